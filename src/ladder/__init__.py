@@ -1,0 +1,1 @@
+"""A language model teaches itself problems it cannot yet solve."""

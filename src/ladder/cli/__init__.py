@@ -1,0 +1,1 @@
+"""Argument parsing and printing. The work is done in `ladder.stages`."""

@@ -1,0 +1,9 @@
+"""Failures that a user can mend. The command line prints them without a traceback."""
+
+
+class LadderError(Exception):
+    """Says what was wrong, where, and what to do."""
+
+
+class UnreadableError(LadderError):
+    """Text that is not a problem, or not an answer, of the domain."""

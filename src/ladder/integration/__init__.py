@@ -1,0 +1,1 @@
+"""The domain of integrals in one variable."""

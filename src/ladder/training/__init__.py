@@ -1,0 +1,1 @@
+"""GRPO on TRL: the curriculum, the training step and checkpoints."""

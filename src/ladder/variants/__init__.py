@@ -1,0 +1,1 @@
+"""Writing trees of easier variants, and screening them."""
