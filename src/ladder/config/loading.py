@@ -1,0 +1,127 @@
+"""Layers a config: the defaults, then a preset or a file, then `KEY=VALUE` overrides."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from ladder.config.run import Config
+from ladder.errors import LadderError
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
+
+
+def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
+    """Read a preset by its name, or a YAML file, and apply overrides such as `train.steps=10`."""
+    settings = _read(source)
+    for override in overrides:
+        _apply(override, settings)
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise LadderError("\n".join(_explain(fault) for fault in error.errors())) from None
+
+
+def to_yaml(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn nested sections into dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def keys(section: type[BaseModel] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Yield every dotted key with its definition, a section before the keys in it."""
+    for name, field in section.model_fields.items():
+        yield prefix + name, field
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                yield from keys(kind, f"{prefix}{name}.")
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML keeps the last of two equal keys, which would silently drop a whole section."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _read(source: str | Path) -> dict[str, Any]:
+    path = PRESETS.get(str(source)) or Path(source).expanduser()
+    try:
+        settings = yaml.load(path.read_bytes(), _Loader)
+    except FileNotFoundError:
+        raise LadderError(f"{source} is neither a file nor a preset ({', '.join(PRESETS)}).") from None
+    except OSError as error:
+        raise LadderError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise LadderError(f"{path}{line}: not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise LadderError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not isinstance(settings, dict):
+        raise LadderError(f"{path} holds no settings. `ladder run demo --dry-run` prints a config to edit.")
+    return settings
+
+
+def _apply(override: str, settings: dict[str, Any]) -> None:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not (key and equals):
+        raise LadderError(f"--set takes KEY=VALUE, such as train.steps=10, not {override!r}.")
+    *sections, name = key.split(".")
+    for section in sections:
+        if not isinstance(settings.get(section), dict):
+            settings[section] = {}
+        settings = settings[section]
+    settings[name] = _value(key, text)
+
+
+def _value(key: str, text: str) -> Any:
+    """Read YAML, except where the key takes text: a prompt or a path may well hold `: `, `#` or `{`."""
+    field = dict(keys()).get(key)
+    if field and text != "null" and _takes_text(field.annotation):
+        return text
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise LadderError(f"--set {key}: {text!r} is not a YAML value.") from None
+
+
+def _takes_text(annotation: Any) -> bool:
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        return any(_takes_text(member) for member in get_args(annotation))
+    return annotation is str
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        # A whole misspelt section is best matched by the first key inside it.
+        key = next(iter(flatten({key: fault["input"]})), key)
+        return f"Unknown config key {key!r}. Did you mean {_nearest(key)!r}?"
+    if fault["type"] == "missing":
+        return f"The config needs {key!r}."
+    if fault["type"] == "value_error":
+        return f"Config{f' key {key}' if key else ''}: {fault['ctx']['error']}."
+    return f"Config key {key} is {fault['input']!r}: {fault['msg'][0].lower()}{fault['msg'][1:]}."
+
+
+def _nearest(key: str) -> str:
+    known = [name for name, _ in keys()]
+    misplaced = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2].lower()]
+    return difflib.get_close_matches(key.lower(), misplaced or known, n=1, cutoff=0)[0]

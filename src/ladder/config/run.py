@@ -1,0 +1,67 @@
+"""The whole config of a run."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
+
+from ladder.config.sampler import SamplerConfig
+from ladder.config.section import ProblemTemplate, Section
+from ladder.config.train import TrainConfig
+from ladder.config.variants import ScreenConfig, VariantsConfig
+from ladder.domain import DEFAULT_DOMAIN, load_domain
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class DataConfig(Section):
+    train: Name
+    """The roots: a problem file, or the name of a shipped set."""
+    test: Name
+    """The held-out problems, likewise."""
+
+
+class PromptConfig(Section):
+    style: Literal["chat", "completion"] = "chat"
+    """`chat` asks for answer tags, as in the paper. `completion` shows examples to a very small model."""
+    solve: ProblemTemplate | None = None
+    """Replaces the domain's prompt for solving `{problem}`."""
+    max_new_tokens: PositiveInt = 1024
+    """The longest attempt. One that is cut off earns no reward."""
+
+
+class VerifierConfig(Section):
+    protocol: str | None = None
+    """How answers are checked: for integrals `exact` (the default) or `paper`."""
+    seconds: PositiveFloat = 10.0
+    """The deadline for one verdict, after which the answer is unverifiable."""
+    workers: PositiveInt | None = None
+    """Verifier processes. By default, one a core."""
+
+
+class TrackingConfig(Section):
+    experiment: Name = "ladder"
+    """The MLflow experiment."""
+
+
+class Config(Section):
+    model: Name
+    """The policy: a name on the Hugging Face hub, or a folder."""
+    seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
+    """Seeds the variants, the training and the verifier's points."""
+    domain: str = DEFAULT_DOMAIN
+    """The kind of problem."""
+    data: DataConfig
+    prompt: PromptConfig = PromptConfig()
+    sampler: SamplerConfig = SamplerConfig()
+    verifier: VerifierConfig = VerifierConfig()
+    variants: VariantsConfig = VariantsConfig()
+    screen: ScreenConfig = ScreenConfig()
+    train: TrainConfig = TrainConfig()
+    tracking: TrackingConfig = TrackingConfig()
+
+    @model_validator(mode="after")
+    def _domain_has_the_protocol(self) -> Self:
+        protocols = load_domain(self.domain).protocols
+        if self.verifier.protocol not in (None, *protocols):
+            raise ValueError(f"verifier.protocol is {self.verifier.protocol!r}; use {' or '.join(protocols)}")
+        return self

@@ -1,0 +1,7 @@
+"""How the policy is trained."""
+
+from ladder.config.section import Section
+
+
+class TrainConfig(Section):
+    pass

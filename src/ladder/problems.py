@@ -1,0 +1,69 @@
+"""Problems and their variants, and the reading of users' problem files."""
+
+from pathlib import Path
+from typing import Literal
+
+from ladder.domain import Domain, Effect
+from ladder.errors import LadderError, UnreadableError
+from ladder.rows import read_rows
+from ladder.storage import Record
+
+MAX_FAULTS_SHOWN = 10
+
+Status = Literal["kept", "unparsable", "trivial", "leak", "duplicate", "unrelated", "unsolvable"]
+
+
+class Problem(Record):
+    """A root or a test problem. `answer` is the official one, which only the final grade may use."""
+
+    id: str
+    problem: str
+    answer: str | None = None
+
+
+class Variant(Record):
+    """A node of a tree. The root is the node of depth 0, and has neither parent nor writer."""
+
+    id: str
+    problem: str
+    root: str
+    parent: str | None = None
+    depth: int = 0
+    writer: str | None = None
+    effect: Effect | None = None
+    transformations: tuple[str, ...] = ()
+    persona: str | None = None
+    temperature: float | None = None
+    pass_rate: float | None = None
+    """The share of the starting model's attempts that were right, where that was probed."""
+    status: Status | None = None
+    """Set by screening."""
+
+
+def load_problems(source: str, domain: Domain) -> list[Problem]:
+    """Read a shipped set by its name, or else a file. Every bad row is reported at once."""
+    path = domain.problem_sets.get(source) or Path(source).expanduser()
+    if not path.exists():
+        shipped = ", ".join(sorted(domain.problem_sets)) or "none"
+        raise LadderError(f"{source} is neither a file nor a shipped problem set (shipped: {shipped}).")
+
+    problems: list[Problem] = []
+    lines: dict[str, int] = {}
+    faults: list[str] = []
+    for position, row in enumerate(read_rows(path), start=1):
+        name = row.cells.get("id") or str(position)
+        if lines.setdefault(name, row.line) != row.line:
+            faults.append(f"{path}, line {row.line}: the id {name!r} is taken by line {lines[name]}.")
+        try:
+            text = domain.read(row.cells["problem"])
+            problems.append(Problem(id=name, problem=text, answer=row.cells.get("answer") or None))
+        except UnreadableError as error:
+            faults.append(f"{path}, line {row.line}: cannot read {row.cells['problem'][:80]!r}: {error}")
+        if len(faults) >= MAX_FAULTS_SHOWN:
+            faults.append("The rest of the file was not checked.")
+            break
+    if faults:
+        raise LadderError("\n".join(faults))
+    if not problems:
+        raise LadderError(f"{path} holds no problems.")
+    return problems

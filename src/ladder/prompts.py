@@ -1,0 +1,10 @@
+"""Fills prompt templates."""
+
+import re
+
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+
+
+def fill(template: str, **values: str) -> str:
+    """Replace each `{name}` that has a value. Other braces stay, so a template can hold LaTeX."""
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)

@@ -1,0 +1,101 @@
+"""Puts problems to a model and grades its attempts. Probing, training and evaluation all go through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ladder.answers import extract_answer, is_well_formed
+from ladder.config import Config
+from ladder.domain import Verdict, load_domain
+from ladder.grading import Claim, Grader
+from ladder.problems import Problem
+from ladder.prompts import fill
+from ladder.sampling.sampler import Completion, Request, Sampler
+from ladder.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Attempt:
+    completion: Completion
+    answer: str | None
+    well_formed: bool
+    verdict: Verdict
+
+
+class Solver:
+    """Holds the config's prompt and verifier. Use it in a `with` block, which ends the verifier's workers."""
+
+    def __init__(self, config: Config) -> None:
+        prompts = load_domain(config.domain).prompts
+        self._prompt = config.prompt
+        self._template = config.prompt.solve or (
+            prompts.solve_chat if config.prompt.style == "chat" else prompts.solve_completion
+        )
+        self._grader = Grader(
+            config.domain,
+            protocol=config.verifier.protocol,
+            seed=config.seed,
+            seconds=config.verifier.seconds,
+            workers=config.verifier.workers,
+        )
+
+    def __enter__(self) -> Self:
+        self._grader.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._grader.__exit__(None, None, None)
+
+    def request(self, problem: str, *, count: int = 1, temperature: float = 0.0, seed: int = 0) -> Request:
+        return Request(
+            prompt=fill(self._template, problem=problem),
+            style=self._prompt.style,
+            max_new_tokens=self._prompt.max_new_tokens,
+            count=count,
+            temperature=temperature,
+            seed=derive_seed(seed, problem),
+        )
+
+    def attempt(
+        self,
+        sampler: Sampler,
+        problems: Sequence[Problem],
+        *,
+        count: int = 1,
+        temperature: float = 0.0,
+        seed: int = 0,
+    ) -> list[list[Attempt]]:
+        """Return a group of `count` graded attempts for each problem."""
+        requests = [
+            self.request(p.problem, count=count, temperature=temperature, seed=seed) for p in problems
+        ]
+        return self.grade(problems, sampler.sample(requests))
+
+    def grade(
+        self, problems: Sequence[Problem], groups: Sequence[Sequence[Completion]]
+    ) -> list[list[Attempt]]:
+        """Grade a group of completions for each problem, all in one batch."""
+        answers = [[self._answer(completion) for completion in group] for group in groups]
+        claims = [
+            Claim(problem.problem, answer, problem.answer)
+            for problem, group in zip(problems, answers, strict=True)
+            for answer in group
+            if answer is not None
+        ]
+        verdicts = dict(zip(claims, self._grader.grade(claims), strict=True))
+
+        def graded(problem: Problem, completion: Completion, answer: str | None) -> Attempt:
+            if answer is None:
+                verdict = Verdict("wrong", "cut off" if completion.truncated else "no final answer")
+            else:
+                verdict = verdicts[Claim(problem.problem, answer, problem.answer)]
+            formed = is_well_formed(completion.text, style=self._prompt.style, truncated=completion.truncated)
+            return Attempt(completion, answer, formed, verdict)
+
+        return [
+            [graded(problem, *pair) for pair in zip(group, group_answers, strict=True)]
+            for problem, group, group_answers in zip(problems, groups, answers, strict=True)
+        ]
+
+    def _answer(self, completion: Completion) -> str | None:
+        return extract_answer(completion.text, style=self._prompt.style, truncated=completion.truncated)

@@ -1,0 +1,101 @@
+"""Files that appear whole or not at all, and the versioned records that they hold."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ladder.errors import LadderError
+
+
+class Record(BaseModel):
+    """Something that ladder stores. A change that older records would not survive needs a new format."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+
+
+R = TypeVar("R", bound=Record)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or a folder, which takes the name `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.partial")
+    remove(scratch)
+    try:
+        yield scratch
+        publish(scratch, path)
+    finally:
+        remove(scratch)
+
+
+def publish(scratch: Path, path: Path) -> None:
+    """Flush a finished file or folder to disk, then rename it, so that a power cut leaves no half."""
+    for file in [scratch, *scratch.rglob("*")]:
+        if file.is_file():
+            with file.open("rb") as stream:
+                os.fsync(stream.fileno())
+    if path.is_dir():
+        remove(path)
+    scratch.replace(path)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_record(path: Path, record: Record) -> None:
+    write_text(path, record.model_dump_json(indent=2) + "\n")
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    """Write JSON Lines."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(record.model_dump_json() + "\n" for record in records)
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    return _parse(_read(path), kind, str(path))
+
+
+def read_records(path: Path, kind: type[R]) -> list[R]:
+    """Read JSON Lines."""
+    lines = enumerate(_read(path).splitlines(), start=1)
+    return [_parse(line, kind, f"{path}, line {number}") for number, line in lines if line.strip()]
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise LadderError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _parse(text: bytes, kind: type[R], where: str) -> R:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["loc"] == ("format",):
+            raise LadderError(
+                f"{where} has format {json.dumps(fault['input'])}, which needs a newer ladder."
+            ) from None
+        field = ".".join(map(str, fault["loc"]))
+        raise LadderError(f"{where} is damaged: {field}{': ' if field else ''}{fault['msg']}.") from None
