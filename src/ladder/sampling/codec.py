@@ -1,0 +1,65 @@
+"""Turns requests into tokens, and tokens into completions."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ladder.errors import LadderError
+from ladder.sampling.decoding import Job
+from ladder.sampling.sampler import Completion, Request, Style
+from ladder.seeds import derive_seed
+
+
+class Codec:
+    """Training and evaluation share it, so a model is tested on just the tokens that it was trained on."""
+
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+        self._tokenizer: Any = tokenizer
+        ends = model.generation_config.eos_token_id
+        ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
+        self._end_tokens = frozenset(token for token in ends if isinstance(token, int))
+        self._context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+
+    def jobs(self, request: Request) -> list[Job]:
+        prompt = self._encode(request)
+        room = self._context - len(prompt) if self._context else request.max_new_tokens
+        if room < 1:
+            raise LadderError(
+                f"A prompt of {len(prompt)} tokens leaves no room in the model's context of {self._context}. "
+                f"It ends: {request.prompt[-80:]!r}"
+            )
+        stop_tokens = self.stop_tokens(request.style)
+        limit = min(request.max_new_tokens, room)
+        return [
+            Job(prompt, stop_tokens, limit, request.temperature, derive_seed(request.seed, index))
+            for index in range(request.count)
+        ]
+
+    def stop_tokens(self, style: Style) -> frozenset[int]:
+        return self._end_tokens if style == "chat" else self._line_end_tokens
+
+    def completion(self, tokens: Sequence[int], style: Style) -> Completion:
+        text = self._tokenizer.decode([token for token in tokens if token not in self._end_tokens])
+        return Completion(
+            text=text if style == "chat" else text.partition("\n")[0],
+            truncated=tokens[-1] not in self.stop_tokens(style),
+            tokens=len(tokens),
+        )
+
+    def _encode(self, request: Request) -> tuple[int, ...]:
+        if request.style == "completion":
+            return tuple(self._tokenizer.encode(request.prompt))
+        if not self._tokenizer.chat_template:
+            raise LadderError(
+                f"{self._tokenizer.name_or_path} has no chat template. Use an instruction-tuned model, or set "
+                "the prompts' style to completion."
+            )
+        chat = [{"role": "user", "content": request.prompt}]
+        return tuple(self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False))
+
+    @cached_property
+    def _line_end_tokens(self) -> frozenset[int]:
+        texts = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+        return self._end_tokens | {token for token, text in enumerate(texts) if "\n" in text}

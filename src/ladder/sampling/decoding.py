@@ -1,0 +1,79 @@
+"""Samples tokens from a transformers model. Samples with the same history share their computation."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+from transformers import PreTrainedModel
+
+from ladder.sampling.decoding_cache import read_prompts
+
+
+@dataclass(frozen=True)
+class Job:
+    """One completion to write. Its own seed makes it independent of the batch that it lands in."""
+
+    prompt: tuple[int, ...]
+    stop_tokens: frozenset[int]
+    max_new_tokens: int
+    temperature: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """The new tokens, with the stop token if there was one, and the log-probability of drawing each."""
+
+    tokens: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+
+
+def decode(model: PreTrainedModel, jobs: Sequence[Job], batch_size: int) -> list[Decoded]:
+    """Write the jobs, in order, `batch_size` at a time."""
+    batches = (jobs[start : start + batch_size] for start in range(0, len(jobs), batch_size))
+    return [result for batch in batches for result in _decode_batch(model, batch)]
+
+
+@torch.no_grad()
+def _decode_batch(model: PreTrainedModel, jobs: Sequence[Job]) -> list[Decoded]:
+    results = [Decoded() for _ in jobs]
+    randoms = [random.Random(job.seed) for job in jobs]
+    prompts = list(dict.fromkeys(job.prompt for job in jobs))
+    histories = read_prompts(model, prompts, sum(job.max_new_tokens for job in jobs))
+    history_of = {index: prompts.index(job.prompt) for index, job in enumerate(jobs)}
+
+    while True:
+        tokens, logprobs = _draw(
+            histories.logits[list(history_of.values())],
+            temperatures=[jobs[index].temperature for index in history_of],
+            quantiles=[randoms[index].random() for index in history_of],
+        )
+        branches: dict[tuple[int, int], int] = {}
+        unfinished: dict[int, int] = {}
+        for (index, history), token, logprob in zip(history_of.items(), tokens, logprobs, strict=True):
+            job, result = jobs[index], results[index]
+            result.tokens.append(token)
+            result.logprobs.append(logprob)
+            if token not in job.stop_tokens and len(result.tokens) < job.max_new_tokens:
+                unfinished[index] = branches.setdefault((history, token), len(branches))
+        if not unfinished:
+            return results
+        histories.extend(*zip(*branches, strict=True))
+        history_of = unfinished
+
+
+def _draw(
+    logits: torch.Tensor, temperatures: list[float], quantiles: list[float]
+) -> tuple[list[int], list[float]]:
+    """Take from each row the token at the given quantile of its distribution, or at temperature 0 its mode."""
+    temperature = torch.tensor(temperatures, device=logits.device)[:, None]
+    greedy = temperature == 0
+    probabilities = (logits.float() / temperature.masked_fill(greedy, 1)).softmax(dim=1)
+    # Single precision would lose the tail of a large vocabulary once the sum nears 1.
+    cumulative = probabilities.cumsum(dim=1, dtype=torch.float64)
+    targets = cumulative.new_tensor(quantiles)[:, None] * cumulative[:, -1:]
+    tokens = torch.searchsorted(cumulative, targets, right=True)
+    if greedy.any():
+        tokens = torch.where(greedy, logits.argmax(dim=1, keepdim=True), tokens)
+    return tokens[:, 0].tolist(), probabilities.gather(1, tokens).log()[:, 0].tolist()

@@ -1,0 +1,45 @@
+"""Samples from a transformers model in this process, on a GPU if there is one."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Self
+
+import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ladder.errors import LadderError
+from ladder.models import load_model, load_tokenizer
+from ladder.sampling.codec import Codec
+from ladder.sampling.decoding import decode
+from ladder.sampling.sampler import Completion, Request
+
+
+class LocalSampler:
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, batch_size: int
+    ) -> None:
+        self._model = model
+        self._codec = Codec(model, tokenizer)
+        self._batch_size = batch_size
+
+    @classmethod
+    def load(cls, model: str, *, batch_size: int) -> Self:
+        gpu = torch.cuda.is_available()
+        # Most CPUs multiply bfloat16 several times slower than float32.
+        weights: torch.nn.Module = load_model(model, torch.bfloat16 if gpu else torch.float32)
+        weights.to("cuda" if gpu else "cpu").eval()
+        return cls(weights, load_tokenizer(model), batch_size=batch_size)
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
+        jobs = [job for request in requests for job in self._codec.jobs(request)]
+        try:
+            decoded = iter(decode(self._model, jobs, self._batch_size))
+        except torch.OutOfMemoryError:
+            raise LadderError("Out of memory while sampling. Lower sampler.batch_size.") from None
+        return [
+            [
+                self._codec.completion(result.tokens, request.style)
+                for result in islice(decoded, request.count)
+            ]
+            for request in requests
+        ]
