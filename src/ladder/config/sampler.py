@@ -1,14 +1,64 @@
 """Where completions come from, outside training."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import PositiveInt
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from ladder.config.section import Section
 
 
+# A config is stored and logged. These two refuse a secret, and do not repeat it in the error.
+def _plain_url(url: str) -> str:
+    if any(mark in url for mark in "@?#"):
+        raise ValueError("a URL may hold no credentials or query; put the key in the environment")
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("give a URL such as http://localhost:8000/v1")
+    return url
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give the name of an environment variable, such as OPENAI_API_KEY, not the key")
+    return name
+
+
 class SamplerConfig(Section):
-    backend: Literal["transformers"] = "transformers"
-    """What runs the model."""
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    backend: Literal["transformers", "vllm", "openai"] = "transformers"
+    """What runs the model: transformers or vLLM in this process, or an OpenAI-compatible server."""
     batch_size: PositiveInt = 64
     """With `transformers`, the most completions written at once."""
+    gpus: PositiveInt = 1
+    """With `vllm`, the number of GPUs that the model is split over."""
+    gpu_memory: Annotated[float, Field(gt=0, le=1)] = 0.85
+    """With `vllm`, the share of each GPU's memory that it takes."""
+    context: PositiveInt | None = None
+    """With `vllm`, the most tokens in a prompt and its completion, by default the model's own limit."""
+    url: Annotated[str, AfterValidator(_plain_url)] | None = None
+    """With `openai`, the server's base URL, such as `http://localhost:8000/v1`."""
+    key_variable: Annotated[str, AfterValidator(_variable_name)] = "OPENAI_API_KEY"
+    """With `openai`, the environment variable that holds the key, if the server needs one."""
+    concurrency: PositiveInt = 64
+    """With `openai`, the most requests in flight."""
+    seconds: PositiveFloat = 600.0
+    """With `openai`, how long a request may wait for its reply."""
+    retries: NonNegativeInt = 8
+    """With `openai`, how often a failed request is sent again, each time after a longer pause."""
+
+    @model_validator(mode="after")
+    def _url_goes_with_openai(self) -> Self:
+        if (self.backend == "openai") != (self.url is not None):
+            raise ValueError("set both `backend: openai` and `url`, or neither")
+        return self
