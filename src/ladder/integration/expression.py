@@ -1,0 +1,146 @@
+"""The tree that problems and answers are read into. It is never simplified, so it keeps the writer's order."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from math import prod
+
+_MOST_FOLDED_BITS = 1 << 14
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """An unsigned integer or decimal as it was written: `3`, `0.50`, `1e-5`."""
+
+    text: str
+
+    @property
+    def value(self) -> int | Fraction:
+        return int(self.text) if self.text.isdigit() else Fraction(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """`pi`, `E`, `I`, `oo`, `EulerGamma`, `Catalan`, `GoldenRatio`, or the condition `True`."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A function of `functions.FUNCTIONS` under its SymPy name, or one of these:
+
+    - `Add` and `Mul` of two or more arguments, `Neg`, `Div` and `Pow`; `a - b` is `Add(a, Neg(b))`
+    - `Sum` and `Product` of `(term, index, first, last)`, and `Derivative` of `(expression, variable)`
+    - `Piecewise` of `(value, condition, value, condition, ...)`, where a condition is `True`, one of
+      `RELATIONS`, `And` or `Or`
+    - `hyper` of `(Tuple, Tuple, argument)`
+    """
+
+    name: str
+    args: tuple["Expression", ...]
+
+
+Expression = Number | Symbol | Constant | Call
+
+
+@dataclass(frozen=True, slots=True)
+class Integral:
+    """A problem. It is indefinite when it has no bounds."""
+
+    integrand: Expression
+    variable: str
+    bounds: tuple[Expression, Expression] | None = None
+
+
+RELATIONS = ("<", "<=", ">", ">=", "Eq", "Ne")
+SERIES = ("Sum", "Product")
+ZERO, ONE, TWO = Number("0"), Number("1"), Number("2")
+PI, E, INFINITY, TRUE = Constant("pi"), Constant("E"), Constant("oo"), Constant("True")
+
+
+def call(name: str, *args: Expression) -> Call:
+    return Call(name, args)
+
+
+def number(value: int | Fraction) -> Expression:
+    """Return the tree that the grammar makes of a rational number."""
+    top: Expression = Number(str(abs(value.numerator)))
+    if value < 0:
+        top = call("Neg", top)
+    return top if value.denominator == 1 else call("Div", top, Number(str(value.denominator)))
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Yield every node, parents first and left to right."""
+    stack = [expression]
+    while stack:
+        node = stack.pop()
+        yield node
+        if isinstance(node, Call):
+            stack += node.args[::-1]
+
+
+def free_symbols(expression: Expression) -> set[str]:
+    """Return the names of all symbols but the indices of sums and products."""
+    if isinstance(expression, Symbol):
+        return {expression.name}
+    if not isinstance(expression, Call):
+        return set()
+    if expression.name in SERIES:
+        term, index, first, last = expression.args
+        return free_symbols(term) - free_symbols(index) | free_symbols(first) | free_symbols(last)
+    names: set[str] = set()
+    for arg in expression.args:
+        names |= free_symbols(arg)
+    return names
+
+
+def substitute(expression: Expression, values: Mapping[str, Expression]) -> Expression:
+    """Replace free symbols by name."""
+    if isinstance(expression, Symbol):
+        return values.get(expression.name, expression)
+    if not isinstance(expression, Call):
+        return expression
+    if expression.name in SERIES:
+        term, index, *bounds = expression.args
+        inner = {name: value for name, value in values.items() if Symbol(name) != index}
+        return call(expression.name, substitute(term, inner), index, *(substitute(b, values) for b in bounds))
+    return Call(expression.name, tuple([substitute(arg, values) for arg in expression.args]))
+
+
+def rational_value(expression: Expression) -> int | Fraction | None:
+    """Return the exact value of arithmetic on numbers, or None if it is anything else, or is enormous."""
+    if isinstance(expression, Number):
+        return expression.value
+    if not isinstance(expression, Call) or expression.name not in ("Add", "Neg", "Mul", "Div", "Pow"):
+        return None
+    values = []
+    for arg in expression.args:
+        value = rational_value(arg)
+        if value is None:
+            return None
+        values.append(value)
+    if len(values) > 1 and sum(map(_bits, values)) > _MOST_FOLDED_BITS:
+        return None
+    match expression.name, values:
+        case "Neg", [value]:
+            return -value
+        case "Div", [top, bottom] if bottom:
+            return Fraction(top, bottom)
+        case "Add", _:
+            return sum(values)
+        case "Mul", _:
+            return prod(values)
+        case "Pow", [base, power] if base and power.denominator == 1:
+            return Fraction(base) ** int(power) if _bits(base) * abs(power) <= _MOST_FOLDED_BITS else None
+    return None
+
+
+def _bits(value: int | Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())

@@ -1,0 +1,115 @@
+"""The many names of each function and constant, and the one tree that each call stands for."""
+
+from collections.abc import Callable
+from functools import reduce
+
+from ladder.errors import UnreadableError
+from ladder.integration.expression import ONE, PI, TWO, Call, Expression, Number, Symbol, call
+from ladder.integration.functions import FUNCTIONS
+
+_CIRCULAR = ("sin", "cos", "tan", "cot", "sec", "csc")
+INVERSES = {name + h: f"a{name}{h}" for name in _CIRCULAR for h in ("", "h")}
+
+CONSTANTS = {
+    **dict.fromkeys(("pi", "Pi", "PI"), "pi"),
+    **dict.fromkeys(("oo", "inf", "Inf", "infty", "infinity", "Infinity"), "oo"),
+    **dict.fromkeys(("EulerGamma", "euler_gamma"), "EulerGamma"),
+    **dict.fromkeys(("True", "otherwise", "else"), "True"),
+    "Catalan": "Catalan",
+    "GoldenRatio": "GoldenRatio",
+}
+
+
+def _log(u: Expression, base: Expression) -> Call:
+    return call("Div", call("log", u), call("log", base))
+
+
+def _root(u: Expression, degree: Expression) -> Call:
+    return call("Pow", u, call("Div", ONE, degree))
+
+
+def _mod(u: Expression, modulus: Expression) -> Call:
+    return call("Mul", modulus, call("frac", call("Div", u, modulus)))
+
+
+# By name and number of arguments.
+_SHORTHANDS: dict[tuple[str, int], Callable[..., Expression]] = {
+    ("log", 2): _log,
+    ("log2", 1): lambda u: _log(u, TWO),
+    ("log10", 1): lambda u: _log(u, Number("10")),
+    ("root", 2): _root,
+    ("cbrt", 1): lambda u: _root(u, Number("3")),
+    ("fourthroot", 1): lambda u: _root(u, Number("4")),
+    ("Pow", 2): lambda base, power: call("Pow", base, power),
+    ("Rational", 2): lambda top, bottom: call("Div", top, bottom),
+    ("Rational", 1): lambda u: u,
+    ("Mod", 2): _mod,
+    ("E1", 1): lambda u: call("expint", ONE, u),
+    ("Li2", 1): lambda u: call("polylog", TWO, u),
+    ("digamma", 1): lambda u: call("polygamma", Number("0"), u),
+    ("gamma", 2): lambda a, u: call("uppergamma", a, u),
+    ("elliptic_e", 1): lambda m: call("elliptic_e", call("Div", PI, TWO), m),
+    ("Eq", 2): lambda left, right: call("Eq", left, right),
+    ("Ne", 2): lambda left, right: call("Ne", left, right),
+}
+_FORMS = ("Integral", "Derivative", "Sum", "Product", "Piecewise", "And", "Or", "hyper")
+_SYNONYMS = {
+    "log": "ln",
+    "exp": "exp_polar",
+    "tan": "tg",
+    "cot": "ctg cotan",
+    "csc": "cosec",
+    "csch": "cosech",
+    "atan": "arctg",
+    "acsc": "arccosec",
+    "atan2": "arctan2",
+    "Abs": "fabs",
+    "sign": "sgn signum",
+    "ceiling": "ceil",
+    "binomial": "binom dbinom tbinom comb",
+    "Ei": "expi expintegralei",
+    "Si": "sinintegral",
+    "Ci": "cosintegral",
+    "li": "logintegral",
+    "root": "real_root",
+    "Pow": "power",
+    "Rational": "integer float fraction",
+    "Integral": "integrate",
+    "Derivative": "diff",
+    "Sum": "summation",
+}
+_EXACT = {*FUNCTIONS, *_FORMS, *(name for name, _ in _SHORTHANDS)}
+_CASELESS = {
+    **{name.lower(): name for name in sorted(_EXACT)},
+    **{synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms.split()},
+    **{prefix + name: inverse for name, inverse in INVERSES.items() for prefix in ("arc", "ar", "arg")},
+}
+del _CASELESS["or"], _CASELESS["and"]  # In lower case they join two answers.
+
+
+def function_named(word: str) -> str | None:
+    return word if word in _EXACT else _CASELESS.get(word.lower())
+
+
+def apply(name: str, args: tuple[Expression, ...]) -> Expression:
+    """Return the tree of a call, or raise `UnreadableError` if the arguments do not fit the function."""
+    if name in FUNCTIONS and FUNCTIONS[name].arity == len(args):
+        return Call(name, args)
+    if shorthand := _SHORTHANDS.get((name, len(args))):
+        return shorthand(*args)
+    match name, args:
+        case "Max" | "Min" | "And" | "Or", (_, _, *_):
+            return reduce(lambda left, right: call(name, left, right), args)
+        case "Sum" | "Product" | "Integral", (body, Call("Tuple", (Symbol(), _, _) as limits)):
+            return call(name, body, *limits)
+        case ("Integral", (_,) | (_, Symbol()) | (_, Symbol(), _, _)) | ("Derivative", (_, Symbol())):
+            return Call(name, args)
+        case "hyper", (top, bottom, u):
+            return call(name, _as_tuple(top), _as_tuple(bottom), u)
+        case "Piecewise", (_, *_) if all(len(_as_tuple(piece).args) == 2 for piece in args):
+            return Call(name, tuple(part for piece in args for part in _as_tuple(piece).args))
+    raise UnreadableError(f"the arguments do not fit {name}")
+
+
+def _as_tuple(node: Expression) -> Call:
+    return node if isinstance(node, Call) and node.name == "Tuple" else call("Tuple", node)

@@ -1,0 +1,1 @@
+"""Values, zeros and integrals of trees, in ball arithmetic."""

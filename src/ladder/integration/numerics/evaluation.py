@@ -1,0 +1,234 @@
+"""Evaluate a tree at many points at once, in ball arithmetic at the precision of `flint.ctx`.
+
+Each node is visited once and mapped over a column of points, so nearly all the time is spent in Arb.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from itertools import repeat
+from typing import Literal
+
+from flint import acb, arb, fmpq
+
+from ladder.integration.derivative import differentiate
+from ladder.integration.expression import (
+    INFINITY,
+    Call,
+    Expression,
+    Number,
+    Symbol,
+    free_symbols,
+    rational_value,
+)
+from ladder.integration.functions import FUNCTIONS, NAN, Ball, real_part_if_real
+from ladder.integration.numerics.series import infinite_product, infinite_sum
+from ladder.integration.undecided import UndecidedError
+
+MOST_TERMS = 20_000
+
+Reading = Literal["real", "magnitude", "complex"]
+"""`real` is NaN wherever any part of the tree is not real. `magnitude` is the same, but takes log(u) for
+log|u|. `complex` takes principal values. In all three, an odd root of a negative number is real."""
+
+Column = list[Ball]
+"""A value for each point, or a single value that stands for all."""
+
+_CONSTANTS: dict[str, Callable[[], Ball]] = {
+    "pi": arb.pi,
+    "E": arb.const_e,
+    "EulerGamma": arb.const_euler,
+    "Catalan": arb.const_catalan,
+    "GoldenRatio": lambda: (1 + arb(5).sqrt()) / 2,
+}
+_OF_MAGNITUDE: dict[str, Callable[[arb], arb]] = {
+    "log": lambda u: abs(u).log(),
+    "atanh": lambda u: (1 / u if abs(u) > 1 else u).atanh(),
+    "acoth": lambda u: (u if abs(u) < 1 else 1 / u).atanh(),
+    "Ci": lambda u: abs(u).ci(),
+    "Chi": lambda u: abs(u).chi(),
+}
+_ARITHMETIC = {"Add": operator.add, "Mul": operator.mul, "Div": operator.truediv}
+_COMPARISONS = {
+    "<": (operator.lt, operator.ge),
+    "<=": (operator.le, operator.gt),
+    ">": (operator.gt, operator.le),
+    ">=": (operator.ge, operator.lt),
+    "Eq": (operator.eq, operator.ne),
+    "Ne": (operator.ne, operator.eq),
+}
+
+
+def evaluate(
+    expression: Expression, variable: str, points: Sequence[arb], reading: Reading = "real"
+) -> list[Ball]:
+    """Return a ball for each point. It is not finite where there is no value, or too little precision."""
+    return Evaluation({variable: points}, reading).at_each_point(expression)
+
+
+def evaluate_constant(expression: Expression, reading: Reading = "real") -> Ball:
+    return Evaluation({}, reading).column(expression)[0]
+
+
+def to_ball(value: int | Fraction) -> arb:
+    return arb(value) if isinstance(value, int) else arb(fmpq(value.numerator, value.denominator))
+
+
+class Evaluation:
+    """Trees evaluated at the same points. A node that they share is computed once."""
+
+    def __init__(self, symbols: Mapping[str, Sequence[Ball]], reading: Reading = "real") -> None:
+        self._reading = reading
+        self._is_complex = reading == "complex"
+        self._symbols = {name: self._lifted(column) for name, column in symbols.items()}
+        self._count = len(next(iter(symbols.values()))) if symbols else 1
+        # By identity, as hashing would walk the whole subtree. Holding the node keeps its id from reuse.
+        self.computed: dict[int, tuple[Call, Column]] = {}
+
+    def at_each_point(self, node: Expression) -> list[Ball]:
+        column = self.column(node) if self._count else []
+        return column * self._count if len(column) == 1 else column
+
+    def column(self, node: Expression) -> Column:
+        if isinstance(node, Call):
+            known = self.computed.get(id(node))
+            if known is None:
+                known = self.computed[id(node)] = node, self._call(node)
+            return known[1]
+        if isinstance(node, Symbol):
+            return self._symbols[node.name]
+        if isinstance(node, Number):
+            ball = to_ball(node.value)
+        elif node.name == "I" and self._is_complex:
+            return [acb(0, 1)]
+        else:
+            ball = _CONSTANTS.get(node.name, arb.nan)()
+        return [acb(ball) if self._is_complex else ball]
+
+    def _lifted(self, column: Iterable[Ball]) -> Column:
+        return list(map(acb, column) if self._is_complex else column)
+
+    def _call(self, node: Call) -> Column:
+        name, args = node.name, node.args
+        if operation := _ARITHMETIC.get(name):
+            left = self.column(args[0])
+            for arg in args[1:]:
+                left = _pairwise(operation, left, self.column(arg))
+            return left
+        if name == "Neg":
+            return list(map(operator.neg, self.column(args[0])))
+        if name == "Pow":
+            return self._power(*args)
+        if name not in FUNCTIONS:
+            return self._form(node)
+        function = (self._reading == "magnitude" and _OF_MAGNITUDE.get(name)) or FUNCTIONS[name].value
+        if len(args) == 1:
+            # Arb gives some functions of NaN a finite range, which would hide that there is no value.
+            return [function(u) if u.is_finite() else u for u in self.column(args[0])]
+        return self._rowwise(function, args)
+
+    def _rowwise(self, function: Callable[..., Ball], args: Iterable[Expression]) -> Column:
+        rows = _rows([self.column(arg) for arg in args])
+        return self._lifted(function(*row) if all(u.is_finite() for u in row) else NAN for row in rows)
+
+    def _power(self, base: Expression, power: Expression) -> Column:
+        exponent = rational_value(power)
+        if not exponent:
+            return self._rowwise(operator.pow, (base, power))
+        ball = to_ball(exponent)
+        bases = self.column(base)
+        if exponent.denominator == 1:
+            # Arb's power of a ball around zero is NaN, though a product of such balls is not.
+            return [u**ball if u != 0 or exponent < 0 else _near_zero(u, int(exponent)) for u in bases]
+        if exponent.denominator % 2 == 0:
+            return [u**ball for u in bases]
+        sign = -1 if exponent.numerator % 2 else 1
+        return [sign * (-u) ** ball if u.real < 0 and u.imag == 0 else u**ball for u in bases]
+
+    def _form(self, node: Call) -> Column:
+        match node.name, node.args:
+            case "Derivative", (inner, Symbol(variable)):
+                return self.column(differentiate(inner, variable))
+            case "Piecewise", parts:
+                values = _rows([self.column(part) for part in parts])
+                return self._lifted(map(_first_that_holds, values))
+            case "hyper", (Call(_, top), Call(_, bottom), u):
+                return self._rowwise(lambda z, *p: z.hypgeom(p[: len(top)], p[len(top) :]), (u, *top, *bottom))
+            case "And" | "Or", parts:
+                combine = _both if node.name == "And" else _either
+                return [combine(*row) for row in _rows([self.column(part) for part in parts])]
+            case "Sum" | "Product", (term, Symbol(index), first, last):
+                names = sorted(free_symbols(node))
+                columns = [self.column(first), self.column(last), *(self._symbols[name] for name in names)]
+                return self._lifted(
+                    self._series(node, index, start, None if last == INFINITY else end, names, values)
+                    for start, end, *values in _rows(columns)
+                )
+        holds, fails = _COMPARISONS[node.name]
+        sides = _rows([[real_part_if_real(u) for u in self.column(side)] for side in node.args])
+        return [_TRUE if holds(*pair) else _FALSE if fails(*pair) else NAN for pair in sides]
+
+    def _series(
+        self, node: Call, index: str, first: Ball, last: Ball | None, names: list[str], values: list[Ball]
+    ) -> Ball:
+        start = _integer(first)
+        end = start if last is None else _integer(last)
+        if start is None or end is None:
+            return NAN
+        outer = {name: [value] for name, value in zip(names, values, strict=True) if name != index}
+
+        def terms(begin: int, stop: int) -> list[Ball]:
+            indices = [arb(start + offset) for offset in range(begin, stop)]
+            return Evaluation({index: indices, **outer}, self._reading).at_each_point(node.args[0])
+
+        if last is None:
+            return infinite_sum(terms) if node.name == "Sum" else infinite_product(terms)
+        if end - start >= MOST_TERMS:
+            raise UndecidedError(f"a sum or product has more than {MOST_TERMS:,} terms")
+        operation, identity = (operator.add, 0) if node.name == "Sum" else (operator.mul, 1)
+        return reduce(operation, terms(0, end - start + 1), arb(identity))
+
+
+# A condition is a ball too: 1, 0, or NaN where the precision cannot tell.
+_TRUE, _FALSE = arb(1), arb(0)
+_CONSTANTS["True"] = lambda: _TRUE
+
+
+def _both(left: Ball, right: Ball) -> Ball:
+    return _FALSE if left == 0 or right == 0 else left * right
+
+
+def _either(left: Ball, right: Ball) -> Ball:
+    return 1 - _both(1 - left, 1 - right)
+
+
+def _first_that_holds(parts: Sequence[Ball]) -> Ball:
+    for value, condition in zip(parts[::2], parts[1::2], strict=True):
+        if condition == 1:
+            return value
+        if not condition.is_finite():
+            break
+    return NAN
+
+
+def _near_zero(u: Ball, exponent: int) -> Ball:
+    return u * abs(u).upper() ** (exponent - 1)
+
+
+def _integer(ball: Ball) -> int | None:
+    whole = ball.unique_fmpz() if ball.is_exact() and abs(ball) < 2**62 else None
+    return None if whole is None else int(whole)
+
+
+def _pairwise(operation: Callable[[Ball, Ball], Ball], left: Column, right: Column) -> Column:
+    if len(left) == len(right):
+        return list(map(operation, left, right))
+    if len(left) == 1:
+        return list(map(operation, repeat(left[0]), right))
+    return list(map(operation, left, repeat(right[0])))
+
+
+def _rows(columns: Sequence[Column]) -> Iterable[tuple[Ball, ...]]:
+    count = max(map(len, columns))
+    return zip(*(column * count if len(column) == 1 else column for column in columns), strict=True)

@@ -1,0 +1,238 @@
+"""Run a function over many items in processes that die at a deadline and are replaced.
+
+A worker is a fresh interpreter, not a fork or a `multiprocessing` child. A fork would inherit the
+trainer's threads and address space, and a spawned child would import the user's main script again.
+"""
+
+import fcntl
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from ladder.errors import LadderError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MEMORY_BYTES = 2 << 30
+_MOST_DEFAULT_WORKERS = 16
+_READ_AHEAD_PER_WORKER = 256
+_LARGEST_CHUNK = 16
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the result of an item that gave none."""
+
+    cause: Literal["timeout", "memory", "error", "crash"]
+    reason: str
+    seconds: float
+
+
+class Workers(Generic[Item, Result]):
+    """A pool in which each item has `seconds` and each process `memory_bytes` of address space.
+
+        with Workers(math.factorial, seconds=1) as pool:
+            small, huge = pool.map([5, 10**9])  # 120, Failure("timeout", ...)
+
+    `function` and `warm_up` must be importable, so not defined in `__main__`. A worker imports them and
+    calls `warm_up` once, before any deadline runs. Workers start when they are first needed.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Item], Result],
+        *,
+        seconds: float,
+        workers: int | None = None,
+        memory_bytes: int = MEMORY_BYTES,
+        warm_up: Callable[[], object] | None = None,
+    ) -> None:
+        if not 0 < seconds < 1e6:
+            raise LadderError(f"The time limit must be between 0 and a million seconds, not {seconds}.")
+        if workers is not None and workers < 1:
+            raise LadderError(f"There must be at least one worker, not {workers}.")
+        self._job = _Job(function, warm_up, seconds, memory_bytes)
+        self._size = workers or min(_usable_cores(), _MOST_DEFAULT_WORKERS)
+        self._idle: list[_Worker] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers. A later `map` starts new ones."""
+        while self._idle:
+            self._idle.pop().stop()
+
+    def map(self, items: Iterable[Item]) -> Iterator[Result | Failure]:
+        """Yield each item's result in order, reading only a bounded number of items ahead."""
+        numbered = enumerate(items)
+        waiting: deque[tuple[int, Item]] = deque()
+        busy: dict[Any, _Worker] = {}
+        finished: dict[int, Result | Failure] = {}
+        read = yielded = 0
+        try:
+            while True:
+                fresh = list(islice(numbered, self._size * _READ_AHEAD_PER_WORKER - (read - yielded)))
+                waiting.extend(fresh)
+                read += len(fresh)
+                if read == yielded:
+                    return
+                while waiting and len(busy) < self._size:
+                    worker = self._take_worker()
+                    busy[worker.connection] = worker
+                    # Chunks save round trips, and shrink as work runs out so that no worker is left idle.
+                    count = min(_LARGEST_CHUNK, 1 + len(waiting) // (4 * self._size))
+                    worker.assigned.extend(waiting.popleft() for _ in range(count))
+                    worker.begin()
+                for connection in wait(busy):
+                    worker = busy[connection]
+                    finished.update(worker.receive())
+                    if worker.has_stopped:
+                        waiting.extendleft(reversed(busy.pop(connection).assigned))
+                    elif not worker.assigned:
+                        self._idle.append(busy.pop(connection))
+                while yielded in finished:
+                    yield finished.pop(yielded)
+                    yielded += 1
+        finally:
+            for worker in busy.values():
+                worker.stop()
+
+    def _take_worker(self) -> "_Worker":
+        while self._idle:
+            worker = self._idle.pop()
+            if worker.process.poll() is None:
+                return worker
+            worker.stop()
+        return _Worker(self._job)
+
+
+@dataclass(frozen=True)
+class _Job:
+    function: Callable[[Any], Any]
+    warm_up: Callable[[], object] | None
+    seconds: float
+    memory_bytes: int
+
+
+class _Worker:
+    """The parent's end of one process."""
+
+    def __init__(self, job: _Job) -> None:
+        self.assigned: deque[tuple[int, Any]] = deque()
+        self._seconds = job.seconds
+        self._is_ready = False
+        self._since = 0.0
+        self.connection, far_end = Pipe()
+        with far_end:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve({far_end.fileno()})"],
+                pass_fds=[far_end.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"},
+                start_new_session=True,  # Ctrl-C is the parent's to handle.
+            )
+        self.stop = weakref.finalize(self, _stop, self.process, self.connection)
+        self.connection.send(job)
+
+    @property
+    def has_stopped(self) -> bool:
+        return not self.stop.alive
+
+    def begin(self) -> None:
+        """Send the assigned items, unless the process is still starting: `receive` does it then."""
+        if self._is_ready:
+            self._since = time.perf_counter()
+            self.connection.send([item for _, item in self.assigned])
+
+    def receive(self) -> dict[int, Any]:
+        """Take one message, and return the result that it holds, if any, under its item's number."""
+        try:
+            message = self.connection.recv()
+        except (EOFError, ConnectionError):
+            message = self._explain_exit()
+        if not self._is_ready:
+            if isinstance(message, Failure):
+                raise LadderError(f"A worker process could not start: {message.reason}.")
+            self._is_ready = True
+            self.begin()
+            return {}
+        self._since = time.perf_counter()
+        return {self.assigned.popleft()[0]: message}
+
+    def _explain_exit(self) -> Failure:
+        status = self.process.wait()
+        self.stop()
+        if status == -signal.SIGALRM:
+            return Failure("timeout", f"no result within {self._seconds:g} s", self._seconds)
+        return Failure("crash", f"the process ended with status {status}", time.perf_counter() - self._since)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _stop(process: "subprocess.Popen[bytes]", connection: Connection) -> None:
+    with process, connection:
+        process.kill()
+
+
+def _serve(descriptor: int) -> None:
+    """A worker's life. The kernel ends it by signal, which works even inside a C call that never returns."""
+    for fatal in (signal.SIGALRM, signal.SIGIO, signal.SIGPIPE):
+        signal.signal(fatal, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [fatal])
+    # Nothing is ever written to standard input, so its only event is the parent's death, which raises SIGIO.
+    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+
+    connection = Connection(descriptor)
+    job = _attempt(_prepare, connection)
+    connection.send(job if isinstance(job, Failure) else None)
+    while True:
+        try:
+            chunk = connection.recv()
+        except (EOFError, ConnectionError):
+            return
+        for item in chunk:
+            signal.setitimer(signal.ITIMER_REAL, job.seconds)
+            result = _attempt(job.function, item)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            connection.send(result)
+
+
+def _prepare(connection: Connection) -> _Job:
+    job: _Job = connection.recv()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":  # macOS does not enforce this limit.
+        inherited, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+        if inherited == resource.RLIM_INFINITY or inherited > job.memory_bytes:
+            resource.setrlimit(resource.RLIMIT_AS, (job.memory_bytes, ceiling))
+    if job.warm_up:
+        job.warm_up()
+    return job
+
+
+def _attempt(function: Callable[[Any], Any], item: object) -> Any:
+    start = time.perf_counter()
+    try:
+        return function(item)
+    except MemoryError:
+        return Failure("memory", "out of memory", time.perf_counter() - start)
+    except Exception as error:
+        return Failure("error", f"{type(error).__name__}: {error}"[:200], time.perf_counter() - start)
