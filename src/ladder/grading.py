@@ -46,7 +46,9 @@ class Grader:
             raise LadderError(f"No protocol is named {protocol!r}. Choose from: {', '.join(protocols)}.")
         judge = partial(_judge, domain, protocol or protocols[0], seed)
         # Grading an empty claim makes the domain import its protocol before any deadline runs.
-        self._workers = Workers(judge, seconds=seconds, workers=workers, warm_up=partial(judge, Claim("", "")))
+        self._workers = Workers(
+            judge, seconds=seconds, workers=workers, warm_up=partial(judge, Claim("", ""))
+        )
         self._cache: OrderedDict[bytes, Verdict] = OrderedDict()
 
     def __enter__(self) -> Self:

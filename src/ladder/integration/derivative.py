@@ -67,7 +67,9 @@ def differentiate(node: Expression, variable: str) -> Expression:
 def _of_power(node: Call, base_slope: Expression, power_slope: Expression) -> Expression:
     base, power = node.args
     if (exponent := rational_value(power)) is not None:
-        return _multiply(power, base if exponent == 2 else call("Pow", base, number(exponent - 1)), base_slope)
+        return _multiply(
+            power, base if exponent == 2 else call("Pow", base, number(exponent - 1)), base_slope
+        )
     through_base = _multiply(power, call("Pow", base, call("Add", power, call("Neg", ONE))), base_slope)
     through_power = _multiply(node, call("log", base), power_slope)
     return _add([through_base, through_power])

@@ -101,6 +101,15 @@ def free_symbols(expression: Expression) -> set[str]:
     return names
 
 
+def depends_on(expression: Expression, name: str) -> bool:
+    """Whether the symbol is free in the expression."""
+    if not isinstance(expression, Call):
+        return isinstance(expression, Symbol) and expression.name == name
+    if expression.name in SERIES:
+        return name in free_symbols(expression)
+    return any(depends_on(arg, name) for arg in expression.args)
+
+
 def substitute(expression: Expression, values: Mapping[str, Expression]) -> Expression:
     """Replace free symbols by name."""
     if isinstance(expression, Symbol):

@@ -78,12 +78,15 @@ _SPELLINGS = {
     r"\frac": r"\dfrac \tfrac \cfrac",
 }
 _OPERATORS = {
-    **{sign: sign for sign in r"+ - ( ) [ ] , _ ! = & \\ \sqrt \int \sum \prod \begin{cases} \end{cases}".split()},
+    **{
+        sign: sign
+        for sign in [r"+", r"-", r"(", r")", r"[", r"]", r",", r"_", r"!", r"=", r"&", r"\\", r"\sqrt", r"\int", r"\sum", r"\prod", r"\begin{cases}", r"\end{cases}"]
+    },
     **{other: sign for sign, others in _SPELLINGS.items() for other in (sign, *others.split())},
 }
 _LAYOUT = {
-    *r"\, \; \: \! \quad \qquad \left \right \displaystyle \textstyle \limits \boxed \fbox \rm ~ $".split(),
-    *r"\( \) \[ \]".split(),
+    *[r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\left", r"\right", r"\displaystyle", r"\textstyle", r"\limits", r"\boxed", r"\fbox", r"\rm", r"~", r"$"],
+    *[r"\(", r"\)", r"\[", r"\]"],
     *(rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")),
     *("", "\\ ", "if", "for"),
 }

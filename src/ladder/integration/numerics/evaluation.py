@@ -27,6 +27,7 @@ from ladder.integration.numerics.series import infinite_product, infinite_sum
 from ladder.integration.undecided import UndecidedError
 
 MOST_TERMS = 20_000
+_COST_OF_SUMMING = 4
 
 Reading = Literal["real", "magnitude", "complex"]
 """`real` is NaN wherever any part of the tree is not real. `magnitude` is the same, but takes log(u) for
@@ -85,6 +86,10 @@ class Evaluation:
         self._count = len(next(iter(symbols.values()))) if symbols else 1
         # By identity, as hashing would walk the whole subtree. Holding the node keeps its id from reuse.
         self.computed: dict[int, tuple[Call, Column]] = {}
+        self.most_digits = 0
+        """Of any number that was read."""
+        self.operations = 0
+        """Roughly how many operations on balls have been done."""
 
     def at_each_point(self, node: Expression) -> list[Ball]:
         column = self.column(node) if self._count else []
@@ -95,11 +100,13 @@ class Evaluation:
             known = self.computed.get(id(node))
             if known is None:
                 known = self.computed[id(node)] = node, self._call(node)
+                self.operations += len(known[1])
             return known[1]
         if isinstance(node, Symbol):
             return self._symbols[node.name]
         if isinstance(node, Number):
             ball = to_ball(node.value)
+            self.most_digits = max(self.most_digits, len(node.text))
         elif node.name == "I" and self._is_complex:
             return [acb(0, 1)]
         else:
@@ -154,7 +161,9 @@ class Evaluation:
                 values = _rows([self.column(part) for part in parts])
                 return self._lifted(map(_first_that_holds, values))
             case "hyper", (Call(_, top), Call(_, bottom), u):
-                return self._rowwise(lambda z, *p: z.hypgeom(p[: len(top)], p[len(top) :]), (u, *top, *bottom))
+                return self._rowwise(
+                    lambda z, *p: z.hypgeom(p[: len(top)], p[len(top) :]), (u, *top, *bottom)
+                )
             case "And" | "Or", parts:
                 combine = _both if node.name == "And" else _either
                 return [combine(*row) for row in _rows([self.column(part) for part in parts])]
@@ -180,7 +189,10 @@ class Evaluation:
 
         def terms(begin: int, stop: int) -> list[Ball]:
             indices = [arb(start + offset) for offset in range(begin, stop)]
-            return Evaluation({index: indices, **outer}, self._reading).at_each_point(node.args[0])
+            inner = Evaluation({index: indices, **outer}, self._reading)
+            column = inner.at_each_point(node.args[0])
+            self.operations += inner.operations + _COST_OF_SUMMING * len(column)
+            return column
 
         if last is None:
             return infinite_sum(terms) if node.name == "Sum" else infinite_product(terms)

@@ -35,7 +35,9 @@ def infinite_product(factors: Terms) -> Ball:
 
     def steps(begin: int, end: int) -> list[Ball]:
         partial[-1:] = accumulate(factors(begin, end), operator.mul, initial=partial[-1])
-        return [after - before if at else after for at, (before, after) in enumerate(pairwise(partial))][begin:]
+        return [after - before if at else after for at, (before, after) in enumerate(pairwise(partial))][
+            begin:
+        ]
 
     return infinite_sum(steps)
 
@@ -80,7 +82,8 @@ def _levin(terms: Sequence[Ball], sums: Sequence[Ball]) -> Iterator[Ball]:
     weights = [1 / ((at + 1) * terms[at]) for at in range(skipped, len(sums))]
     for order in range(3, len(weights), 3):
         scaled = [
-            (-1) ** j * comb(order, j) * (skipped + j + 1) ** (order - 1) * weights[j] for j in range(order + 1)
+            (-1) ** j * comb(order, j) * (skipped + j + 1) ** (order - 1) * weights[j]
+            for j in range(order + 1)
         ]
         yield sum(map(operator.mul, scaled, sums[skipped:])) / sum(scaled)
 

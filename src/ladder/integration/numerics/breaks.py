@@ -1,0 +1,152 @@
+"""Formulas whose zeros are the places where an expression changes character.
+
+Between two breaks an expression is analytic, so it is real throughout or nowhere, and an identity that holds
+at a random point holds on the whole piece.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from ladder.integration.derivative import differentiate, instantiate
+from ladder.integration.expression import (
+    INFINITY,
+    RELATIONS,
+    SERIES,
+    Call,
+    Constant,
+    Expression,
+    Symbol,
+    call,
+    depends_on,
+    number,
+    rational_value,
+    substitute,
+    walk,
+)
+from ladder.integration.functions import FUNCTIONS
+from ladder.integration.undecided import UndecidedError
+
+STEPS = ("floor", "ceiling", "frac")
+
+_MOST_TERMS_SEARCHED = 200
+_STEEP_POWER = 8
+_PIECEWISE = (*STEPS, *RELATIONS, "sign", "Heaviside", "Max", "Min", *SERIES)
+_POLES = {
+    **dict.fromkeys(("tan", "sec"), "cos(u)"),
+    **dict.fromkeys(("cot", "csc"), "sin(u)"),
+    **dict.fromkeys(("coth", "csch"), "u"),
+    **dict.fromkeys(("gamma", "factorial", "polygamma"), "sin(pi*u)"),
+    "zeta": "u - 1",
+}
+_PEAKED = ("exp", "cosh", "sech", "sinh", "csch", "tanh", "erf", "erfc", "atan", "sinc")
+
+
+def breaks(expressions: Iterable[Expression], variable: str) -> Iterator[Expression]:
+    """Yield formulas that are zero at the branch points, corners and jumps."""
+    for node in varying_calls(expressions, variable):
+        yield from _breaks_of(node, variable)
+
+
+def jumps(expression: Expression, variable: str) -> Iterator[Expression]:
+    """Yield those breaks of which the derivative may keep no trace."""
+    for node in varying_calls([expression], variable):
+        if node.name in _PIECEWISE:
+            yield from breaks([node], variable)
+
+
+def poles(expression: Expression, variable: str) -> Iterator[Expression]:
+    """Yield formulas that are zero where some part of the expression is infinite."""
+    for node in varying_calls([expression], variable):
+        if node.name == "Div":
+            yield node.args[1]
+        elif node.name == "Pow" and (rational_value(node.args[1]) or 0) < 0:
+            yield node.args[0]
+        elif node.name in _POLES:
+            yield instantiate(_POLES[node.name], node.args)
+
+
+def peaks(expression: Expression, variable: str) -> Iterator[Expression]:
+    """Yield formulas that are zero where the expression may have a spike or a steep edge, though smooth."""
+    for node in varying_calls([expression], variable):
+        inner: tuple[Expression, ...] = ()
+        if node.name == "Div" or node.name in _PEAKED:
+            inner = node.args[-1:]
+        elif node.name == "Pow" and not 0 <= (rational_value(node.args[1]) or -1) < _STEEP_POWER:
+            inner = node.args
+        for part in inner:
+            yield part
+            with suppress(UndecidedError):
+                yield differentiate(part, variable)
+
+
+def varying_calls(expressions: Iterable[Expression], variable: str) -> list[Call]:
+    """Return each call that depends on the variable, once, children first. Sums are written out."""
+    found: list[Call] = []
+    seen: dict[int, tuple[Call, bool]] = {}
+
+    def varies(node: Expression) -> bool:
+        if not isinstance(node, Call):
+            return isinstance(node, Symbol) and node.name == variable
+        if id(node) not in seen:
+            if node.name in SERIES:
+                parts = _first_terms(node, variable)
+                result = any([*map(varies, parts), depends_on(node, variable)])
+            else:
+                result = True in list(map(varies, node.args))
+            seen[id(node)] = node, result
+            if result:
+                found.append(node)
+        return seen[id(node)][1]
+
+    for expression in expressions:
+        varies(expression)
+    return found
+
+
+def _breaks_of(node: Call, variable: str) -> Iterator[Expression]:
+    name, args = node.name, node.args
+    formulas: list[Expression]
+    if name in FUNCTIONS:
+        formulas = [instantiate(formula, args) for formula in FUNCTIONS[name].breaks]
+    elif name == "Pow":
+        power = rational_value(args[1])
+        formulas = [args[0]] if power is None or power.denominator != 1 else []
+    elif name in RELATIONS:
+        formulas = [instantiate("a - u", args)]
+    elif name == "hyper":
+        formulas = [instantiate("u - 1", args), instantiate("u + 1", args)]
+    else:
+        return
+    for formula in formulas:
+        yield formula
+        # A sign changes through infinity as well as through zero, and a complex value by crossing a cut.
+        yield from poles(formula, variable)
+        if Constant("I") in walk(formula):
+            yield call("im", formula)
+
+
+def _first_terms(series: Call, variable: str) -> list[Expression]:
+    term, index, first, last = series.args
+    if not isinstance(index, Symbol) or index.name == variable or not _can_break(term, variable):
+        return [first, last]
+    start, end = rational_value(first), rational_value(last)
+    if start is None or (end is None and last != INFINITY):
+        raise UndecidedError("the corners of a sum or product cannot be found, since its limits vary")
+    count = _MOST_TERMS_SEARCHED if end is None else int(end - start) + 1
+    if count > _MOST_TERMS_SEARCHED:
+        raise UndecidedError(f"a sum or product has corners in more than {_MOST_TERMS_SEARCHED} terms")
+    return [substitute(term, {index.name: number(start + offset)}) for offset in range(count)]
+
+
+def _can_break(term: Expression, variable: str) -> bool:
+    """Powers are let through: x**k breaks at 0 at most, and each side of 0 is always looked at."""
+    return any(
+        isinstance(node, Call)
+        and depends_on(node, variable)
+        and (
+            node.name in RELATIONS
+            or (node.name in FUNCTIONS and bool(FUNCTIONS[node.name].breaks))
+            or (node.name == "Pow" and (rational_value(node.args[1]) or 1).denominator != 1)
+        )
+        for node in walk(term)
+    )

@@ -1,0 +1,181 @@
+"""Decide whether an answer's derivative is the integrand wherever the integrand is real.
+
+One point where the two balls are disjoint refutes the answer. To accept it, every piece between the breaks
+of either side needs a random point where they agree, to more bits than any of their terms can hide behind.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from math import inf
+from random import Random
+
+from flint import arb, ctx
+
+from ladder.domain import Verdict
+from ladder.integration.derivative import differentiate
+from ladder.integration.expression import Expression, Integral, Symbol
+from ladder.integration.functions import Ball
+from ladder.integration.notation.reading import CONSTANT_OF_INTEGRATION
+from ladder.integration.numerics.breaks import breaks, jumps, peaks
+from ladder.integration.numerics.evaluation import Evaluation, Reading
+from ladder.integration.numerics.pieces import Piece, cut_line
+from ladder.integration.numerics.resolution import agreement, hidden_bits, size
+from ladder.integration.numerics.zeros import find_zeros
+from ladder.integration.undecided import UndecidedError
+
+FIRST_PRECISION = 256
+MOST_PRECISION = 1 << 14
+SPARE_BITS = 64
+
+_SECOND_PRECISION = 2048
+_FIRST_RANGES = ((0.1, 1), (1, 4), (4, 40))
+_READINGS: tuple[Reading, ...] = ("magnitude", "complex")
+
+
+class _RefutedError(Exception):
+    """The answer is wrong. The message says where."""
+
+
+@dataclass
+class _Sample:
+    """A point of the integrand's domain at which the answer was not refuted."""
+
+    point: arb
+    precision: int
+    expected: arb
+    gap: Ball
+    sources: Sequence[tuple[Evaluation, int, int | None]]
+
+    @cached_property
+    def hidden(self) -> float:
+        return max((hidden_bits(*source) for source in self.sources), default=0)
+
+    @property
+    def missing_bits(self) -> float:
+        """How much more precision would settle this point. It is settled when this is not positive."""
+        if not self.gap.is_finite():
+            return inf
+        if self.gap.is_zero():
+            return 0
+        return self.hidden + SPARE_BITS - min(agreement(self.gap, self.expected), self.precision)
+
+
+def check_antiderivative(integral: Integral, answer: Expression, seed: int) -> Verdict:
+    try:
+        _Trial(integral, answer, Random(seed)).run()
+    except _RefutedError as refutation:
+        return Verdict("wrong", str(refutation))
+    return Verdict("correct")
+
+
+class _Trial:
+    def __init__(self, integral: Integral, answer: Expression, random: Random) -> None:
+        self._integrand, self._variable = integral.integrand, integral.variable
+        self._answer = answer
+        self._slope = differentiate(answer, self._variable)
+        self._random = random
+
+    def run(self) -> None:
+        # Most wrong answers fall at these first points, before any break is searched for.
+        points = [arb(sign * self._random.uniform(*ends)) for ends in _FIRST_RANGES for sign in (1, -1)]
+        samples = self._compare(points, FIRST_PRECISION)
+        # A term that is hard to see can also make a piece that is hard to see.
+        precision = FIRST_PRECISION
+        if samples and samples[0].hidden > FIRST_PRECISION / 4:
+            hidden = min(sample.hidden for sample in samples)
+            precision += int(min(2 * hidden, _SECOND_PRECISION * 4))
+        if not (self._cover(samples, precision) or self._cover([], _SECOND_PRECISION)):
+            raise UndecidedError("no point was found where the integrand is real")
+
+    def _cover(self, samples: list[_Sample], precision: int) -> bool:
+        """Settle every piece of the domain, and return whether there was any."""
+        with ctx.workprec(precision):
+            formulas = chain(
+                [Symbol(self._variable)],
+                breaks([self._integrand, self._slope], self._variable),
+                jumps(self._answer, self._variable),
+            )
+            pieces = cut_line(formulas, self._variable)
+            empty = [piece for piece in pieces if not any(piece.holds(sample.point) for sample in samples)]
+            samples += self._compare([x for piece in empty for x in piece.draw(self._random)], precision)
+            for piece in pieces:
+                inside = [sample for sample in samples if piece.holds(sample.point)]
+                if inside and not self._settles(inside) and not self._settles_elsewhere(piece, precision):
+                    raise UndecidedError(
+                        f"{MOST_PRECISION:,} bits cannot tell the derivative from the integrand "
+                        f"near {self._place(inside[0].point)}"
+                    )
+        return bool(samples)
+
+    def _settles(self, samples: Sequence[_Sample]) -> bool:
+        """Whether one of the samples is conclusive, if need be at a higher precision."""
+        if any(sample.missing_bits <= 0 for sample in samples):
+            return True
+        best = min(samples, key=lambda sample: sample.missing_bits)
+        while best.missing_bits > 0:
+            if best.hidden + SPARE_BITS > MOST_PRECISION or best.precision >= MOST_PRECISION:
+                return False
+            step = best.missing_bits + SPARE_BITS if best.missing_bits < inf else 3 * best.precision
+            precision = int(min(best.precision + max(step, best.precision), MOST_PRECISION))
+            if not (again := self._compare([best.point], precision)):
+                return False
+            (best,) = again
+        return True
+
+    def _settles_elsewhere(self, piece: Piece, precision: int) -> bool:
+        """Look where the terms may be closer in size: near the piece's ends, and near peaks."""
+        samples = self._compare([x for x in self._other_points(piece) if piece.holds(x)], precision)
+        return bool(samples) and self._settles(samples)
+
+    def _other_points(self, piece: Piece) -> Iterator[arb]:
+        tops = find_zeros(peaks(self._integrand, self._variable), self._variable)
+        for reach in (10.0**power for power in (2, 0, -1, -2, -3, -5, -8)):
+            yield from piece.draw(self._random, reach)
+            yield from ((top + reach * self._random.uniform(-1, 1)).mid() for top in tops)
+
+    def _compare(self, points: Sequence[arb], precision: int) -> list[_Sample]:
+        """Return a sample for each point of the domain, or raise `_RefutedError`."""
+        if not points:
+            return []
+        with ctx.workprec(precision):
+            problem = Evaluation({self._variable: points}, "real")
+            expected = problem.at_each_point(self._integrand)
+            pending = [at for at, value in enumerate(expected) if not value.is_nan()]
+            samples = []
+            gaps: dict[int, Ball] = {}
+            for reading in _READINGS:
+                if not pending:
+                    break
+                constants = [arb(self._random.uniform(-9, 9)) for _ in pending]
+                symbols = {CONSTANT_OF_INTEGRATION: constants, self._variable: [points[at] for at in pending]}
+                attempt = Evaluation(symbols, reading)
+                slopes = attempt.at_each_point(self._slope)
+                nodes = len(attempt.computed)  # An added constant, however large, hides nothing.
+                values = attempt.at_each_point(self._answer)
+                unmatched = []
+                for row, at in enumerate(pending):
+                    gap = gaps[at] = slopes[row] - expected[at] if values[row].is_finite() else values[row]
+                    if gap.is_finite() and gap.contains(0):
+                        sources = (problem, at, None), (attempt, row, nodes)
+                        samples.append(_Sample(points[at], precision, expected[at], gap, sources))
+                    else:
+                        unmatched.append(at)
+                pending = unmatched
+            for at in pending:
+                if gaps[at].is_finite():
+                    raise _RefutedError(f"its derivative is not the integrand at {self._place(points[at])}")
+            return samples + [self._without_value(points[at], expected[at], gaps[at]) for at in pending]
+
+    def _without_value(self, point: arb, expected: arb, gap: Ball) -> _Sample:
+        """Tell an answer that is undefined at the point from one that is only hard to compute there."""
+        if abs(size(expected)) < _SECOND_PRECISION / 4 or (expected.contains(0) and expected.is_finite()):
+            if ctx.prec < _SECOND_PRECISION and (again := self._compare([point], _SECOND_PRECISION)):
+                return again[0]
+            if gap.real.is_nan():
+                raise _RefutedError(f"it has no value at {self._place(point)}")
+        return _Sample(point, ctx.prec, expected, gap, ())
+
+    def _place(self, point: arb) -> str:
+        return f"{self._variable} = {point.str(6, radius=False)}"

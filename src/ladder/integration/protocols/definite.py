@@ -1,0 +1,110 @@
+"""Decide whether an answer is the value of a definite integral, by its reference answer or by quadrature."""
+
+from contextlib import suppress
+
+from flint import ctx
+
+from ladder.domain import Verdict
+from ladder.integration.decimals import FEWEST_DIGITS, Rounded, as_rounded
+from ladder.integration.expression import Expression, Integral
+from ladder.integration.functions import Ball
+from ladder.integration.numerics.evaluation import Evaluation
+from ladder.integration.numerics.panels import Area
+from ladder.integration.numerics.quadrature import BITS, integrate
+from ladder.integration.numerics.resolution import agreement, hidden_bits, size
+from ladder.integration.numerics.series import widened
+from ladder.integration.protocols.antiderivative import FIRST_PRECISION, MOST_PRECISION, SPARE_BITS
+from ladder.integration.undecided import UndecidedError
+
+FINE_BITS = 330
+FEWEST_BITS = 50
+
+_PRECISIONS = (FIRST_PRECISION, 2048, MOST_PRECISION)
+_ERROR_MARGIN = 16
+
+
+def check_against_reference(answer: Expression, reference: Expression) -> Verdict:
+    rounded, rounded_reference = _long_decimal(answer), _long_decimal(reference)
+    for precision in _PRECISIONS:
+        with ctx.workprec(precision):
+            evaluation = Evaluation({}, "complex")
+            (found,), (expected,) = evaluation.column(answer), evaluation.column(reference)
+            gap = found - expected
+            if not gap.is_finite():
+                continue
+            if rounded and rounded.fits(expected) and agreement(gap, expected) > FEWEST_BITS:
+                return Verdict("correct")
+            if rounded_reference and rounded_reference.fits(found) and agreement(gap, found) > FEWEST_BITS:
+                return Verdict("correct")
+            if not gap.contains(0):
+                return _differs(found, expected)
+            if (
+                gap.is_zero()
+                or min(agreement(gap, expected), precision) >= hidden_bits(evaluation) + SPARE_BITS
+            ):
+                return Verdict("correct")
+    if not expected.is_finite():
+        raise UndecidedError("the reference has no finite value")
+    if found.real.is_nan():
+        return Verdict("wrong", "it has no value")
+    raise UndecidedError(f"{MOST_PRECISION:,} bits cannot tell the answer from the reference")
+
+
+def check_against_quadrature(integral: Integral, answer: Expression) -> Verdict:
+    with ctx.workprec(_PRECISIONS[1]):
+        evaluation = Evaluation({}, "complex")
+        (found,) = evaluation.column(answer)
+        if found.real.is_nan():
+            return Verdict("wrong", "it has no value")
+        if not found.is_finite() or not (found.is_zero() or agreement(found, found) > FEWEST_BITS):
+            raise UndecidedError("the answer's value cannot be computed")
+        area = integrate(integral)
+        # A value lost in cancellation, or an answer with a part too small to see, gets a second look.
+        is_subtle = (
+            _accuracy(area) < FEWEST_BITS or hidden_bits(evaluation) > BITS - 16 or area.value.contains(0)
+        )
+        if is_subtle and _is_complete(area) and _margin(area).real.overlaps(found.real):
+            with suppress(UndecidedError):
+                finer = integrate(integral, FINE_BITS)
+                area = finer if finer.value.rad() < area.value.rad() else area
+        return _compare(found, _long_decimal(answer), area)
+
+
+def _compare(found: Ball, rounded: Rounded | None, area: Area) -> Verdict:
+    expected, accuracy = _margin(area), _accuracy(area)
+    if not (accuracy >= FEWEST_BITS or (expected.contains(0) and _is_complete(area))):
+        raise UndecidedError("quadrature does not converge; the integral may diverge")
+    if rounded and rounded.fits(expected) and not expected.contains(0):
+        return Verdict("correct")
+    if not (found - expected).contains(0):
+        return _differs(found, expected)
+    if expected.contains(0) and not found.contains(0):
+        raise UndecidedError("the value is too small for quadrature to tell from zero")
+    return Verdict("correct")
+
+
+def _margin(area: Area) -> Ball:
+    return widened(area.value, _ERROR_MARGIN * area.value.rad())
+
+
+def _accuracy(area: Area) -> float:
+    return agreement(area.value, area.value) if area.value != 0 else 0
+
+
+def _is_complete(area: Area) -> bool:
+    """Whether quadrature came near its aim, which is set against the integral of the magnitude."""
+    return area.value.is_zero() or size(area.value.rad() / area.mass) < 20 - BITS
+
+
+def _long_decimal(node: Expression) -> Rounded | None:
+    rounded = as_rounded(node)
+    return rounded if rounded and rounded.digits >= FEWEST_DIGITS else None
+
+
+def _differs(found: Ball, expected: Ball) -> Verdict:
+    if found.imag != 0 and not expected.imag != 0:
+        return Verdict("wrong", "it is not real")
+    if abs(size(found)) > MOST_PRECISION and not found.is_zero():
+        return Verdict("wrong", "its value is out of all proportion")
+    gap = abs(found - expected).str(3, radius=False)
+    return Verdict("wrong", f"its value, {found.real.str(8, radius=False)}, is off by {gap}")
