@@ -9,6 +9,7 @@ from ladder.rows import read_rows
 from ladder.storage import Record
 
 MAX_FAULTS_SHOWN = 10
+RULES = "rules"
 
 Status = Literal["kept", "unparsable", "trivial", "leak", "duplicate", "unrelated", "unsolvable"]
 
@@ -30,6 +31,7 @@ class Variant(Record):
     parent: str | None = None
     depth: int = 0
     writer: str | None = None
+    """A model's name, or `RULES`."""
     effect: Effect | None = None
     transformations: tuple[str, ...] = ()
     persona: str | None = None

@@ -28,7 +28,7 @@ def open_sampler(model: str, config: SamplerConfig) -> Iterator[Sampler]:
 
 
 class _Lease:
-    """Holds the only reference to the weights, which would otherwise live as long as the caller's variable."""
+    """Holds the only reference to the weights, which the caller's variable would otherwise keep alive."""
 
     def __init__(self, model: str, config: SamplerConfig) -> None:
         from ladder.sampling.local import LocalSampler

@@ -110,7 +110,7 @@ class ServerSampler:
         ).content
 
     def _explain(self, error: openai.APIError) -> str:
-        url = self._config.url
+        url, variable = self._config.url, self._config.key_variable
         if isinstance(error, openai.APITimeoutError):
             return (
                 f"{url} did not reply within {self._config.seconds:g} s. "
@@ -119,7 +119,7 @@ class ServerSampler:
         if not isinstance(error, openai.APIStatusError):
             return f"The connection to {url} failed. Check that the server is running there."
         if error.status_code in (401, 403):
-            return f"{url} refused the key ({error.status_code}). Put a valid one in ${self._config.key_variable}."
+            return f"{url} refused the key ({error.status_code}). Put a valid one in ${variable}."
         advice = {
             404: f"Check that the URL ends in /v1, and that the server has the model {self._model!r}.",
             429: "Lower the sampler's `concurrency`, or raise its `retries`.",

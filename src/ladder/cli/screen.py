@@ -1,0 +1,37 @@
+"""`ladder screen`: gives each row of any problem file a status."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ladder.config.variants import ScreenConfig
+from ladder.domain import DEFAULT_DOMAIN
+from ladder.stages.screen_file import screen_file
+
+DEFAULTS = ScreenConfig()
+
+
+def screen(
+    file: Annotated[
+        Path, typer.Argument(help="Rows with a `problem`, and optionally an `id` and a `parent`.")
+    ],
+    test: Annotated[
+        str | None, typer.Option(help="Test problems, which no row may give away: a file or a shipped set.")
+    ] = None,
+    keep_unrelated: Annotated[
+        bool, typer.Option("--keep-unrelated", help="Keep rows that stray from their parent.")
+    ] = False,
+    keep_unsolvable: Annotated[
+        bool, typer.Option("--keep-unsolvable", help="Skip the search for solutions, which is the slow part.")
+    ] = False,
+    domain: Annotated[str, typer.Option(help="The kind of problem.")] = DEFAULT_DOMAIN,
+) -> None:
+    """Print each row as JSON Lines with a status: `kept`, or why not."""
+    settings = ScreenConfig(
+        unrelated="keep" if keep_unrelated else DEFAULTS.unrelated,
+        unsolvable="keep" if keep_unsolvable else DEFAULTS.unsolvable,
+    )
+    for row in screen_file(file, test=test, domain=domain, settings=settings):
+        typer.echo(json.dumps(row))

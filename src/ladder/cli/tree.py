@@ -1,0 +1,70 @@
+"""`ladder tree`: prints a run's variant trees."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ladder.errors import LadderError
+from ladder.problems import RULES, Variant
+from ladder.storage import read_records
+from ladder.variants.funnel import funnel
+
+MAX_PROBLEM_SHOWN = 200
+
+Children = Mapping[str | None, Sequence[Variant]]
+
+
+def tree(
+    run: Annotated[Path, typer.Argument(help="A run's folder.")],
+    root: Annotated[str | None, typer.Option(help="Print only the tree of the root with this id.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Print what screening dropped too.")] = False,
+) -> None:
+    """Print a run's variant trees, with the model's pass rates where they were probed."""
+    path = next((p for p in (run / "screened.jsonl", run / "variants.jsonl") if p.exists()), None)
+    if path is None:
+        raise LadderError(
+            f"{run} has no variants.jsonl. Give the --out folder of a run that has written them."
+        )
+    variants = [variant for variant in read_records(path, Variant) if root in (None, variant.root)]
+    if root is not None and not variants:
+        raise LadderError(f"{path} has no root with the id {root!r}. Leave out --root to see them all.")
+
+    children: dict[str | None, list[Variant]] = defaultdict(list)
+    for variant in sorted(variants, key=lambda variant: -variant.depth):
+        # A dropped node stays while something under it is shown.
+        if everything or variant.status in (None, "kept") or variant.parent is None or variant.id in children:
+            children[variant.parent].append(variant)
+    groundless = set(funnel(variants).roots_without_ground)
+    for top in children[None]:
+        note = "  (nothing in this tree was solved)" if top.id in groundless else ""
+        typer.echo(f"{_printable(top.id)}: {_label(top)}{note}")
+        for line in _branches(top, children, indent=""):
+            typer.echo(line)
+
+
+def _branches(node: Variant, children: Children, indent: str) -> Iterator[str]:
+    below = children.get(node.id, ())
+    for position, child in enumerate(below, start=1):
+        fork, rail = ("└─ ", "   ") if position == len(below) else ("├─ ", "│  ")
+        yield indent + fork + _label(child)
+        yield from _branches(child, children, indent + rail)
+
+
+def _label(node: Variant) -> str:
+    parts = [_printable(node.problem)]
+    if node.pass_rate is not None:
+        parts.append(f"pass {node.pass_rate:.0%}")
+    if node.writer == RULES:
+        parts.append("[by rule]")
+    if node.status not in (None, "kept"):
+        parts.append(f"[{node.status}]")
+    return "  ".join(parts)
+
+
+def _printable(text: str) -> str:
+    """Spell out control characters, with which a model's text could take over the terminal."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:MAX_PROBLEM_SHOWN])
+    return shown + ("…" if len(text) > MAX_PROBLEM_SHOWN else "")

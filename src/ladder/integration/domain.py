@@ -1,0 +1,51 @@
+"""Integration, as LADDER's first domain."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from ladder.domain import Fingerprint, Rewrite, Verdict
+from ladder.integration.fingerprint import fingerprint
+from ladder.integration.notation import read_problem, show
+from ladder.integration.prompts import PERSONAS, PROMPTS, TRANSFORMATIONS
+from ladder.integration.relatedness import is_related
+from ladder.integration.rules import rewrite
+from ladder.integration.verifier import PROTOCOLS, verify
+
+SETS = Path(__file__).with_name("sets")
+
+# Screening asks several things of one text in a row, and many variants share a parent.
+_read = lru_cache(maxsize=1024)(read_problem)
+
+
+class Integration:
+    prompts = PROMPTS
+    personas = PERSONAS
+    transformations = TRANSFORMATIONS
+    protocols = PROTOCOLS
+
+    def __init__(self) -> None:
+        self.problem_sets = {path.stem: path for path in sorted(SETS.glob("*.txt"))}
+
+    def read(self, text: str) -> str:
+        return show(_read(text))
+
+    def verify(
+        self, problem: str, answer: str, *, reference: str | None, protocol: str, seed: int
+    ) -> Verdict:
+        return verify(problem, answer, reference=reference, protocol=protocol, seed=seed)
+
+    def fingerprint(self, problem: str) -> Fingerprint | None:
+        return fingerprint(_read(problem))
+
+    def is_related(self, variant: str, parent: str) -> bool:
+        return is_related(_read(variant), _read(parent))
+
+    def is_solvable(self, problem: str) -> bool:
+        # Nothing else here needs SymPy, which is slow to load.
+        from ladder.integration.solvability import has_closed_form
+
+        return has_closed_form(_read(problem))
+
+    def rewrite(self, problem: str) -> Sequence[Rewrite]:
+        return rewrite(_read(problem))

@@ -1,0 +1,106 @@
+"""What a model is told about integrals: the prompts, the personas and the shipped transformations."""
+
+from ladder.domain import Effect, Prompts, Transformation
+
+PROMPTS = Prompts(
+    solve_chat="""\
+Solve this integral: {problem}
+
+Work step by step. Then give the final answer in SymPy notation, without the constant of integration, \
+between answer tags, such as <answer>x**2/2</answer>.""",
+    solve_completion="""\
+integrate(3*x**2 + 1, x) = x**3 + x
+integrate(5*cos(4*x), x) = 5*sin(4*x)/4
+integrate(x*exp(x**2), x) = exp(x**2)/2
+integrate(1/(2*x + 7), x) = log(2*x + 7)/2
+integrate(sin(x), (x, 0, pi)) = 2
+{problem} =""",
+    write_chat="""\
+You are {persona}, and you are setting practice integrals for a student who cannot yet solve this one:
+
+{problem}
+
+Write {count} different variants of it, each {effect} in difficulty. Draw on these transformations:
+{transformations}
+
+Each variant must have a closed-form answer, and no symbol other than the variable. An easier variant is \
+no longer than the original and uses only functions that the original has. Do not solve them.
+
+Write each in SymPy notation between variant tags, like this: <variant>integrate(..., x)</variant>""",
+    write_completion="""\
+Each hard integral is followed by an easier one, made by removing or simplifying a part of it.
+
+Hard: integrate(x**3*exp(5*x), x)
+Easier: integrate(x*exp(5*x), x)
+
+Hard: integrate((7*x + 4)/(x**2 + 6), x)
+Easier: integrate(7*x/(x**2 + 6), x)
+
+Hard: integrate(sin(3*x)**4*cos(3*x), x)
+Easier: integrate(sin(x)*cos(x), x)
+
+Hard: integrate(sqrt(6*x + 1) + x*log(x), x)
+Easier: integrate(sqrt(6*x + 1), x)
+
+Hard: {problem}
+Easier:""",
+    write_library="""\
+List {count} different ways to change an integral so that the new one is {effect} in difficulty, and still \
+has a closed-form answer. Make each a short instruction that suits many integrals.
+
+Write each between transformation tags, like this: <transformation>...</transformation>""",
+)
+
+PERSONAS = (
+    "Euler, who looks for the pattern behind a formula",
+    "Gauss, who strips a problem down to its one essential difficulty",
+    "Leibniz, who sees a product rule in every product",
+    "Weierstrass, who trusts a good substitution above all",
+    "Hermite, who takes rational functions apart",
+    "Fourier, who thinks in sines and cosines",
+    "Noether, who looks for structure and symmetry",
+    "Ramanujan, who delights in special cases",
+    "a calculus teacher who introduces one idea at a time",
+    "a coach who drills students for an integration contest",
+)
+
+_INSTRUCTIONS: dict[Effect, tuple[str, ...]] = {
+    "easier": (
+        "Lower an exponent.",
+        "Drop one term of a sum.",
+        "Drop one factor of a product.",
+        "Replace a coefficient with a smaller one, or with 1.",
+        "Simplify the denominator.",
+        "Replace the numerator with the derivative of the denominator.",
+        "Replace a function's argument with the bare variable.",
+        "Remove the outermost function of a composition.",
+        "Lower the degree of a polynomial.",
+        "Make the substitution that the integral calls for, and pose what results.",
+        "Pose the integral that is left after one integration by parts.",
+        "Keep a single partial fraction.",
+        "Simplify what stands under a root.",
+        "Remove a shift, so that x + a becomes x.",
+    ),
+    "equivalent": (
+        "Change the coefficients to others of the same size.",
+        "Change the sign of one term.",
+        "Shift the variable by a small whole number.",
+        "Scale the variable by a small whole number.",
+        "Swap a function for its co-function, such as sine for cosine.",
+        "Swap trigonometric functions for hyperbolic ones, or the reverse.",
+        "Change the base of an exponential or a logarithm.",
+        "Change a constant in the denominator, keeping the kind of its roots.",
+    ),
+    "harder": (
+        "Raise an exponent.",
+        "Add a term that needs another technique.",
+        "Multiply by a polynomial, so that integration by parts is needed.",
+        "Nest one function inside another.",
+        "Give the denominator a repeated or an irreducible factor.",
+        "Hide the integrand's form behind a substitution.",
+    ),
+}
+
+TRANSFORMATIONS = tuple(
+    Transformation(instruction, effect) for effect, shelf in _INSTRUCTIONS.items() for instruction in shelf
+)

@@ -1,0 +1,42 @@
+"""The checks of one row that need no other row. They run in workers, since a model's text can stall them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ladder.domain import Fingerprint, load_domain
+from ladder.errors import UnreadableError
+
+
+@dataclass(frozen=True)
+class Inspection:
+    problem: str | None = None
+    """As the domain writes it, or None if it is no problem."""
+    fingerprint: Fingerprint | None = None
+    is_related: bool = True
+
+
+def inspect(domain_name: str, texts: tuple[str, str | None]) -> Inspection:
+    """Inspect a problem's text, beside its parent's if it is to be held to one."""
+    domain = load_domain(domain_name)
+    text, parent = texts
+    try:
+        problem = domain.read(text)
+    except UnreadableError:
+        return Inspection()
+    is_related = True
+    if parent is not None:
+        # A parent that is no problem sets no standard.
+        with suppress(UnreadableError):
+            is_related = domain.is_related(problem, domain.read(parent))
+    return Inspection(problem, domain.fingerprint(problem), is_related)
+
+
+def is_solvable(domain_name: str, problem: str) -> bool:
+    return load_domain(domain_name).is_solvable(problem)
+
+
+def warm_up(domain_name: str, *, solving: bool) -> None:
+    """Have the domain load its libraries before any deadline runs. It may refuse the empty problem."""
+    domain = load_domain(domain_name)
+    with suppress(Exception):
+        (domain.is_solvable if solving else domain.fingerprint)("")

@@ -1,0 +1,83 @@
+"""The paper's recipe: what each prompt asks of the writer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from ladder.config import Config
+from ladder.domain import Domain, Effect
+from ladder.problems import Variant
+from ladder.prompts import fill
+from ladder.sampling.sampler import Request
+from ladder.variants.library import Library
+
+NO_PERSONA = "an expert"
+NO_TRANSFORMATIONS = "- Any change that you see fit."
+
+
+@dataclass(frozen=True)
+class Order:
+    """One prompt for `count` variants of a parent, and what went into it."""
+
+    parent: Variant
+    count: int
+    effect: Effect
+    transformations: tuple[str, ...]
+    persona: str | None
+    request: Request
+
+
+class Recipe:
+    """A part of the recipe is used only if the prompt has a place for it.
+
+    So a variant never records a persona or a transformation that its writer was not shown.
+    """
+
+    def __init__(self, config: Config, domain: Domain) -> None:
+        self._settings = settings = config.variants
+        self._style = settings.writer.style or config.prompt.style
+        self._template = settings.writer.prompt or (
+            domain.prompts.write_chat if self._style == "chat" else domain.prompts.write_completion
+        )
+        personas = domain.personas if settings.personas is None else settings.personas
+        self._personas = personas if "{persona}" in self._template else ()
+        self._equivalent_share = settings.equivalent_share if "{effect}" in self._template else 0.0
+        self.uses_library = "{transformations}" in self._template and settings.transformations[1] > 0
+
+    def orders(self, parents: Sequence[Variant], budget: int, library: Library, seed: int) -> list[Order]:
+        """Share out a budget of variants among prompts, which go to the parents in turn."""
+        random = Random(seed)
+        per_prompt, temperatures = self._settings.per_prompt, self._settings.temperatures
+        counts = [min(per_prompt, left) for left in range(budget, 0, -per_prompt)]
+        start = random.randrange(len(temperatures))
+        # Each parent's prompts are consecutive, so that the cycle gives it a spread of temperatures.
+        turns = sorted(index % len(parents) for index in range(len(counts)))
+        return [
+            self._order(parents[turn], count, temperatures[index % len(temperatures)], library, random)
+            for index, (turn, count) in enumerate(zip(turns, counts, strict=True), start)
+        ]
+
+    def _order(
+        self, parent: Variant, count: int, temperature: float, library: Library, random: Random
+    ) -> Order:
+        effect: Effect = "equivalent" if random.random() < self._equivalent_share else "easier"
+        shelf = library.instructions(effect) if self.uses_library else []
+        drawn = random.sample(shelf, min(random.randint(*self._settings.transformations), len(shelf)))
+        persona = random.choice(self._personas) if self._personas else None
+        prompt = fill(
+            self._template,
+            problem=parent.problem,
+            count=str(count),
+            effect=effect,
+            transformations="\n".join(f"- {instruction}" for instruction in drawn) or NO_TRANSFORMATIONS,
+            persona=persona or NO_PERSONA,
+        )
+        request = Request(
+            prompt=prompt,
+            style=self._style,
+            max_new_tokens=self._settings.writer.max_new_tokens,
+            count=1 if self._style == "chat" else count,
+            temperature=temperature,
+            seed=random.getrandbits(31),
+        )
+        return Order(parent, count, effect, tuple(drawn), persona, request)

@@ -1,0 +1,157 @@
+"""Decides which rows are fit to train on. Equal problems meet in a hash table, so no pair is compared."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from ladder.config.variants import ScreenConfig
+from ladder.problems import Problem, Status, Variant
+from ladder.progress import progress
+from ladder.variants.inspection import Inspection, inspect, is_solvable, warm_up
+from ladder.variants.shards import WHOLE, Shard
+from ladder.workers import Failure, Workers
+
+# Far above what any honest problem takes, so that a busy machine does not change a status.
+INSPECTION_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What screening needs to know of a row."""
+
+    problem: str
+    parent: str | None = None
+    """The parent's problem."""
+    is_equivalent: bool = False
+    """It was asked to be as hard as its parent, not easier."""
+    is_solved: bool = False
+    """The policy has solved it."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a row shows on its own."""
+
+    problem: str
+    """As the domain writes it, if the domain can read it."""
+    fault: Status | None = None
+    identity: str | None = None
+    """Equal for duplicates. A row that is unparsable, trivial or a leak has none."""
+
+
+def candidates(variants: Sequence[Variant], among: Sequence[Variant] | None = None) -> list[Candidate]:
+    """Join each variant to its parent, which is looked for `among` other variants or else these."""
+    problems = {node.id: node.problem for node in (variants if among is None else among)}
+    return [
+        Candidate(
+            variant.problem,
+            parent=None if variant.parent is None else problems.get(variant.parent),
+            is_equivalent=variant.effect == "equivalent",
+            is_solved=bool(variant.pass_rate),
+        )
+        for variant in variants
+    ]
+
+
+@dataclass(frozen=True)
+class Screen:
+    settings: ScreenConfig
+    inspectors: Workers[tuple[str, str | None], Inspection]
+    solvers: Workers[str, bool]
+    test_families: frozenset[str]
+
+    def inspect(self, rows: Sequence[Candidate]) -> list[Finding]:
+        """Apply the rules that need neither another row nor a solution."""
+        texts = [(row.problem, row.parent if self._is_held_to_parent(row) else None) for row in rows]
+        distinct = dict.fromkeys(texts)
+        findings = {
+            pair: self._finding(pair[0], result)
+            for pair, result in zip(distinct, self.inspectors.map(distinct), strict=True)
+        }
+        return [findings[pair] for pair in texts]
+
+    def statuses(self, rows: Sequence[Candidate], shard: Shard = WHOLE) -> list[Status]:
+        """Return the status of each of the shard's rows.
+
+        Every shard fingerprints all the rows, which is cheap. So shards agree on which of equal rows comes
+        first, and the search for a solution, which is dear, is made for that one alone.
+        """
+        findings = self.inspect(rows)
+        solved = {found.identity for row, found in zip(rows, findings, strict=True) if row.is_solved}
+        seen: set[str | None] = set()
+        statuses: list[Status] = []
+        for found in findings:
+            statuses.append(
+                "duplicate" if found.identity and found.identity in seen else found.fault or "kept"
+            )
+            seen.add(found.identity)
+
+        own = shard.of(range(len(rows)))
+        doubtful = [at for at in own if statuses[at] == "kept" and findings[at].identity not in solved]
+        if doubtful and self.settings.unsolvable == "drop":
+            with progress("Checking for solutions", len(doubtful)) as advance:
+                results = self.solvers.map(findings[at].problem for at in doubtful)
+                for at, result in zip(doubtful, results, strict=True):
+                    if isinstance(result, Failure) or not result:
+                        statuses[at] = "unsolvable"
+                    advance()
+        return [statuses[at] for at in own]
+
+    def _is_held_to_parent(self, row: Candidate) -> bool:
+        rule = self.settings.unrelated
+        return rule == "drop" or (rule == "keep_equivalent" and not row.is_equivalent)
+
+    def _finding(self, text: str, result: Inspection | Failure) -> Finding:
+        if isinstance(result, Failure):
+            # Without a fingerprint it cannot be cleared of being a leak.
+            log.warning(
+                "%a counts as unparsable, as it could not be evaluated: %a.", text[:80], result.reason
+            )
+            return Finding(text, "unparsable")
+        if result.problem is None:
+            return Finding(text, "unparsable")
+        if result.fingerprint is None:
+            return Finding(result.problem, "trivial")
+        if result.fingerprint.family in self.test_families:
+            return Finding(result.problem, "leak")
+        return Finding(
+            result.problem, None if result.is_related else "unrelated", result.fingerprint.identity
+        )
+
+
+@contextmanager
+def open_screen(
+    domain: str, settings: ScreenConfig, test: Sequence[Problem], *, target: str | None = None
+) -> Iterator[Screen]:
+    """Yield a screen against these test problems. The problem `target` is not counted among them."""
+    with (
+        Workers(
+            partial(inspect, domain),
+            seconds=INSPECTION_SECONDS,
+            warm_up=partial(warm_up, domain, solving=False),
+        ) as inspectors,
+        Workers(
+            partial(is_solvable, domain),
+            seconds=settings.seconds,
+            warm_up=partial(warm_up, domain, solving=True),
+        ) as solvers,
+    ):
+        families = _families(inspectors, [problem.problem for problem in test])
+        exempt = _families(inspectors, [] if target is None else [target])
+        yield Screen(settings, inspectors, solvers, families - exempt)
+
+
+def _families(
+    inspectors: Workers[tuple[str, str | None], Inspection], texts: Sequence[str]
+) -> frozenset[str]:
+    families = set()
+    for text, result in zip(texts, inspectors.map((text, None) for text in texts), strict=True):
+        if isinstance(result, Failure) or result.fingerprint is None:
+            log.warning("The test problem %a has no fingerprint, so a leak of it would be missed.", text[:80])
+        else:
+            families.add(result.fingerprint.family)
+    return frozenset(families)

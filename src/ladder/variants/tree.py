@@ -1,0 +1,55 @@
+"""A root's tree as it grows, which is also what a killed run resumes from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ladder.problems import Problem, Variant
+from ladder.storage import Record
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What the models generated. Prompts' tokens are not counted."""
+
+    writing_tokens: int = 0
+    probing_tokens: int = 0
+    replies_cut_off: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.writing_tokens + self.probing_tokens
+
+    def __add__(self, other: Self) -> "Cost":
+        return Cost(
+            self.writing_tokens + other.writing_tokens,
+            self.probing_tokens + other.probing_tokens,
+            self.replies_cut_off + other.replies_cut_off,
+        )
+
+
+class Tree(Record):
+    root: Variant
+    nodes: tuple[Variant, ...] = ()
+    """What may be a parent, the root first. There are none under a root that is trivial or leaks."""
+    rejects: tuple[Variant, ...] = ()
+    identities: tuple[str, ...] = ()
+    """The nodes' fingerprints."""
+    levels: int = 0
+    """The rounds of writing that are done."""
+    spent: int = 0
+    """The variants that have been asked for."""
+    cost: Cost = Cost()
+
+    @classmethod
+    def bare(cls, root: Problem) -> Self:
+        return cls(root=Variant(id=root.id, problem=root.problem, root=root.id))
+
+
+def flatten(trees: Sequence[Tree]) -> list[Variant]:
+    """List the roots, then the other nodes by depth, then the rejects.
+
+    Screening keeps the first of equal problems. In this order that is never a reject, or a copy of a root.
+    """
+    nodes = sorted((node for tree in trees for node in tree.nodes[1:]), key=lambda node: node.depth)
+    return [*(tree.root for tree in trees), *nodes, *(reject for tree in trees for reject in tree.rejects)]

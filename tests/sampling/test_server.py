@@ -1,0 +1,209 @@
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from ladder.config import load_config
+from ladder.config.sampler import SamplerConfig
+from ladder.errors import LadderError
+from ladder.sampling.backends import open_sampler
+from ladder.sampling.sampler import Completion, Request
+
+KEY = "sk-not-a-real-key"
+ASK = Request("2 + 2 =", "completion", max_new_tokens=8)
+
+
+def reply(text="4", finish="stop"):
+    choice = {"text": text, "message": {"content": text}, "finish_reason": finish}
+    return json.dumps({"choices": [choice], "usage": {"completion_tokens": 3}})
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Acts out the server's script, one step a request, and repeats the last step."""
+
+    def do_POST(self):
+        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with self.server.lock:
+            step = self.server.script[min(len(self.server.seen), len(self.server.script) - 1)]
+            self.server.seen.append(self)
+        step(self)
+
+    def send(self, text, status=200, missing=0):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(text.encode()) + missing))
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def sends(text, **options):
+    return lambda handler: handler.send(text, **options)
+
+
+def hangs(handler):
+    handler.server.ended.wait()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr("ladder.sampling.server.FIRST_PAUSE_SECONDS", 0.001)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.lock, server.ended, server.seen = threading.Lock(), threading.Event(), []
+        threading.Thread(target=server.serve_forever, args=(0.005,)).start()
+        yield server
+        server.ended.set()
+        server.shutdown()
+
+
+def sample(server, script, requests=(ASK,), **settings):
+    server.script = script
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    config = SamplerConfig(backend="openai", url=url, **{"retries": 2, "concurrency": 4} | settings)
+    with open_sampler("served", config) as sampler:
+        return sampler.sample(requests)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(sends("slow down", status=429), id="429"),
+        pytest.param(sends("restarting", status=503), id="503"),
+        pytest.param(sends(""), id="empty body"),
+        pytest.param(sends('{"choices": []}'), id="no choices"),
+        pytest.param(sends("<html>proxy</html>"), id="not JSON"),
+        pytest.param(sends(reply("3", finish="abort")), id="aborted"),
+        pytest.param(sends(reply()[:20], missing=50), id="body cut off"),
+        pytest.param(hangs, id="time-out"),
+    ],
+)
+def test_a_passing_fault_is_retried_with_the_same_request(server, fault):
+    assert sample(server, [fault, sends(reply())], seconds=0.5) == [[Completion("4", False, 3)]]
+    assert server.seen[0].body == server.seen[-1].body
+
+
+@pytest.mark.parametrize(
+    ("fault", "requests", "advice"),
+    [
+        (sends("slow down", status=429), 3, "Lower the sampler's `concurrency`"),
+        (sends(""), 3, "without a completion"),
+        (sends("no such model", status=404), 1, "has the model 'served'"),
+        (sends("bad key", status=401), 1, r"\$OPENAI_API_KEY"),
+        (sends("prompt too long", status=400), 1, "prompt too long"),
+    ],
+)
+def test_a_lasting_fault_is_an_error_and_never_a_blank_answer(server, fault, requests, advice):
+    with pytest.raises(LadderError, match=advice):
+        sample(server, [fault])
+    assert len(server.seen) == requests
+
+
+def test_a_server_that_never_replies_names_the_time_limit(server):
+    with pytest.raises(LadderError, match=r"did not reply within 0\.05 s"):
+        sample(server, [hangs], seconds=0.05, retries=0)
+
+
+def test_a_dropped_connection_names_the_url(server):
+    with pytest.raises(LadderError, match=f"connection to http://127.0.0.1:{server.server_port}/v1 failed"):
+        sample(server, [lambda handler: None], retries=0)
+
+
+def test_the_key_comes_from_the_environment_and_stays_out_of_errors(server):
+    with pytest.raises(LadderError) as caught:
+        sample(server, [lambda handler: handler.send(handler.headers["Authorization"], status=400)])
+    assert server.seen[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert "Bearer ***" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("style", "body", "expected"),
+    [
+        ("chat", reply("a\nb", "length"), Completion("a\nb", True, 3)),
+        ("chat", reply(None), Completion("", False, 3)),
+        ("completion", reply("a", "length"), Completion("a", True, 3)),
+        ("completion", reply("a\nb", "length"), Completion("a", False, 3)),
+    ],
+)
+def test_a_completion_is_truncated_only_if_it_did_not_reach_its_end(server, style, body, expected):
+    assert sample(server, [sends(body)], [Request("?", style, 3)]) == [[expected]]
+
+
+def test_requests_run_side_by_side_up_to_the_bound_and_return_in_order(server):
+    together, slots = threading.Barrier(3, timeout=10), threading.Semaphore(3)
+
+    def echoes(handler):
+        within_bound = slots.acquire(blocking=False)
+        together.wait()
+        slots.release()
+        handler.send(reply(handler.body["prompt"] if within_bound else "too many"))
+
+    requests = [Request(name, "completion", 8, count=3, temperature=1.0) for name in "abcd"]
+    groups = sample(server, [echoes], requests, concurrency=3)
+    assert ["".join(completion.text for completion in group) for group in groups] == [
+        "aaa",
+        "bbb",
+        "ccc",
+        "ddd",
+    ]
+    assert len({(seen.body["prompt"], seen.body["seed"]) for seen in server.seen}) == 12
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        f"sampler.url=http://me:{KEY}@localhost/v1",
+        f"sampler.url=http://localhost/v1?key={KEY}",
+        f"sampler.key_variable={KEY}",
+    ],
+)
+def test_a_secret_in_the_config_is_refused_without_being_repeated(override):
+    with pytest.raises(LadderError, match="environment") as caught:
+        load_config("smoke", ["sampler.backend=openai", override])
+    assert KEY not in str(caught.value)
+
+
+@pytest.fixture
+def transformers_server(tiny_model, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", tiny_model, "--device", "cpu"]
+    log = tmp_path / "server.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [*command, "--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)],
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        for _ in range(600):
+            assert process.poll() is None, log.read_text()
+            try:
+                urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
+                break
+            except OSError:
+                time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.mark.slow
+def test_a_real_server_gives_the_greedy_completions_of_the_local_sampler(tiny_model, transformers_server):
+    requests = [Request("one, two,", "completion", 6, count=2), Request("Count.", "chat", 6)]
+    with open_sampler(str(tiny_model), SamplerConfig()) as local:
+        expected = local.sample(requests)
+    served = SamplerConfig(backend="openai", url=transformers_server, retries=0)
+    with open_sampler(str(tiny_model), served) as remote:
+        assert remote.sample(requests) == expected
