@@ -1,1 +1,44 @@
-"""A language model teaches itself problems it cannot yet solve."""
+"""A language model teaches itself problems that it cannot yet solve.
+
+The names below are the whole Python interface. Each loads on first use, so `import ladder` is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ladder.domain import Domain, Fingerprint, Prompts, Rewrite, Transformation, Verdict
+    from ladder.errors import LadderError, UnreadableError
+    from ladder.grading import verify
+    from ladder.rewards import accuracy_reward, format_reward
+    from ladder.stages.flow import run
+
+__all__ = [
+    "Domain",
+    "Fingerprint",
+    "LadderError",
+    "Prompts",
+    "Rewrite",
+    "Transformation",
+    "UnreadableError",
+    "Verdict",
+    "accuracy_reward",
+    "format_reward",
+    "run",
+    "verify",
+]
+
+_HOMES = {
+    "LadderError": "errors",
+    "UnreadableError": "errors",
+    "accuracy_reward": "rewards",
+    "format_reward": "rewards",
+    "run": "stages.flow",
+    "verify": "grading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'ladder' has no attribute {name!r}")
+    return getattr(import_module(f"ladder.{_HOMES.get(name, 'domain')}"), name)

@@ -88,7 +88,9 @@ class Domain(Protocol):
     def read(self, text: str) -> str:
         """Return the problem as prompts show it, or raise `UnreadableError` with the cause."""
 
-    def verify(self, problem: str, answer: str, *, reference: str | None, protocol: str, seed: int) -> Verdict:
+    def verify(
+        self, problem: str, answer: str, *, reference: str | None, protocol: str, seed: int
+    ) -> Verdict:
         """Grade an answer, the same way each time. `reference` is the official answer, if there is one."""
 
     def fingerprint(self, problem: str) -> Fingerprint | None:

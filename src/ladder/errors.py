@@ -7,3 +7,7 @@ class LadderError(Exception):
 
 class UnreadableError(LadderError):
     """Text that is not a problem, or not an answer, of the domain."""
+
+
+class NewerFormatError(LadderError):
+    """A stored file that a later release wrote. It is not damaged, and must not be replaced."""

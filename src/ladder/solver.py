@@ -1,5 +1,7 @@
 """Puts problems to a model and grades its attempts. Probing, training and evaluation all go through here."""
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -40,11 +42,10 @@ class Solver:
         )
 
     def __enter__(self) -> Self:
-        self._grader.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._grader.__exit__(None, None, None)
+        self._grader.close()
 
     def request(self, problem: str, *, count: int = 1, temperature: float = 0.0, seed: int = 0) -> Request:
         return Request(
@@ -72,9 +73,13 @@ class Solver:
         return self.grade(problems, sampler.sample(requests))
 
     def grade(
-        self, problems: Sequence[Problem], groups: Sequence[Sequence[Completion]]
+        self,
+        problems: Sequence[Problem],
+        groups: Sequence[Sequence[Completion]],
+        *,
+        seconds: float = math.inf,
     ) -> list[list[Attempt]]:
-        """Grade a group of completions for each problem, all in one batch."""
+        """Grade a group of completions for each problem. What is left after `seconds` is unverifiable."""
         answers = [[self._answer(completion) for completion in group] for group in groups]
         claims = [
             Claim(problem.problem, answer, problem.answer)
@@ -82,7 +87,12 @@ class Solver:
             for answer in group
             if answer is not None
         ]
-        verdicts = dict(zip(claims, self._grader.grade(claims), strict=True))
+        verdicts = dict.fromkeys(claims, Verdict("unverifiable", "the batch ran out of time"))
+        deadline = time.monotonic() + seconds
+        for claim, verdict in zip(claims, self._grader.grade(claims), strict=True):
+            verdicts[claim] = verdict
+            if time.monotonic() > deadline:
+                break
 
         def graded(problem: Problem, completion: Completion, answer: str | None) -> Attempt:
             if answer is None:

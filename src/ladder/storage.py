@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ladder.errors import LadderError
+from ladder.errors import LadderError, NewerFormatError
 
 
 class Record(BaseModel):
@@ -94,7 +94,7 @@ def _parse(text: bytes, kind: type[R], where: str) -> R:
     except ValidationError as error:
         fault = error.errors()[0]
         if fault["loc"] == ("format",):
-            raise LadderError(
+            raise NewerFormatError(
                 f"{where} has format {json.dumps(fault['input'])}, which needs a newer ladder."
             ) from None
         field = ".".join(map(str, fault["loc"]))

@@ -1,12 +1,17 @@
 """The `ladder` command."""
 
+import signal
 import sys
+from typing import NoReturn
 
 import typer
 
-from ladder.cli.output import configure_output
+from ladder.cli.run import command
+from ladder.cli.tree import tree
 from ladder.errors import LadderError
+from ladder.output import configure_output
 from ladder.progress import console
+from ladder.stages.flow import EVERY_STAGE
 
 app = typer.Typer(
     help="A language model teaches itself problems that it cannot yet solve.",
@@ -14,12 +19,29 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command("run", help="Write variants, train on them, and score the model before and after.")(
+    command(EVERY_STAGE)
+)
+app.command("generate", help="Write and screen the variants.")(command(["generate"]))
+app.command("train", help="Train, after writing the variants if there are none yet.")(
+    command(["generate", "train"])
+)
+app.command("evaluate", help="Score the model, and the trained one if there is one.")(command(["evaluate"]))
+app.command()(tree)
 
 
 def main() -> None:
     configure_output()
+    # Unwind as for Ctrl-C, so that workers end and MLflow learns how the run did.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except LadderError as error:
-        console.print(f"Error: {error}", style="red", soft_wrap=True)
-        sys.exit(1)
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+
+
+def _fail(message: str) -> NoReturn:
+    console.print(f"Error: {message}", style="red", soft_wrap=True)
+    sys.exit(1)

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -17,9 +18,9 @@ from ladder.errors import LadderError
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
 
 
-def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
-    """Read a preset by its name, or a YAML file, and apply overrides such as `train.steps=10`."""
-    settings = _read(source)
+def load_config(source: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> Config:
+    """Take a preset's name, a YAML file or a mapping, and apply overrides such as `train.steps=10`."""
+    settings = deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)
     for override in overrides:
         _apply(override, settings)
     try:

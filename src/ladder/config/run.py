@@ -38,6 +38,17 @@ class VerifierConfig(Section):
     """Verifier processes. By default, one a core."""
 
 
+class TtrlConfig(Section):
+    enabled: bool = False
+    """Test-time RL is not part of this version, so only `false` is accepted."""
+
+    @model_validator(mode="after")
+    def _is_off(self) -> Self:
+        if self.enabled:
+            raise ValueError("this version has no test-time RL; set ttrl.enabled to false")
+        return self
+
+
 class TrackingConfig(Section):
     experiment: Name = "ladder"
     """The MLflow experiment."""
@@ -57,6 +68,7 @@ class Config(Section):
     variants: VariantsConfig = VariantsConfig()
     screen: ScreenConfig = ScreenConfig()
     train: TrainConfig = TrainConfig()
+    ttrl: TtrlConfig = TtrlConfig()
     tracking: TrackingConfig = TrackingConfig()
 
     @model_validator(mode="after")

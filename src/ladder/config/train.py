@@ -1,7 +1,139 @@
-"""How the policy is trained."""
+"""How the policy is trained. The defaults are the paper's objective, on a smaller batch."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    HttpUrl,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from ladder.config.section import Section
 
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class LoraConfig(Section):
+    rank: PositiveInt = 16
+    """The adapter's rank, on every linear layer."""
+    alpha: PositiveInt = 32
+    """The adapter's update is scaled by `alpha / rank`."""
+
+
+class RewardsConfig(Section):
+    accuracy: PositiveFloat = 1.0
+    """The reward for a verified answer."""
+    format: NonNegativeFloat = 0.05
+    """The reward for a final answer in the form that the prompt asks for."""
+
+
+class RolloutsConfig(Section):
+    backend: Literal["transformers", "vllm"] = "transformers"
+    """What samples during training. `vllm` shares the training GPUs unless `url` is set."""
+    url: HttpUrl | None = None
+    """A vLLM server on other GPUs, which gets the new weights before each step."""
+    gpu_memory: Share = 0.3
+    """The share of each training GPU that a colocated vLLM takes."""
+
+    @model_validator(mode="after")
+    def _url_is_a_plain_vllm_server(self) -> Self:
+        if self.url and self.backend != "vllm":
+            raise ValueError("url needs backend: vllm")
+        if self.url and (self.url.username or self.url.password or self.url.query):
+            raise ValueError("url is stored with the run, so it cannot hold credentials or a query")
+        return self
+
 
 class TrainConfig(Section):
-    pass
+    steps: PositiveInt = 250
+    """A step samples one batch and learns from it."""
+    problems_per_step: PositiveInt = 32
+    """The groups in a batch, over all processes."""
+    group_size: Annotated[int, Field(ge=2)] = 8
+    """The attempts at each problem."""
+    updates_per_step: PositiveInt = 1
+    """The mini-batches that a batch is split into, each with an optimizer step of its own."""
+    temperature: PositiveFloat = 1.0
+    """The temperature of the attempts."""
+    curriculum: Literal["live", "uniform"] = "live"
+    """`live` draws the variants that the policy sometimes solves. `uniform` is the paper's shuffle."""
+    patience: PositiveInt = 20
+    """Training stops after this many steps in a row without one correct answer."""
+    rewards: RewardsConfig = RewardsConfig()
+
+    loss: Literal["grpo", "dapo", "dr_grpo", "cispo"] = "grpo"
+    """TRL's loss of that name. `grpo` averages over each sequence first, as the paper does."""
+    clip: Share = 0.2
+    """How far the probability ratio may move from 1."""
+    clip_high: PositiveFloat | None = None
+    """A separate upper bound, as DAPO uses. With `cispo` it caps the ratio itself, by default at 5."""
+    kl: NonNegativeFloat = 0.001
+    """The weight of the KL penalty against the starting model."""
+    scale_advantages: bool = True
+    """Divide each advantage by its group's standard deviation."""
+    lora: LoraConfig | None = None
+    """Train an adapter. Without it, all weights are trained."""
+    learning_rate: PositiveFloat = 1e-6
+    """AdamW's peak rate. An adapter needs ten to several hundred times the default."""
+    schedule: Literal["constant", "linear", "cosine"] = "constant"
+    """How the rate falls after the warm-up."""
+    warmup_steps: NonNegativeInt = 0
+    """The steps over which the rate rises from zero."""
+
+    gpus: NonNegativeInt | None = None
+    """The GPUs on each node, with one process each. By default one, if there is one. 0 uses the CPU."""
+    nodes: PositiveInt = 1
+    """The machines that train together."""
+    cpu_processes: PositiveInt = 1
+    """The processes on each node when there is no GPU."""
+    fsdp: bool = False
+    """Shard the weights, gradients and optimizer over the GPUs."""
+    bf16: bool = True
+    """On a GPU, compute in bfloat16. The trained weights themselves stay in float32."""
+    activation_checkpointing: bool = False
+    """Recompute activations in the backward pass, which trades time for memory."""
+    tokens_per_pass: PositiveInt = 4096
+    """The most tokens in one forward pass, unless one sequence is longer. It sets memory, not the gradient."""
+    rollouts: RolloutsConfig = RolloutsConfig()
+
+    checkpoint_every: PositiveInt = 10
+    """The steps between checkpoints."""
+    keep_checkpoints: Annotated[int, Field(ge=2)] = 2
+    """How many stay on disk. A damaged one falls back to the one before, so at least two."""
+
+    @property
+    def processes_per_node(self) -> int:
+        return self.gpus or self.cpu_processes
+
+    @property
+    def processes(self) -> int:
+        return self.nodes * self.processes_per_node
+
+    @model_validator(mode="after")
+    def _batch_divides(self) -> Self:
+        if self.problems_per_step % self.processes:
+            raise ValueError(
+                f"problems_per_step ({self.problems_per_step}) must be a multiple of the "
+                f"{self.processes} training processes"
+            )
+        attempts = self.problems_per_step // self.processes * self.group_size
+        if attempts % self.updates_per_step:
+            raise ValueError(
+                f"updates_per_step ({self.updates_per_step}) must divide the {attempts} attempts that "
+                "each process samples in a step"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _hardware_agrees(self) -> Self:
+        if self.cpu_processes > 1 and self.gpus != 0:
+            raise ValueError("cpu_processes needs gpus: 0")
+        if self.rollouts.backend == "vllm" and self.gpus == 0:
+            raise ValueError("vLLM needs a GPU; with gpus: 0, set rollouts.backend: transformers")
+        if self.fsdp and (self.processes < 2 or self.lora or self.rollouts.backend != "vllm"):
+            raise ValueError("fsdp needs two or more GPUs, full weights (lora: null) and rollouts by vLLM")
+        return self

@@ -52,7 +52,7 @@ class TreeHistories:
             input_ids=torch.tensor([tokens], device=self._model.device),
             attention_mask=self._visible[None, None],
             position_ids=self._visible.sum(dim=1)[None] - 1,
-            past_key_values=self._cache,
+            cache=self._cache,
             use_cache=True,
             logits_to_keep=keep,
         ).logits[0]
@@ -90,7 +90,7 @@ class RowHistories:
             input_ids=torch.tensor(tokens, device=self._model.device),
             attention_mask=self._mask,
             position_ids=(self._mask.cumsum(dim=1) - 1).clamp(min=0)[:, -len(tokens[0]) :],
-            past_key_values=self._cache,
+            cache=self._cache,
             use_cache=True,
             logits_to_keep=1,
         )

@@ -1,0 +1,134 @@
+"""A run's folder: what stands where, and which settings each result depends on."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from ladder.config.loading import flatten, to_yaml
+from ladder.errors import LadderError
+from ladder.stages.plan import ROOTS, SETTINGS, TEST, Plan
+from ladder.storage import remove, write_text
+
+MAX_VALUE_SHOWN = 40
+
+# These say how the work is done, not what comes of it, so they may change while a run is under way.
+OPERATIONAL = (
+    "sampler.batch_size",
+    "sampler.concurrency",
+    "sampler.gpu_memory",
+    "sampler.gpus",
+    "sampler.key_variable",
+    "sampler.retries",
+    "sampler.seconds",
+    "sampler.url",
+    "tracking",
+    "train.activation_checkpointing",
+    "train.checkpoint_every",
+    "train.cpu_processes",
+    "train.gpus",
+    "train.keep_checkpoints",
+    "train.nodes",
+    "train.rollouts.gpu_memory",
+    "train.rollouts.url",
+    "train.tokens_per_pass",
+    "variants.writer.sampler",
+    "verifier.workers",
+)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.plan = path / "plan"
+        self.roots = self.plan / ROOTS
+        self.test = self.plan / TEST
+        self.generation = path / "generation"
+        self.variants = path / "variants.jsonl"
+        self.screened = path / "screened.jsonl"
+        self.checkpoints = path / "checkpoints"
+        self.history = path / "training.json"
+        self.model = path / "model"
+        self.evaluation = path / "evaluation"
+        self.summary = path / "summary.json"
+        self.tracking = path / "mlflow.json"
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    @property
+    def parent(self) -> Path:
+        """Runs that stand side by side share an MLflow store there."""
+        return self.path.resolve().parent
+
+    def arm(self, name: str) -> Path:
+        return self.evaluation / f"{name}.jsonl"
+
+    @contextmanager
+    def claim(self, plan: Plan) -> Iterator[None]:
+        """Hold the folder for this plan, unless it is in use or its results came from another."""
+        with ExitStack() as stack:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                fcntl.flock(
+                    stack.enter_context((self.path / ".lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB
+                )
+            except BlockingIOError:
+                raise LadderError(
+                    f"Another ladder is at work in {self.path}. Wait, or change --out."
+                ) from None
+            except OSError as error:
+                raise LadderError(f"Cannot write to {self.path}: {error.strerror}. Change --out.") from None
+            if self.check(plan):
+                remove(self.summary)
+                remove(self.tracking)
+            if not self.plan.exists() or Plan.read(self.plan) != plan:
+                plan.write(self.plan)
+            write_text(self.config, to_yaml(plan.config))
+            yield
+
+    def check(self, plan: Plan) -> bool:
+        """Return whether the plan differs from the stored one. Refuse it if results stand in its way."""
+        if not (self.plan / SETTINGS).exists():
+            ours = [path for path in vars(self).values() if path != self.path]
+            if foreign := self._names(ours):
+                raise LadderError(f"{self.path} is not a run's folder, yet holds {foreign}. Change --out.")
+            return False
+        changes = _changes(Plan.read(self.plan), plan)
+        if stale := self._names([path for key in changes for path in self._results_of(key)]):
+            lines = [f"  {key}: {change}" for key, change in changes.items()]
+            raise LadderError(
+                "\n".join([f"{self.path} was made with other settings:", *lines])
+                + f"\nChange --out, or delete these from it to have them made again: {stale}."
+            )
+        return bool(changes)
+
+    def _results_of(self, key: str) -> list[Path]:
+        training = [self.checkpoints, self.history, self.model, self.arm("ladder")]
+        if _is_under(key, "train"):
+            return training
+        variants = [self.generation, self.variants, self.screened, *training]
+        return (
+            variants if _is_under(key, "data.train", "variants", "screen") else [*variants, self.arm("base")]
+        )
+
+    def _names(self, paths: list[Path]) -> str:
+        return ", ".join(str(path.relative_to(self.path)) for path in dict.fromkeys(paths) if path.exists())
+
+
+def _changes(old: Plan, new: Plan) -> dict[str, str]:
+    """The problems are compared by content, so their files may move."""
+    before, after = (flatten(plan.config.model_dump(mode="json")) for plan in (old, new))
+    changes = {
+        key: f"was {before.get(key)!r:.{MAX_VALUE_SHOWN}}, is {after.get(key)!r:.{MAX_VALUE_SHOWN}}"
+        for key in before | after
+        if before.get(key) != after.get(key) and not _is_under(key, "data", *OPERATIONAL)
+    }
+    problems = {"data.train": old.roots != new.roots, "data.test": old.test != new.test}
+    return changes | {key: "holds other problems" for key, changed in problems.items() if changed}
+
+
+def _is_under(key: str, *sections: str) -> bool:
+    return any(key == section or key.startswith(f"{section}.") for section in sections)

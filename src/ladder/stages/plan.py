@@ -1,0 +1,79 @@
+"""Checks everything that can be checked before a model loads."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ladder.config import Config
+from ladder.domain import load_domain
+from ladder.errors import LadderError
+from ladder.grading import Claim, Grader
+from ladder.models import adapter_base, check_model
+from ladder.problems import Problem, load_problems
+from ladder.storage import Record, atomic, read_record, read_records, write_record, write_records
+
+ROOTS, TEST, SETTINGS = "roots.jsonl", "test.jsonl", "settings.json"
+MAX_DOUBTS_SHOWN = 5
+
+log = logging.getLogger(__name__)
+
+
+class _Settings(Record):
+    config: Config
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run's results depend on. The stages read the problems from its folder."""
+
+    config: Config
+    roots: Sequence[Problem]
+    test: Sequence[Problem]
+
+    def write(self, folder: Path) -> None:
+        with atomic(folder) as scratch:
+            write_records(scratch / ROOTS, self.roots)
+            write_records(scratch / TEST, self.test)
+            write_record(scratch / SETTINGS, _Settings(config=self.config))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Plan":
+        config = read_record(folder / SETTINGS, _Settings).config
+        return cls(config, read_records(folder / ROOTS, Problem), read_records(folder / TEST, Problem))
+
+
+def plan(config: Config) -> Plan:
+    """Read the problems. The roots lose their answers: training has the verifier and nothing else."""
+    domain = load_domain(config.domain)
+    roots = [root.model_copy(update={"answer": None}) for root in load_problems(config.data.train, domain)]
+    test = load_problems(config.data.test, domain)
+    if Path(config.model).expanduser().is_dir():
+        # A trained adapter names its base model, and has to find it from any working directory.
+        config = config.model_copy(update={"model": str(Path(config.model).expanduser().resolve())})
+    return Plan(config, roots, test)
+
+
+def check_models(config: Config, *, writing: bool, training: bool) -> None:
+    """Raise a `LadderError` if a model that will be loaded here cannot be had."""
+    if training or config.sampler.backend != "openai":
+        check_model(config.model)
+    writer = config.variants.writer
+    if writing and writer.model and (writer.sampler or config.sampler).backend != "openai":
+        check_model(writer.model)
+    if training and config.train.kl and not config.train.lora and adapter_base(config.model):
+        raise LadderError(
+            f"{config.model} is an adapter, and TRL would measure the KL penalty against its base. Set "
+            "train.lora or train.kl=0, or merge the adapter into its base first."
+        )
+
+
+def check_answers(config: Config, test: Sequence[Problem]) -> None:
+    """Warn of official answers that the verifier finds wrong, since the final grade may rest on them."""
+    answered = [(problem, Claim(problem.problem, problem.answer)) for problem in test if problem.answer]
+    with Grader(config.domain, seconds=config.verifier.seconds, workers=config.verifier.workers) as grader:
+        verdicts = zip(answered, grader.grade(claim for _, claim in answered), strict=True)
+        doubts = [f"{problem.id!r} ({v.reason})" for (problem, _), v in verdicts if v.verdict == "wrong"]
+    if doubts:
+        shown = "; ".join(doubts[:MAX_DOUBTS_SHOWN])
+        log.warning("%d official answer(s) in %s look wrong: %s.", len(doubts), config.data.test, shown)

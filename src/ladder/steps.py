@@ -1,0 +1,26 @@
+"""What is recorded of a training step."""
+
+from pydantic import BaseModel, ConfigDict
+
+from ladder.domain import Outcome
+
+
+class Sample(BaseModel):
+    """One attempt, for people to read."""
+
+    model_config = ConfigDict(frozen=True)
+
+    problem: str
+    depth: int
+    completion: str
+    verdict: Outcome
+    reason: str
+    reward: float
+
+
+class Step(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+    step: int
+    metrics: dict[str, float]
+    samples: tuple[Sample, ...] = ()

@@ -1,0 +1,68 @@
+"""Finds MLflow's store: the one that `MLFLOW_TRACKING_URI` names, or else SQLite in a given folder."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ladder.errors import LadderError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+URI_VARIABLE = "MLFLOW_TRACKING_URI"
+MAX_CAUSE_SHOWN = 300
+
+_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
+
+
+def store_uri(home: Path) -> str:
+    return os.environ.get(URI_VARIABLE) or f"sqlite:///{home / 'mlflow.db'}"
+
+
+@contextmanager
+def connected(home: Path) -> Iterator["MlflowClient"]:
+    """Yield a client, and turn whatever goes wrong with the store into a `LadderError`."""
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    uri = store_uri(home)
+    try:
+        if not os.environ.get(URI_VARIABLE):
+            # MLflow would retry an unwritable file for minutes.
+            (home / "mlflow.db").touch()
+        yield MlflowClient(uri)
+    except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
+        cause = _without_secrets(str(error)).partition("\n")[0][:MAX_CAUSE_SHOWN]
+        raise LadderError(
+            f"Cannot log to MLflow at {_without_secrets(uri)}: {cause} ({URI_VARIABLE} chooses the store.)"
+        ) from None
+
+
+def artifact_location(home: Path) -> str | None:
+    """A server has a place of its own. For a database MLflow would pick the working directory."""
+    return None if _is_server(store_uri(home)) else (home / "mlflow-artifacts").as_uri()
+
+
+def ui_hint(home: Path) -> str:
+    """Return the server's address, or the command that serves the store."""
+    uri = store_uri(home)
+    if _is_server(uri):
+        return _without_secrets(uri)
+    beside_python = Path(sys.executable).with_name("mlflow")
+    program = shlex.quote(str(beside_python)) if beside_python.exists() else "mlflow"
+    store = f'"${URI_VARIABLE}"' if os.environ.get(URI_VARIABLE) else shlex.quote(uri)
+    return f"{program} ui --backend-store-uri {store}"
+
+
+def _is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://", "databricks"))
+
+
+def _without_secrets(text: str) -> str:
+    return _SECRETS.sub("", text)

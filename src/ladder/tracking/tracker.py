@@ -1,0 +1,132 @@
+"""Mirrors a run in MLflow. The run's folder is the record: whatever MLflow lacks is sent again from it."""
+
+import json
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ladder.config import Config
+from ladder.config.loading import flatten
+from ladder.errors import LadderError
+from ladder.steps import Sample, Step
+from ladder.storage import Record, read_record, write_record
+from ladder.tracking.store import artifact_location, connected
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+MAX_PARAMETER_LENGTH = 6000
+SAMPLES = "samples.json"
+IN_EVERY_STEP = "reward/total"
+MODEL_IS_LOGGED = "ladder.model_logged"
+LIBRARIES = ("ladder-kfp", "torch", "transformers", "trl", "peft")
+
+log = logging.getLogger(__name__)
+
+
+class Link(Record):
+    """Ties a run's folder to its MLflow run."""
+
+    run_id: str
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """One MLflow run. It holds no server's URI, which may have a password, so any process can be sent it."""
+
+    home: Path
+    run_id: str
+
+    def log_steps(self, steps: Sequence[Step]) -> None:
+        """Log the steps that MLflow lacks. An outage does not stop training: a later call catches up."""
+        try:
+            with connected(self.home) as client:
+                logged = {point.step for point in client.get_metric_history(self.run_id, IN_EVERY_STEP)}
+                for step in steps:
+                    if step.step not in logged:
+                        self._log_metrics(client, step.metrics, step.step)
+                # `log_table` appends, which would repeat the steps that a resumed run does again.
+                rows = [[step.step, *dict(sample).values()] for step in steps for sample in step.samples]
+                client.log_dict(
+                    self.run_id, {"columns": ["step", *Sample.model_fields], "data": rows}, SAMPLES
+                )
+        except LadderError as error:
+            log.warning("%s", error)
+
+    def log_results(self, results: Mapping[str, float]) -> None:
+        with connected(self.home) as client:
+            logged = client.get_run(self.run_id).data.metrics
+            self._log_metrics(client, {k: value for k, value in results.items() if logged.get(k) != value}, 0)
+
+    def log_files(self, paths: Sequence[Path]) -> None:
+        with connected(self.home) as client:
+            for path in paths:
+                if path.exists():
+                    client.log_artifact(self.run_id, str(path))
+
+    def log_model(self, folder: Path) -> None:
+        with connected(self.home) as client:
+            if MODEL_IS_LOGGED not in client.get_run(self.run_id).data.tags:
+                client.log_artifacts(self.run_id, str(folder), "model")
+                client.set_tag(self.run_id, MODEL_IS_LOGGED, "true")
+
+    def _log_metrics(self, client: "MlflowClient", metrics: Mapping[str, float], step: int) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        points = [Metric(name, value, now, step) for name, value in metrics.items()]
+        client.log_batch(self.run_id, metrics=points, synchronous=True)
+
+
+@contextmanager
+def track(config: Config, *, home: Path, name: str, link: Path) -> Iterator[Tracker]:
+    """Go on with the MLflow run that `link` names, or start one. Its status says how the block ended."""
+    with connected(home) as client:
+        run_id = _linked_run(client, link) or _create_run(client, config, home, name)
+        write_record(link, Link(run_id=run_id))
+        client.update_run(run_id, status="RUNNING")
+    status = "KILLED"
+    try:
+        yield Tracker(home, run_id)
+        status = "FINISHED"
+    except Exception:
+        status = "FAILED"
+        raise
+    finally:
+        with suppress(LadderError), connected(home) as client:
+            client.set_terminated(run_id, status)
+
+
+def _linked_run(client: "MlflowClient", link: Path) -> str | None:
+    """Return None if there is no link, or if the run was deleted or is in another store."""
+    from mlflow.exceptions import MlflowException
+
+    if not link.exists():
+        return None
+    try:
+        info = client.get_run(read_record(link, Link).run_id).info
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None
+    return str(info.run_id) if info.lifecycle_stage == "active" else None
+
+
+def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -> str:
+    from mlflow.entities import Param
+
+    title = config.tracking.experiment
+    found = client.get_experiment_by_name(title)
+    experiment = found.experiment_id if found else client.create_experiment(title, artifact_location(home))
+    tags: dict[str, Any] = {f"version.{library}": version(library) for library in LIBRARIES}
+    tags["mlflow.loggedArtifacts"] = json.dumps([{"path": SAMPLES, "type": "table"}])
+    run_id = str(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
+    settings = flatten(config.model_dump(mode="json"))
+    parameters = [Param(key, str(value)[:MAX_PARAMETER_LENGTH]) for key, value in settings.items()]
+    client.log_batch(run_id, params=parameters, synchronous=True)
+    return run_id

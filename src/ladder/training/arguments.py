@@ -1,0 +1,98 @@
+"""Translates the config into TRL's settings."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from peft import LoraConfig
+from trl.trainer.grpo_config import GRPOConfig
+
+from ladder.config import Config
+from ladder.config.train import RolloutsConfig, TrainConfig
+
+SCHEDULES = {"constant": "constant_with_warmup", "linear": "linear", "cosine": "cosine"}
+
+
+def grpo_arguments(
+    config: Config, *, gpu: bool, scratch: Path, stop_tokens: Collection[int], max_length: int
+) -> GRPOConfig:
+    """TRL counts optimizer steps, of which one of our steps has `updates_per_step`."""
+    train = config.train
+    attempts = train.problems_per_step * train.group_size
+    arguments = GRPOConfig(
+        output_dir=str(scratch),
+        seed=config.seed,
+        max_steps=train.steps * train.updates_per_step,
+        num_generations=train.group_size,
+        steps_per_generation=train.updates_per_step,
+        per_device_train_batch_size=attempts // train.processes // train.updates_per_step,
+        temperature=train.temperature,
+        max_completion_length=config.prompt.max_new_tokens,
+        loss_type=train.loss,
+        epsilon=train.clip,
+        epsilon_high=train.clip_high,
+        beta=train.kl,
+        scale_rewards="group" if train.scale_advantages else "none",
+        # On by default in TRL, and no part of GRPO as the paper uses it.
+        use_bias_correction_kl=False,
+        vllm_importance_sampling_correction=False,
+        router_aux_loss_coef=0.0,
+        disable_dropout=True,
+        learning_rate=train.learning_rate,
+        lr_scheduler_type=SCHEDULES[train.schedule],
+        warmup_steps=train.warmup_steps * train.updates_per_step,
+        use_cpu=not gpu,
+        bf16=gpu and train.bf16,
+        # FSDP's own checkpointing saves an all-gather in the backward pass.
+        activation_checkpointing=train.activation_checkpointing and not train.fsdp,
+        pad_to_multiple_of=None,
+        # The curriculum picks the problems, so the data set is a placeholder with no position to restore.
+        ignore_data_skip=True,
+        dataloader_pin_memory=False,
+        # The supervisor asks for checkpoints and reports the steps.
+        save_strategy="no",
+        logging_steps=train.updates_per_step,
+        logging_nan_inf_filter=False,
+        report_to="none",
+        disable_tqdm=True,
+        **_distribution(train, gpu),
+        **_vllm(train.rollouts, stop_tokens, max_length),
+    )
+    # One process that sees several GPUs would otherwise spread over them all, with a batch for each.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments
+
+
+def lora_arguments(train: TrainConfig) -> LoraConfig | None:
+    return train.lora and LoraConfig(
+        r=train.lora.rank, lora_alpha=train.lora.alpha, target_modules="all-linear", task_type="CAUSAL_LM"
+    )
+
+
+def _distribution(train: TrainConfig, gpu: bool) -> dict[str, Any]:
+    if train.fsdp:
+        return {
+            "fsdp": True,
+            "fsdp_config": {
+                "version": 2,
+                "state_dict_type": "FULL_STATE_DICT",
+                "activation_checkpointing": train.activation_checkpointing,
+            },
+        }
+    if train.processes > 1:
+        return {"ddp_backend": "nccl" if gpu else "gloo", "ddp_find_unused_parameters": False}
+    return {}
+
+
+def _vllm(rollouts: RolloutsConfig, stop_tokens: Collection[int], max_length: int) -> dict[str, Any]:
+    if rollouts.backend != "vllm":
+        return {}
+    settings = {"use_vllm": True, "generation_kwargs": {"stop_token_ids": sorted(stop_tokens)}}
+    if rollouts.url:
+        return settings | {"vllm_mode": "server", "vllm_server_base_url": str(rollouts.url).rstrip("/")}
+    return settings | {
+        "vllm_mode": "colocate",
+        "vllm_gpu_memory_utilization": rollouts.gpu_memory,
+        # Left alone, vLLM wants cache for the model's whole context, often 128k tokens.
+        "vllm_max_model_length": max_length,
+    }

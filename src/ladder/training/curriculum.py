@@ -1,0 +1,128 @@
+"""Chooses the problems of each training step."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from ladder.problems import Variant
+from ladder.seeds import derive_seed
+
+PRIOR_ATTEMPTS = 2.0
+PROBE_ATTEMPTS = 4.0
+LEAF_PRIOR = 0.3
+CLIMB = 0.6
+MIN_HALF_LIFE = 5
+MIN_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A variant's attempts up to `step`, each earlier group counting half as much as the next."""
+
+    solved: float
+    failed: float
+    step: int
+    mastered: bool = False
+
+
+class Curriculum:
+    """Tracks pass rates, and draws the variants whose groups are likely to hold both right and wrong answers.
+
+    Only such a group has a gradient. A variant with the estimated pass rate p weighs (4p(1 - p))**2.
+
+    - One whose last group was all right is retired: it is drawn only when little else is left.
+    - Failures fade with time, as the policy improves, so one that was too hard comes back.
+    - With little evidence of its own, a variant is expected to be somewhat harder than its children. The
+      draws therefore start at the leaves and climb.
+    - A root is drawn by the best weight in its tree, whatever the tree's size, and less often once it has
+      been drawn in the step.
+
+    With `live=False` it shuffles through all variants, epoch by epoch. A draw depends only on the seed,
+    the step and the tallies, so ranks and resumed runs agree.
+    """
+
+    def __init__(
+        self,
+        variants: Sequence[Variant],
+        *,
+        problems_per_step: int,
+        seed: int,
+        live: bool = True,
+        tallies: Mapping[str, Tally] | None = None,
+    ) -> None:
+        if not variants:
+            raise ValueError("a curriculum needs at least one variant")
+        self._variants = variants
+        self._count = problems_per_step
+        self._seed = seed
+        self._live = live
+        # The time that uniform draws would take to come round again.
+        self._half_life = max(MIN_HALF_LIFE, len(variants) / problems_per_step)
+        self.tallies = {
+            variant.id: Tally(rate * PROBE_ATTEMPTS, (1 - rate) * PROBE_ATTEMPTS, step=0)
+            for variant in variants
+            if (rate := variant.pass_rate) is not None
+        } | dict(tallies or {})
+
+    def draw(self, step: int) -> list[Variant]:
+        """Return the problems of a step, counted from 1. They repeat only if there are too few."""
+        return self._draw_live(step) if self._live else self._draw_uniform(step)
+
+    def observe(self, step: int, variant: Variant, *, solved: int, attempts: int) -> None:
+        before = self._faded(variant, step)
+        self.tallies[variant.id] = Tally(
+            before.solved / 2 + solved, before.failed / 2 + attempts - solved, step, solved == attempts
+        )
+
+    def estimates(self, step: int) -> dict[str, float]:
+        """Return the pass rate that each variant is expected to have at that step."""
+        rates: dict[str, float] = {}
+        children: dict[str | None, list[float]] = defaultdict(list)
+        for variant in sorted(self._variants, key=lambda variant: -variant.depth):
+            prior = CLIMB * fmean(children[variant.id]) if children[variant.id] else LEAF_PRIOR
+            tally = self._faded(variant, step)
+            rate = (tally.solved + PRIOR_ATTEMPTS * prior) / (tally.solved + tally.failed + PRIOR_ATTEMPTS)
+            rates[variant.id] = 1.0 if tally.mastered else rate
+            children[variant.parent].append(rates[variant.id])
+        return rates
+
+    def _faded(self, variant: Variant, step: int) -> Tally:
+        tally = self.tallies.get(variant.id, Tally(0, 0, step))
+        fade = 0.5 ** ((step - tally.step) / self._half_life)
+        return Tally(tally.solved, tally.failed * fade, step, tally.mastered)
+
+    def _draw_live(self, step: int) -> list[Variant]:
+        rng = random.Random(derive_seed(self._seed, "curriculum", step))
+        weight = {name: max((4 * p * (1 - p)) ** 2, MIN_WEIGHT) for name, p in self.estimates(step).items()}
+        trees: dict[str, list[Variant]] = {}
+        picks: Counter[str] = Counter()
+        drawn = []
+        for _ in range(self._count):
+            trees = trees or self._trees(weight)
+            appeal = [weight[tree[0].id] / (1 + picks[root]) for root, tree in trees.items()]
+            [root] = rng.choices(list(trees), appeal)
+            tree = trees[root]
+            [index] = rng.choices(range(len(tree)), [weight[variant.id] for variant in tree])
+            drawn.append(tree.pop(index))
+            picks[root] += 1
+            if not tree:
+                del trees[root]
+        return drawn
+
+    def _trees(self, weight: Mapping[str, float]) -> dict[str, list[Variant]]:
+        """Return each root's variants, the heaviest first."""
+        trees: dict[str, list[Variant]] = {}
+        for variant in sorted(self._variants, key=lambda variant: -weight[variant.id]):
+            trees.setdefault(variant.root, []).append(variant)
+        return trees
+
+    def _draw_uniform(self, step: int) -> list[Variant]:
+        size = len(self._variants)
+        epoch, start = divmod((step - 1) * self._count, size)
+        stream: list[Variant] = []
+        while len(stream) < start + self._count:
+            stream += random.Random(derive_seed(self._seed, "epoch", epoch)).sample(self._variants, size)
+            epoch += 1
+        return stream[start : start + self._count]

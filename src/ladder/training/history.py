@@ -1,0 +1,18 @@
+"""What a training run remembers besides its weights. It loads without torch."""
+
+from ladder.steps import Step
+from ladder.storage import Record
+from ladder.training.curriculum import Tally
+
+
+class History(Record):
+    """Stands in each checkpoint, and in the run folder once training has ended."""
+
+    steps: tuple[Step, ...] = ()
+    tallies: dict[str, Tally] = {}
+    """The curriculum's state, by variant."""
+    note: str | None = None
+    """Why training ended before its last step."""
+
+    def is_complete(self, steps: int) -> bool:
+        return len(self.steps) >= steps or self.note is not None

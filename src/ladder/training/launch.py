@@ -1,0 +1,100 @@
+"""Starts one training process for each GPU through torchrun, and turns their failures into one message."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ladder.config.train import TrainConfig
+from ladder.errors import LadderError
+from ladder.output import configure_output
+from ladder.signals import handling_signals
+
+# How long a signalled process may take to finish its step and write a checkpoint.
+SHUTDOWN_SECONDS = 1800
+NODE_RANK, MASTER_ADDRESS = "PET_NODE_RANK", "PET_MASTER_ADDR"
+
+
+def check_hardware(train: TrainConfig) -> None:
+    """Raise a `LadderError` if this machine cannot train as the config says."""
+    if train.nodes > 1 and not {NODE_RANK, MASTER_ADDRESS} <= os.environ.keys():
+        raise LadderError(
+            f"train.nodes is {train.nodes}. On each node set {NODE_RANK} (from 0) and {MASTER_ADDRESS} "
+            "(the address of node 0), and run the same command with a shared --out."
+        )
+    if needed := train.gpus or train.rollouts.backend == "vllm":
+        import torch
+
+        if (found := torch.cuda.device_count()) < needed:
+            raise LadderError(
+                f"Training needs {needed:d} GPU(s) on this machine, which has {found}. Lower train.gpus; "
+                "for the CPU set train.gpus=0 and train.rollouts.backend=transformers."
+            )
+
+
+def is_first_node(train: TrainConfig) -> bool:
+    return train.nodes == 1 or os.environ.get(NODE_RANK) == "0"
+
+
+def launch(train: TrainConfig, module: str, job: str) -> None:
+    """Run `python -m module` in each process of this node. The module hands its work to `run_launched`."""
+    from torch.distributed import run as torchrun
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+    for chatty in ("torch.distributed.elastic", "torch.distributed.run"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    with TemporaryDirectory() as folder:
+        fault = Path(folder) / "fault"
+        options = [
+            *(["--standalone", "--local-addr=127.0.0.1"] if train.nodes == 1 else []),
+            f"--nnodes={train.nodes}",
+            f"--nproc-per-node={train.processes_per_node}",
+            f"--shutdown-timeout={SHUTDOWN_SECONDS}",
+            f"--log-dir={folder}",
+            "--signals-to-handle=SIGINT,SIGTERM",
+        ]
+        command = ["-m", module, job, str(fault), str(os.getpid())]
+        try:
+            with handling_signals(signal.default_int_handler):
+                torchrun.run(torchrun.parse_args([*options, *command]))
+        except SignalException as stop:
+            signal.raise_signal(stop.sigval)
+        except ChildFailedError as error:
+            if fault.exists():
+                raise LadderError(fault.read_text(encoding="utf-8")) from None
+            rank, failure = error.get_first_failure()
+            raise LadderError(
+                f"Training process {rank} ended with exit code {failure.exitcode}; -9 often means that the "
+                "machine ran out of memory. The same command goes on from the last checkpoint."
+            ) from None
+
+
+def run_launched(work: Callable[[str], None]) -> None:
+    """Call `work` with the job that `launch` was given."""
+    job, fault, launcher = sys.argv[1:]
+    configure_output()
+    threading.Thread(target=_end_with, args=[int(launcher)], daemon=True).start()
+    try:
+        work(job)
+    except LadderError as error:
+        Path(fault).write_text(str(error), encoding="utf-8")
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+    import torch.distributed
+
+    torch.distributed.destroy_process_group()
+
+
+def _end_with(launcher: int) -> None:
+    """A process that outlived a killed launcher would hold its GPU, and write over a restarted run."""
+    while os.getppid() == launcher:
+        time.sleep(0.2)
+    os._exit(1)

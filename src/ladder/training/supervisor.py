@@ -1,0 +1,85 @@
+"""Closes each step: reports it, and decides whether to checkpoint or to stop."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from accelerate import PartialState
+from accelerate.utils import gather_object
+from transformers import TrainerCallback
+
+from ladder.config.train import TrainConfig
+from ladder.errors import LadderError
+from ladder.steps import Step
+from ladder.training.checkpoints import Checkpoints
+from ladder.training.history import History
+from ladder.training.metrics import summarize
+from ladder.training.rollouts import Rollouts
+
+
+class Supervisor(TrainerCallback):
+    """Every rank takes the same decisions from the same gathered data. Only rank 0 reports and writes."""
+
+    def __init__(
+        self,
+        train: TrainConfig,
+        *,
+        rollouts: Rollouts,
+        checkpoints: Checkpoints,
+        steps: Sequence[Step],
+        report: Callable[[Sequence[Step]], None],
+        signalled: Callable[[], bool],
+    ) -> None:
+        self._train = train
+        self._rollouts = rollouts
+        self._checkpoints = checkpoints
+        self._steps = list(steps)
+        self._report = report
+        self._signalled = signalled
+
+    def on_log(self, args: Any, state: Any, control: Any, **context: Any) -> None:
+        if "loss" not in context["logs"]:  # the trainer's closing summary
+            return
+        step = summarize(self._rollouts.latest, context["logs"], now=time.perf_counter())
+        if not math.isfinite(step.metrics["grad_norm"]):
+            raise LadderError(f"The gradient was not finite at step {step.step}. Lower train.learning_rate.")
+        self._steps.append(step)
+        # Reporting comes first, so that no checkpoint holds a step that the curves lack.
+        if state.is_world_process_zero:
+            self._report(self._steps)
+        control.should_training_stop = any(gather_object([self._signalled()])) or self._history().is_complete(
+            self._train.steps
+        )
+        control.should_save = control.should_training_stop or step.step % self._train.checkpoint_every == 0
+
+    def on_save(self, args: Any, state: Any, control: Any, **context: Any) -> None:
+        if state.is_world_process_zero:
+            self._checkpoints.commit(
+                Path(args.output_dir) / f"checkpoint-{state.global_step}", self._history()
+            )
+        PartialState().wait_for_everyone()
+
+    def _history(self) -> History:
+        return History(
+            steps=tuple(self._steps), tallies=self._rollouts.curriculum.tallies, note=self._stall()
+        )
+
+    def _stall(self) -> str | None:
+        recent = [step.metrics for step in self._steps[-self._train.patience :]]
+        if len(recent) < self._train.patience or any(metrics["reward/accuracy"] for metrics in recent):
+            return None
+        if recent[-1]["share/truncated"] > 0.5:
+            advice = "Most attempts were cut off: raise prompt.max_new_tokens."
+        elif recent[-1]["share/unverifiable"] > 0.5:
+            advice = "Most answers were unverifiable: raise verifier.seconds, or drop unsolvable variants."
+        else:
+            advice = (
+                "The variants are too hard for this model: raise variants.depth, let rules or a stronger "
+                "model write some, put examples like your problems in prompt.solve, or use a larger model."
+            )
+        return (
+            f"Training stopped at step {len(self._steps)} of {self._train.steps}, after "
+            f"{self._train.patience} steps without a correct answer (train.patience). {advice}"
+        )
