@@ -29,6 +29,8 @@ def extract_answer(completion: str, *, style: Style = "chat", truncated: bool = 
         return None
     answer, start, _ = spans[-1]
     for earlier, earlier_start, end in reversed(spans[:-1]):
+        if not earlier.strip(". …"):  # The tags are being talked about, not used.
+            continue
         if earlier.split() != answer.split():
             return None if _is_hedge(reply[end:start]) else answer or None
         start = earlier_start

@@ -14,6 +14,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from multiprocessing.connection import Connection, Pipe, wait
@@ -158,7 +159,8 @@ class _Worker:
         """Send the assigned items, unless the process is still starting: `receive` does it then."""
         if self._is_ready:
             self._since = time.perf_counter()
-            self.connection.send([item for _, item in self.assigned])
+            with suppress(ConnectionError):  # If it has just died, `receive` will say so.
+                self.connection.send([item for _, item in self.assigned])
 
     def receive(self) -> dict[int, Any]:
         """Take one message, and return the result that it holds, if any, under its item's number."""

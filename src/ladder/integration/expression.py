@@ -1,4 +1,4 @@
-"""The tree that problems and answers are read into. It is never simplified, so it keeps the writer's order."""
+"""The tree that problems and answers are read into. It is never simplified, and keeps the writer's order."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

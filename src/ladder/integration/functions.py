@@ -19,7 +19,7 @@ class Function:
     """The formulas call the last argument `u`, and those before it `a` and `b`."""
 
     value: Callable[..., Ball]
-    """Takes real balls to a real ball, which is NaN where the function is not real, and complex to complex."""
+    """Takes complex balls to a complex one, and real to real, with NaN where the function is not real."""
     derivative: str | None
     """With respect to `u`."""
     breaks: tuple[str, ...] = ()

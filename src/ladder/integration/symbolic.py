@@ -22,7 +22,7 @@ _BUILDERS: dict[str, Any] = {
 
 
 def to_sympy(node: Expression | Integral) -> Any:
-    """Return the SymPy expression, in real symbols. SymPy evaluates as it builds, so call this in a worker."""
+    """Return the SymPy expression, in real symbols. SymPy evaluates as it builds, so use a worker."""
     match node:
         case Number():
             return sympy.Rational(*Fraction(node.value).as_integer_ratio())

@@ -1,11 +1,17 @@
 """Read a problem and an answer, and hand them to a protocol."""
 
+import hashlib
 from functools import lru_cache
 from importlib import import_module
 
+from flint import ctx
+
 from ladder.domain import Verdict
 from ladder.errors import UnreadableError
+from ladder.integration.decimals import as_rounded
+from ladder.integration.expression import Expression
 from ladder.integration.notation import read_answer, read_problem
+from ladder.integration.numerics.evaluation import evaluate_constant
 from ladder.integration.undecided import UndecidedError
 
 PROTOCOLS = ("exact", "paper")
@@ -24,18 +30,33 @@ def verify(
     except UnreadableError as error:
         return Verdict("unverifiable", f"the problem cannot be read: {error}")
     try:
-        forms = read_answer(answer, integral)
+        first, *others = read_answer(answer, integral)
     except UnreadableError as error:
         return Verdict("wrong", f"the answer is refused: {error}")
     try:
         official = read_answer(reference, integral)[0] if reference and integral.bounds else None
     except UnreadableError as error:
         return Verdict("unverifiable", f"the reference cannot be read: {error}")
+    if integral.bounds:
+        others = [form for form in others if not _is_rounding_of(form, first)]
+    # With the answer in the seed, an answer built to pass at certain points is tested at others.
+    digest = hashlib.sha256(ascii((seed, problem, answer)).encode()).digest()
     try:
-        for form in forms:
-            verdict: Verdict = check(integral, form, official, seed)
+        for form in (first, *others):
+            verdict: Verdict = check(integral, form, official, int.from_bytes(digest))
             if not verdict:
                 break
     except UndecidedError as error:
         return Verdict("unverifiable", str(error))
     return verdict
+
+
+def _is_rounding_of(form: Expression, exact: Expression) -> bool:
+    """`pi/4 ≈ 0.785` is one answer, however few digits follow it."""
+    if (rounded := as_rounded(form)) is None:
+        return False
+    with ctx.workprec(256):
+        try:
+            return rounded.fits(evaluate_constant(exact, "complex"))
+        except UndecidedError:
+            return False

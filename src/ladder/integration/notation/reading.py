@@ -1,4 +1,4 @@
-"""Read a whole problem or answer: take off what surrounds the mathematics, and give each letter its meaning."""
+"""Read a whole problem or answer: take off what surrounds the mathematics, and give letters meanings."""
 
 import re
 from collections.abc import Mapping

@@ -80,12 +80,48 @@ _SPELLINGS = {
 _OPERATORS = {
     **{
         sign: sign
-        for sign in [r"+", r"-", r"(", r")", r"[", r"]", r",", r"_", r"!", r"=", r"&", r"\\", r"\sqrt", r"\int", r"\sum", r"\prod", r"\begin{cases}", r"\end{cases}"]
+        for sign in [
+            r"+",
+            r"-",
+            r"(",
+            r")",
+            r"[",
+            r"]",
+            r",",
+            r"_",
+            r"!",
+            r"=",
+            r"&",
+            r"\\",
+            r"\sqrt",
+            r"\int",
+            r"\sum",
+            r"\prod",
+            r"\begin{cases}",
+            r"\end{cases}",
+        ]
     },
     **{other: sign for sign, others in _SPELLINGS.items() for other in (sign, *others.split())},
 }
 _LAYOUT = {
-    *[r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\left", r"\right", r"\displaystyle", r"\textstyle", r"\limits", r"\boxed", r"\fbox", r"\rm", r"~", r"$"],
+    *[
+        r"\,",
+        r"\;",
+        r"\:",
+        r"\!",
+        r"\quad",
+        r"\qquad",
+        r"\left",
+        r"\right",
+        r"\displaystyle",
+        r"\textstyle",
+        r"\limits",
+        r"\boxed",
+        r"\fbox",
+        r"\rm",
+        r"~",
+        r"$",
+    ],
     *[r"\(", r"\)", r"\[", r"\]"],
     *(rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")),
     *("", "\\ ", "if", "for"),

@@ -167,7 +167,7 @@ class Evaluation:
             case "And" | "Or", parts:
                 combine = _both if node.name == "And" else _either
                 return [combine(*row) for row in _rows([self.column(part) for part in parts])]
-            case "Sum" | "Product", (term, Symbol(index), first, last):
+            case "Sum" | "Product", (_, Symbol(index), first, last):
                 names = sorted(free_symbols(node))
                 columns = [self.column(first), self.column(last), *(self._symbols[name] for name in names)]
                 return self._lifted(

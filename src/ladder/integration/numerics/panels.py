@@ -52,7 +52,7 @@ class _Panel:
     order: int
     at_ends: tuple[bool, bool] = (True, True)
     ray: tuple[arb, int] | None = None
-    """The start and direction of an infinite span. The panel is then one of t, where the distance is 1/t - 1."""
+    """The start and direction of an infinite span. The panel's variable is then t, at distance 1/t - 1."""
     value: arb = NAN
     mass: arb = _ZERO
     error: arb = _UNKNOWN

@@ -145,7 +145,7 @@ class _Quadrature:
 
 
 def _is_unbounded(angle: Expression, variable: str, start: arb, near: arb, last: arb) -> bool:
-    """Whether the angle is still moving on the way from 2**-100 to 2**-200 of the end, or 2**100 to 2**200."""
+    """Whether the angle still moves on the last stretch: from 2**-100 to 2**-200, or 2**100 to 2**200."""
     if abs(near - start) > 2**150:
         earlier = start + (near - start) * arb(2) ** -100
     else:

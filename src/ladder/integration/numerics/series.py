@@ -1,4 +1,4 @@
-"""Limits of infinite sums and products. Unlike Arb's, these balls hold an estimate of the error, not a bound."""
+"""Limits of infinite sums and products. These balls hold an estimate of the error, not a bound."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +14,7 @@ Terms = Callable[[int, int], list[Ball]]
 
 _BATCH_ENDS = (0, 32, 96, 256)
 _EXTRAPOLATED_TERMS = 48
+_NOISY_BITS = 24
 
 
 def infinite_sum(terms: Terms) -> Ball:
@@ -24,7 +25,7 @@ def infinite_sum(terms: Terms) -> Ball:
         total, tail = sum(known), _largest(known[-16:])
         if not total.is_finite():
             return NAN
-        if tail < _largest(known) * arb(2) ** -ctx.prec:
+        if tail < _largest(known) * arb(2) ** (_NOISY_BITS - ctx.prec):
             return widened(total, 16 * tail)
     return extrapolate(known) if _converges(known) else NAN
 

@@ -156,13 +156,17 @@ class _Search:
         turns = [float(u / turn) for u in evaluate(angle, self._variable, points, "magnitude")]
         turns = [count for count in turns if abs(count) < 2**50] or [0.0]
         if self._is_bounded:
-            slack = 1 + (max(turns) - min(turns)) / 100  # The grid may have missed the extremes.
-            counts: Sequence[int] = range(floor(min(turns) - slack), ceil(max(turns) + slack))
-            if len(counts) * len(solutions) > 2 * MOST_ZEROS:
+            slack = (max(turns) - min(turns)) / 50  # The grid may have missed the extremes.
+            least, most = min(turns) - slack, max(turns) + slack
+            if (most - least) * len(solutions) > MOST_ZEROS:
                 raise UndecidedError(f"the integrand has more than {MOST_ZEROS:,} jumps, corners or peaks")
-        else:
-            steps = range(-_PERIODS_EACH_WAY, _PERIODS_EACH_WAY + 1)
-            counts = sorted({round(count) + step for count in turns for step in steps})
+            return [
+                solution + count * turn
+                for solution, share in ((solution, float(solution / turn)) for solution in solutions)
+                for count in range(ceil(least - share), floor(most - share) + 1)
+            ]
+        steps = range(-_PERIODS_EACH_WAY, _PERIODS_EACH_WAY + 1)
+        counts = {round(count) + step for count in turns for step in steps}
         return [solution + count * turn for count in counts for solution in solutions]
 
     def _centres(self) -> list[arb]:

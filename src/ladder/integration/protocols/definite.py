@@ -102,7 +102,7 @@ def _long_decimal(node: Expression) -> Rounded | None:
 
 
 def _differs(found: Ball, expected: Ball) -> Verdict:
-    if found.imag != 0 and not expected.imag != 0:
+    if found.imag != 0 and expected.imag.contains(0):
         return Verdict("wrong", "it is not real")
     if abs(size(found)) > MOST_PRECISION and not found.is_zero():
         return Verdict("wrong", "its value is out of all proportion")

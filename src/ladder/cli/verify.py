@@ -1,0 +1,61 @@
+"""`ladder verify`: grades answers."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import tee
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ladder.domain import DEFAULT_DOMAIN
+from ladder.errors import LadderError
+from ladder.grading import DEFAULT_SECONDS, Claim, Grader
+from ladder.progress import console
+from ladder.rows import read_rows
+
+
+def verify(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="JSON Lines or CSV with `problem` and `answer`; `id` and `reference` are optional."
+        ),
+    ] = None,
+    problem: Annotated[str | None, typer.Option(help="One problem, in place of a file.")] = None,
+    answer: Annotated[str | None, typer.Option(help="The answer to grade.")] = None,
+    reference: Annotated[str | None, typer.Option(help="The problem's official answer, if known.")] = None,
+    protocol: Annotated[str | None, typer.Option(help="`exact` (the default) or `paper`.")] = None,
+    domain: Annotated[str, typer.Option(help="The kind of problem.")] = DEFAULT_DOMAIN,
+    seed: Annotated[int, typer.Option(help="Changes the points at which answers are tested.")] = 0,
+    seconds: Annotated[float, typer.Option(help="The time limit for each answer.")] = DEFAULT_SECONDS,
+    workers: Annotated[int | None, typer.Option(help="Processes to grade in. Default: one a core.")] = None,
+) -> None:
+    """Grade answers, and print each one's id, verdict, reason and seconds as a line of JSON."""
+    rows: Iterator[tuple[str, Claim]]
+    if file is not None and problem is None and answer is None and reference is None:
+        rows = _read_claims(file)
+    elif file is None and problem is not None and answer is not None:
+        rows = iter([("1", Claim(problem, answer, reference))])
+    else:
+        raise LadderError("Give either a file, or both --problem and --answer.")
+
+    named, claimed = tee(rows)
+    counts: Counter[str] = Counter()
+    with Grader(domain, protocol=protocol, seed=seed, seconds=seconds, workers=workers) as grader:
+        for (name, _), verdict in zip(named, grader.grade(claim for _, claim in claimed), strict=True):
+            counts[verdict.verdict] += 1
+            line = {"id": name, "verdict": verdict.verdict, "reason": verdict.reason}
+            typer.echo(json.dumps(line | {"seconds": round(verdict.seconds, 6)}))
+    if file is not None and console.is_terminal:
+        console.print(", ".join(f"{counts[kind]:,} {kind}" for kind in ("correct", "wrong", "unverifiable")))
+
+
+def _read_claims(file: Path) -> Iterator[tuple[str, Claim]]:
+    for position, row in enumerate(read_rows(file, ("problem", "answer")), start=1):
+        cells = row.cells
+        yield (
+            cells.get("id") or str(position),
+            Claim(cells["problem"], cells["answer"], cells.get("reference") or None),
+        )
