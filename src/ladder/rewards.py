@@ -62,7 +62,7 @@ def format_reward(
     max_completion_length: int | None = None,
     **_: object,
 ) -> list[float]:
-    """Return 1 for each completion with exactly one `<answer>` tag after its reasoning, and 0 for the rest."""
+    """Return 1 for each completion with just one `<answer>` tag after its reasoning, and 0 for the rest."""
     cut_off = _cut_off(len(completions), completion_ids, max_completion_length)
     return [
         float(is_well_formed(_text(completion), truncated=truncated))

@@ -55,6 +55,7 @@ _SHORTHANDS: dict[tuple[str, int], Callable[..., Expression]] = {
 _FORMS = ("Integral", "Derivative", "Sum", "Product", "Piecewise", "And", "Or", "hyper")
 _SYNONYMS = {
     "log": "ln",
+    "log10": "lg",
     "exp": "exp_polar",
     "tan": "tg",
     "cot": "ctg cotan",

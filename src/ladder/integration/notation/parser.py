@@ -168,6 +168,8 @@ class Parser:
         items, has_comma = [], False
         while self.kind != closer:
             items.append(self.relation())
+            if self.accept(r"\over"):
+                items.append(call("Div", items.pop(), self._sum()))
             if not self.accept(","):
                 break
             has_comma = True

@@ -26,13 +26,28 @@ CONSTANT_OF_INTEGRATION = "C"
 _NAMED_LETTERS = {"e": E, "E": E, "i": Constant("I"), "I": Constant("I")}
 _CODE_FENCE = re.compile(r"```(?:python|py|latex|tex|math|text)?|`")
 _LEAD_IN = re.compile(
+    r"(?![A-Za-z ,'*]{0,80}(?:\b(?i:not|no|never|wrong|incorrect|false)\b|n't))"
     r"(?:\*\*)?[A-Za-z][A-Za-z ,']{0,80}(?::| is\b:?| equals\b)(?:\*\*(?= ))?"
     r"|(?:Evaluate|Compute|Find|Calculate|Integrate|Thus|Therefore|Hence|So),? (?![(\[])"
 )
-_ABOUT_THE_CONSTANT = re.compile(r"\(?(?:where|with) \W{0,3}[Cc]\W{0,3} [A-Za-z ]*constant[A-Za-z ]*\)?\.?$")
+_ENVIRONMENT = re.compile(r"\\(?:begin|end)\{(?:align(?:ed)?|equation|gather|split)\*?\}|&(?==)")
+_ABOUT_THE_CONSTANT = re.compile(
+    r"""(?:,\s{0,2})?(?:\\q?quad\s{0,2})?\(?
+    (?: (?:where|with)\ \W{0,3}[Cc]\W{0,3}\ [A-Za-z\ ]{0,40}constant[A-Za-z\ ]{0,40}
+      | (?:where\ )?[Cc]\ ?(?:\\in|∈)\ ?(?:\\mathbb\{R\}|ℝ|R)
+    )\)?(?=[$.]{0,3}$)""",
+    re.VERBOSE,
+)
+# Each of these is read so only when it is the whole answer. Elsewhere it is a list, or a product.
+_GROUPED_DIGITS = re.compile(r"-?[1-9][0-9]{0,2}(?:(?:,|\{,\}|\\,)[0-9]{3})+(?:\.[0-9]+)?")
+_MIXED_NUMBER = re.compile(
+    r"(-?)([0-9]+)\s*([¼-¾⅐-⅞]|\\[dt]?frac\s*(?:[0-9]{2}|\{[0-9]+\}\{[0-9]+\})|(?<= )[0-9]+/[0-9]+)"
+)
 _LABEL = re.compile(r"[\s$]*(?:\\[(\[]\s*)?[A-Za-z](?:\s*(?:\\left)?\(\s*\\?[^\W\d]+\s*(?:\\right)?\))?\s*=")
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
-_PROSE = re.compile(r"(?:[\s.,:;$*]|\\[()\[\]]|(?!(?:or|not|[Aa]lternatively|[Mm]aybe)\b)[A-Za-z']{2,}\b)*")
+_PROSE = re.compile(
+    r"(?:[\s.,:;$*]|\\[()\[\]]|(?!(?i:or|not|alternatively|maybe|wrong|incorrect|minus|negative|twice|half|plus|times)\b)[A-Za-z']{2,}\b)*"
+)
 
 
 def read_problem(text: str) -> Integral:
@@ -89,10 +104,10 @@ def read_answer(text: str, integral: Integral) -> tuple[Expression, ...]:
 def _unwrapped(text: str) -> str:
     if len(text) > MOST_CHARACTERS:
         raise UnreadableError(f"it is longer than {MOST_CHARACTERS:,} characters")
-    text = _CODE_FENCE.sub(" ", text).strip()
+    text = _ENVIRONMENT.sub(" ", _CODE_FENCE.sub(" ", text)).strip()
     if "box" in text:
         text = _sole_box(text)
-    if "constant" in text:
+    if "constant" in text or "R" in text or "ℝ" in text:
         text = _ABOUT_THE_CONSTANT.sub("", text)
     text = _without_marks(text)
     if lead_in := _LEAD_IN.match(text):
@@ -101,7 +116,10 @@ def _unwrapped(text: str) -> str:
         text = _without_marks(text[label.end() :])
     if not text:
         raise UnreadableError("it is empty")
-    return text
+    if _GROUPED_DIGITS.fullmatch(text):
+        return re.sub(r"[{},\\]", "", text)
+    mixed = _MIXED_NUMBER.fullmatch(text)
+    return mixed.expand(r"\1(\2 + \3)") if mixed else text
 
 
 def _without_marks(text: str) -> str:

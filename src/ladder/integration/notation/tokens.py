@@ -77,54 +77,16 @@ _SPELLINGS = {
     "≈": r"\approx \simeq",
     r"\frac": r"\dfrac \tfrac \cfrac",
 }
+_SIGNS = r"+ - ( ) [ ] , _ ! = & \\ \over \sqrt \int \sum \prod \begin{cases} \end{cases}"
 _OPERATORS = {
-    **{
-        sign: sign
-        for sign in [
-            r"+",
-            r"-",
-            r"(",
-            r")",
-            r"[",
-            r"]",
-            r",",
-            r"_",
-            r"!",
-            r"=",
-            r"&",
-            r"\\",
-            r"\sqrt",
-            r"\int",
-            r"\sum",
-            r"\prod",
-            r"\begin{cases}",
-            r"\end{cases}",
-        ]
-    },
+    **{sign: sign for sign in _SIGNS.split()},
     **{other: sign for sign, others in _SPELLINGS.items() for other in (sign, *others.split())},
 }
+_SPACES = r"\, \; \: \! \quad \qquad ~"
+_MARKUP = r"\left \right \displaystyle \textstyle \limits \boxed \fbox \rm $ \( \) \[ \] if for"
 _LAYOUT = {
-    *[
-        r"\,",
-        r"\;",
-        r"\:",
-        r"\!",
-        r"\quad",
-        r"\qquad",
-        r"\left",
-        r"\right",
-        r"\displaystyle",
-        r"\textstyle",
-        r"\limits",
-        r"\boxed",
-        r"\fbox",
-        r"\rm",
-        r"~",
-        r"$",
-    ],
-    *[r"\(", r"\)", r"\[", r"\]"],
+    *("", "\\ ", *_SPACES.split(), *_MARKUP.split()),
     *(rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")),
-    *("", "\\ ", "if", "for"),
 }
 _GREEK = ("theta", "phi", "alpha", "tau", "omega")
 _RUN_TOGETHER = re.compile(

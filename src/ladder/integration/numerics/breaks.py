@@ -18,6 +18,7 @@ from ladder.integration.expression import (
     Symbol,
     call,
     depends_on,
+    free_symbols,
     number,
     rational_value,
     substitute,
@@ -113,6 +114,9 @@ def _breaks_of(node: Call, variable: str) -> Iterator[Expression]:
         formulas = [args[0]] if power is None or power.denominator != 1 else []
     elif name in RELATIONS:
         formulas = [instantiate("a - u", args)]
+    elif name in SERIES:
+        powers = (part for part in walk(args[0]) if isinstance(part, Call) and part.name == "Pow")
+        formulas = [power.args[0] for power in powers if free_symbols(power.args[0]) == {variable}]
     elif name == "hyper":
         formulas = [instantiate("u - 1", args), instantiate("u + 1", args)]
     else:
@@ -139,7 +143,7 @@ def _first_terms(series: Call, variable: str) -> list[Expression]:
 
 
 def _can_break(term: Expression, variable: str) -> bool:
-    """Powers are let through: x**k breaks at 0 at most, and each side of 0 is always looked at."""
+    """Whether the term can break anywhere but at the zero of a base, as x**k may."""
     return any(
         isinstance(node, Call)
         and depends_on(node, variable)

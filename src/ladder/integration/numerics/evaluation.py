@@ -167,34 +167,37 @@ class Evaluation:
             case "And" | "Or", parts:
                 combine = _both if node.name == "And" else _either
                 return [combine(*row) for row in _rows([self.column(part) for part in parts])]
-            case "Sum" | "Product", (_, Symbol(index), first, last):
-                names = sorted(free_symbols(node))
-                columns = [self.column(first), self.column(last), *(self._symbols[name] for name in names)]
+            case "Sum" | "Product", _:
                 return self._lifted(
-                    self._series(node, index, start, None if last == INFINITY else end, names, values)
-                    for start, end, *values in _rows(columns)
+                    self._series(node, at) for at in range(self._count if free_symbols(node) else 1)
                 )
         holds, fails = _COMPARISONS[node.name]
         sides = _rows([[real_part_if_real(u) for u in self.column(side)] for side in node.args])
         return [_TRUE if holds(*pair) else _FALSE if fails(*pair) else NAN for pair in sides]
 
-    def _series(
-        self, node: Call, index: str, first: Ball, last: Ball | None, names: list[str], values: list[Ball]
-    ) -> Ball:
-        start = _integer(first)
-        end = start if last is None else _integer(last)
-        if start is None or end is None:
+    def limits(self, series: Call, at: int) -> tuple[int, int | None] | None:
+        """A sum's or product's first and last index at one point, or None unless they are whole or `oo`."""
+        first, last = (_integer(column[at % len(column)]) for column in map(self.column, series.args[2:]))
+        return None if first is None or (last is None and series.args[3] != INFINITY) else (first, last)
+
+    def over_indices(self, series: Call, at: int, indices: Iterable[int]) -> "Evaluation":
+        """The evaluation in which to compute some terms of a sum or product at one point."""
+        (index,) = free_symbols(series.args[1])
+        outer = {name: [column[at % len(column)]] for name, column in self._symbols.items() if name != index}
+        return Evaluation({index: list(map(arb, indices)), **outer}, self._reading)
+
+    def _series(self, node: Call, at: int) -> Ball:
+        if (limits := self.limits(node, at)) is None:
             return NAN
-        outer = {name: [value] for name, value in zip(names, values, strict=True) if name != index}
+        start, end = limits
 
         def terms(begin: int, stop: int) -> list[Ball]:
-            indices = [arb(start + offset) for offset in range(begin, stop)]
-            inner = Evaluation({index: indices, **outer}, self._reading)
+            inner = self.over_indices(node, at, range(start + begin, start + stop))
             column = inner.at_each_point(node.args[0])
             self.operations += inner.operations + _COST_OF_SUMMING * len(column)
             return column
 
-        if last is None:
+        if end is None:
             return infinite_sum(terms) if node.name == "Sum" else infinite_product(terms)
         if end - start >= MOST_TERMS:
             raise UndecidedError(f"a sum or product has more than {MOST_TERMS:,} terms")

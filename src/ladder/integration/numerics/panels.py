@@ -21,9 +21,9 @@ from ladder.integration.undecided import UndecidedError
 
 _CROWDED = 0
 """The order that stands for the tanh-sinh rule."""
-_LOW_ORDER, _MIDDLE_ORDER, _HIGHEST_ORDER = 16, 64, 256
+_LOW_ORDER, _HIGHEST_ORDER = 16, 256
 _MANY_SPANS = 256
-_COARSEST_LEVEL, _FINEST_LEVEL = 3, 6
+_COARSEST_LEVEL = 3
 # Arb's exponents have no bound, so the nodes can go as far as exp(exp(80)), which 1/(x*log(x)**2) needs.
 _REACHES = (5, 8, 16, 80)
 _POINTS_AT_ONCE = 4096
@@ -81,7 +81,7 @@ class Integrator:
                     if panel.is_final or panel.error <= tolerance or self._budget <= 0:
                         done.append(panel)
                     else:
-                        pending += _refined(panel)
+                        pending += _refined(panel, bits)
                 panels = done + pending
             areas = [NO_AREA] * len(spans)
             for panel in panels:
@@ -127,7 +127,7 @@ class Integrator:
         reaches = [len(side) / 2**_COARSEST_LEVEL for side in sides]
         left_out = sum(max(abs(term).upper() for term in [centre, *side][-2:]) for side in sides)
         value = sum(terms) / 2**_COARSEST_LEVEL
-        for level in range(_COARSEST_LEVEL + 1, _FINEST_LEVEL + 1):
+        for level in range(_COARSEST_LEVEL + 1, bits.bit_length()):
             for side, reach in enumerate(reaches):
                 terms += self._terms(panel, side, [k / 2**level for k in range(1, int(reach * 2**level), 2)])
             previous, value = value, sum(terms) / 2**level
@@ -173,7 +173,7 @@ class Integrator:
             points += [panel.ray[0] + panel.ray[1] * (1 / t - 1) for t in column] if panel.ray else column
         evaluation = Evaluation({self._variable: points}, "real")
         values = iter(evaluation.at_each_point(self._integrand))
-        self._budget -= evaluation.operations + 4 * len(points)
+        self._budget -= (evaluation.operations + 4 * len(points)) * max(1, ctx.prec // 256)
         for panel, column in zip(panels, columns, strict=True):
             yield [next(values) / (t * t) if panel.ray else next(values) for t in column]
 
@@ -184,9 +184,10 @@ def _first_panel(span: int, lower: arb, upper: arb, order: int) -> _Panel:
     return _Panel(span, _ZERO, arb(1), _CROWDED, ray=(lower, 1) if lower.is_finite() else (upper, -1))
 
 
-def _refined(panel: _Panel) -> list[_Panel]:
+def _refined(panel: _Panel, bits: int) -> list[_Panel]:
     if panel.order != _CROWDED:
-        if panel.order < (_MIDDLE_ORDER if any(panel.at_ends) else _HIGHEST_ORDER):
+        # At an end, a rule with over half a node for each bit has most likely met a singularity.
+        if panel.order < (bits / 2 if any(panel.at_ends) else _HIGHEST_ORDER):
             return [replace(panel, order=2 * panel.order)]
         if any(panel.at_ends):
             return [replace(panel, order=_CROWDED)]

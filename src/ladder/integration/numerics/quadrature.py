@@ -4,6 +4,7 @@ The interval is cut at every break, pole and peak. Where the integrand oscillate
 sin(x)/x does at infinity and frac(1/x) at 0, it is summed period by period and the sum is extrapolated.
 """
 
+import operator
 from bisect import bisect_right
 from contextlib import suppress
 from fractions import Fraction
@@ -13,7 +14,7 @@ from math import lcm
 
 from flint import arb, ctx
 
-from ladder.integration.derivative import instantiate
+from ladder.integration.derivative import differentiate, instantiate
 from ladder.integration.expression import INFINITY, SERIES, Call, Expression, Integral, Symbol, walk
 from ladder.integration.functions import NAN
 from ladder.integration.numerics.breaks import STEPS, breaks, peaks, poles, varying_calls
@@ -25,11 +26,13 @@ from ladder.integration.numerics.zeros import ABOVE_ALL, BELOW_ALL, CIRCULAR, fi
 from ladder.integration.undecided import UndecidedError
 
 BITS = 100
-MOST_OPERATIONS = 2_500_000
+MOST_OPERATIONS = 1_500_000
 """A count and not a time, so that the result does not depend on the machine."""
 
-_PERIODS = 48
+_HALF_PERIODS = 96
+_BITS_LOST_IN_EXTRAPOLATION = 100
 _ENDLESS_ANGLE = 100
+_WAVES = (*CIRCULAR, "sinc", "besselj", "bessely")
 _LONGEST_COMMON_PERIOD = 16
 
 
@@ -72,15 +75,15 @@ def _bound(node: Expression) -> arb:
 class _Quadrature:
     def __init__(self, integral: Integral, bits: int) -> None:
         integrand, variable = integral.integrand, integral.variable
-        self._variable, self._bits = variable, bits
+        self._integrand, self._variable, self._bits = integrand, variable, bits
         self._integrator = Integrator(integrand, variable, MOST_OPERATIONS)
         self._singular = [*breaks([integrand], variable), *poles(integrand, variable)]
         self._peaks = list(peaks(integrand, variable))
         self._is_costly = any(isinstance(node, Call) and node.name in SERIES for node in walk(integrand))
         self._angles = [
-            instantiate("u" if node.name in (*CIRCULAR, "sinc") else "2*pi*u", node.args)
+            instantiate("u" if node.name in _WAVES else "2*pi*u", node.args)
             for node in varying_calls([integrand], variable)
-            if node.name in (*CIRCULAR, "sinc", *STEPS)
+            if node.name in (*_WAVES, *STEPS)
         ]
 
     def between(self, lower: arb, upper: arb) -> Area:
@@ -109,48 +112,46 @@ class _Quadrature:
 
     def _endless(self, start: arb, end: arb) -> tuple[arb, Area] | None:
         """If the integrand repeats without end towards `end`, return a point and the area beyond it."""
-        cuts = self._periods(start, end)
-        if cuts is None:
-            return None
-        spans = self._spans(cuts)
-        periods = [NO_AREA] * _PERIODS
-        # Extrapolation magnifies the terms' errors.
-        areas = self._integrator.areas(spans, 2 * self._bits, is_tame=True)
-        for (lower, upper), area in zip(spans, areas, strict=True):
-            periods[bisect_right(cuts, (lower + upper) / 2) - 1] += area
-        if end < start:
-            return cuts[-1], _limit(periods[::-1], self._bits)
-        return cuts[0], _limit(periods, self._bits)
-
-    def _periods(self, start: arb, end: arb) -> list[arb] | None:
-        """The points, in order, between which all the angles that grow without bound make whole turns."""
-        near = (
-            (end + (start - end) * arb(2) ** -200) if end.is_finite() else start + end.sgn() * arb(2) ** 200
-        )
+        # The last three lie on the home stretch, where every trend has long set in.
+        probes = [start, *(_towards(start, end, depth) for depth in (100, 199.3, 200))]
         growing = []
         for angle in self._angles:
-            first, last = evaluate(angle, self._variable, [start, near.mid()])
-            if abs(last - first) > _ENDLESS_ANGLE and _is_unbounded(angle, self._variable, start, near, last):
-                growing.append((abs(last - first).mid(), angle, first, (last - first).sgn()))
+            first, late, _, last = evaluate(angle, self._variable, probes)
+            if abs(last - first) > _ENDLESS_ANGLE and abs(last - late) > 1:
+                growing.append((abs(last - first).mid(), angle))
         if not growing:
             return None
-        slowest, angle, first, way = min(growing, key=lambda row: row[0])
-        ratios = [float(growth / slowest) for growth, *_ in growing if size(growth / slowest) < 20]
+        slowest, angle = min(growing, key=lambda row: row[0])
+        ratios = [float(growth / slowest) for growth, _ in growing if size(growth / slowest) < 20]
         turns = lcm(*(Fraction(r).limit_denominator(_LONGEST_COMMON_PERIOD).denominator for r in ratios))
-        period = 2 * arb.pi() * turns * way
-        passed = (first / period).mid().floor()
-        levels = [period * (passed + count) for count in range(2, _PERIODS + 3)]
+        first, last = evaluate(angle, self._variable, [start, probes[-1]])
+        step = arb.pi() * turns * (last - first).sgn()
+        levels = [step * ((first / step).mid().floor() + 2 + count) for count in range(_HALF_PERIODS + 1)]
         cuts = solve(angle, self._variable, levels, min(start, end), max(start, end))
-        return cuts if len(cuts) == len(levels) else None
+        if len(cuts) != len(levels):
+            return None
+        halves = self._areas_between(cuts)[:: 1 if start < end else -1]
+        # Extrapolation gives a value to waves that never die away, so the far ones are measured too.
+        far = [probe for probe in probes[1:] if not cuts[0] < probe < cuts[-1]]
+        heights = evaluate(self._integrand, self._variable, far)
+        speeds = evaluate(differentiate(angle, self._variable), self._variable, far)
+        if any(abs(step * y / v) > halves[-1].mass / 16 for y, v in zip(heights, speeds, strict=True)):
+            raise UndecidedError("the integrand does not die away; the integral may diverge")
+        return cuts[0 if start < end else -1], _limit(halves, self._bits)
+
+    def _areas_between(self, cuts: list[arb]) -> list[Area]:
+        spans = self._spans(cuts)
+        totals = [NO_AREA] * (len(cuts) - 1)
+        areas = self._integrator.areas(spans, self._bits + _BITS_LOST_IN_EXTRAPOLATION, is_tame=True)
+        for (lower, upper), area in zip(spans, areas, strict=True):
+            totals[bisect_right(cuts, (lower + upper) / 2) - 1] += area
+        return totals
 
 
-def _is_unbounded(angle: Expression, variable: str, start: arb, near: arb, last: arb) -> bool:
-    """Whether the angle still moves on the last stretch: from 2**-100 to 2**-200, or 2**100 to 2**200."""
-    if abs(near - start) > 2**150:
-        earlier = start + (near - start) * arb(2) ** -100
-    else:
-        earlier = near + (start - near) * arb(2) ** -100
-    return bool(abs(evaluate(angle, variable, [earlier.mid()])[0] - last) > 1)
+def _towards(start: arb, end: arb, depth: float) -> arb:
+    """The point `2**-depth` of the way from a finite end, or `2**depth` along the way to an infinite one."""
+    reach = arb(2) ** depth
+    return (end + (start - end) / reach if end.is_finite() else start + end.sgn() * reach).mid()
 
 
 def _inside(start: arb, end: arb) -> arb:
@@ -159,17 +160,18 @@ def _inside(start: arb, end: arb) -> arb:
     return (start + 1 if end == ABOVE_ALL else (start + end) / 2).mid()
 
 
-def _limit(periods: list[Area], bits: int) -> Area:
-    """Sum the areas of successive periods to their limit, which is NaN unless they are seen to die away."""
-    total = sum(periods, NO_AREA)
-    middle, last = periods[len(periods) // 2 - 1], periods[-1]
-    if last.mass <= total.mass * arb(2) ** -bits:
-        return Area(widened(total.value, last.mass * len(periods)), total.mass)
-    if not last.mass < 0.95 * middle.mass:
-        return Area(NAN, total.mass)
-    if all(period.value.contains(0) for period in periods):
+def _limit(halves: list[Area], bits: int) -> Area:
+    """Sum the areas of successive half periods to their limit, which is NaN unless it is seen to exist."""
+    total = sum(halves, NO_AREA)
+    if (left_out := (halves[-1] + halves[-2]).mass) <= total.mass * arb(2) ** -bits:
+        return Area(widened(total.value, left_out * len(halves)), total.mass)
+    terms = [half.value for half in halves]
+    wholes = list(map(operator.add, terms[::2], terms[1::2]))
+    if all(whole.contains(0) for whole in wholes):
         return total
-    # Extrapolation gives a divergent series a value too, so the terms must fall faster than 1/k.
-    if not abs(last.value) < 0.47 * abs(middle.value):
-        return Area(NAN, total.mass)
-    return Area(extrapolate([period.value for period in periods]), total.mass)
+    limits = []
+    if all(before * after < 0 for before, after in pairwise(terms[len(terms) // 2 :])):
+        limits.append(extrapolate(terms))
+    if abs(wholes[-1]) < 0.47 * abs(wholes[len(wholes) // 2 - 1]):  # They fall faster than 1/k.
+        limits.append(extrapolate(wholes))
+    return Area(min(filter(arb.is_finite, limits), key=arb.rad, default=NAN), total.mass)

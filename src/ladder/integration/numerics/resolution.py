@@ -9,12 +9,13 @@ from math import inf, log2
 
 from flint import arb
 
-from ladder.integration.expression import Number
+from ladder.integration.expression import SERIES, Call, Expression, Number
 from ladder.integration.functions import FUNCTIONS, Ball
 from ladder.integration.numerics.evaluation import Evaluation
 
 _FARTHEST_EXPONENT = 2**60
-_HIDE_NOTHING = ("log", "sqrt", "Abs", "re", "im", "sign")
+_TERMS_LOOKED_INTO = 8
+_FLATTENING = FUNCTIONS.keys() - {"log", "sqrt", "Abs", "re", "im", "sign"}
 # How many bits of these functions' values are those of their limits.
 _SATURATION: dict[str, Callable[[float], float]] = {
     **dict.fromkeys(("tanh", "coth", "zeta"), lambda u: 3 * u),
@@ -50,23 +51,43 @@ def hidden_bits(evaluation: Evaluation, at: int = 0, nodes: int | None = None) -
     for node, _ in list(evaluation.computed.values())[:nodes]:
         name = node.name
         if name == "Add":
-            parts = node.args
-        elif (name in FUNCTIONS and name not in _HIDE_NOTHING) or name == "Pow":
-            parts = node.args[-1:]
-            if name == "Pow" and isinstance(parts[0], Number) and parts[0].text.isdigit():
-                continue
+            depth = _spread([column[at % len(column)] for column in map(evaluation.column, node.args)])
+        elif name in SERIES:
+            depth = _hidden_in_series(evaluation, node, at)
+        elif name in _FLATTENING or (name == "Pow" and not _is_whole(node.args[1])):
+            column = evaluation.column(node.args[-1])
+            depth = _hidden_in_call(name, column[at % len(column)])
         else:
             continue
-        balls = (column[at % len(column)] for column in map(evaluation.column, parts))
-        magnitudes = [abs(ball) for ball in balls if ball != 0]
-        if not magnitudes:
-            continue
-        if name == "Add":
-            depth = size(max(magnitudes) / min(magnitudes))
-        else:
-            # cos(u) and sin(u)/u differ from 1 by about u**2, and atan(1/u) from its limit by u.
-            depth = 2 * abs(size(magnitudes[0]))
-            if name in _SATURATION:
-                depth = max(depth, _SATURATION[name](float(magnitudes[0])))
         deepest = max(deepest, depth)
     return deepest
+
+
+def _spread(terms: list[Ball]) -> float:
+    magnitudes = [abs(term) for term in terms if term != 0]
+    return size(max(magnitudes) / min(magnitudes)) if magnitudes else 0
+
+
+def _hidden_in_call(name: str, argument: Ball) -> float:
+    if argument.contains(0):
+        return 0
+    # cos(u) and sin(u)/u differ from 1 by about u**2, and atan(1/u) from its limit by u.
+    depth = 2 * abs(size(argument))
+    return max(depth, _SATURATION[name](float(abs(argument)))) if name in _SATURATION else depth
+
+
+def _hidden_in_series(evaluation: Evaluation, series: Call, at: int) -> float:
+    """The last terms of a finite sum count, or a long Taylor polynomial would pass for its function."""
+    if (limits := evaluation.limits(series, at)) is None:
+        return 0
+    first, last = limits
+    indices = range(first, first + 2 if last is None else last + 1)
+    inner = evaluation.over_indices(series, at, indices)
+    terms = inner.at_each_point(series.args[0])
+    rows = range(len(indices))
+    within = (hidden_bits(inner, row) for row in {*rows[:_TERMS_LOOKED_INTO], *rows[-_TERMS_LOOKED_INTO:]})
+    return max([_spread(terms) if series.name == "Sum" else 0, *within])
+
+
+def _is_whole(node: Expression) -> bool:
+    return isinstance(node, Number) and node.text.isdigit()

@@ -15,7 +15,7 @@ from flint import arb, ctx
 
 from ladder.domain import Verdict
 from ladder.integration.derivative import differentiate
-from ladder.integration.expression import Expression, Integral, Symbol
+from ladder.integration.expression import Expression, Integral, call
 from ladder.integration.functions import Ball
 from ladder.integration.notation.reading import CONSTANT_OF_INTEGRATION
 from ladder.integration.numerics.breaks import breaks, jumps, peaks
@@ -93,7 +93,6 @@ class _Trial:
         """Settle every piece of the domain, and return whether there was any."""
         with ctx.workprec(precision):
             formulas = chain(
-                [Symbol(self._variable)],
                 breaks([self._integrand, self._slope], self._variable),
                 jumps(self._answer, self._variable),
             )
@@ -130,7 +129,7 @@ class _Trial:
         return bool(samples) and self._settles(samples)
 
     def _other_points(self, piece: Piece) -> Iterator[arb]:
-        tops = find_zeros(peaks(self._integrand, self._variable), self._variable)
+        tops = find_zeros(peaks(call("Add", self._integrand, self._slope), self._variable), self._variable)
         for reach in (10.0**power for power in (2, 0, -1, -2, -3, -5, -8)):
             yield from piece.draw(self._random, reach)
             yield from ((top + reach * self._random.uniform(-1, 1)).mid() for top in tops)
@@ -148,7 +147,8 @@ class _Trial:
             for reading in _READINGS:
                 if not pending:
                     break
-                constants = [arb(self._random.uniform(-9, 9)) for _ in pending]
+                # The constant differs from point to point, so it can be nothing but a constant added.
+                constants = [points[at] * -1.37 for at in pending]
                 symbols = {CONSTANT_OF_INTEGRATION: constants, self._variable: [points[at] for at in pending]}
                 attempt = Evaluation(symbols, reading)
                 slopes = attempt.at_each_point(self._slope)

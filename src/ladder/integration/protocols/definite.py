@@ -21,6 +21,8 @@ FEWEST_BITS = 50
 
 _PRECISIONS = (FIRST_PRECISION, 2048, MOST_PRECISION)
 _ERROR_MARGIN = 16
+_SPARE_BITS_OF_QUADRATURE = 16
+_BITS_OF_PROMISE = 16
 
 
 def check_against_reference(answer: Expression, reference: Expression) -> Verdict:
@@ -58,28 +60,36 @@ def check_against_quadrature(integral: Integral, answer: Expression) -> Verdict:
             return Verdict("wrong", "it has no value")
         if not found.is_finite() or not (found.is_zero() or agreement(found, found) > FEWEST_BITS):
             raise UndecidedError("the answer's value cannot be computed")
+        rounded = _long_decimal(answer)
+        needed = max(FEWEST_BITS, 0 if rounded else hidden_bits(evaluation) + _SPARE_BITS_OF_QUADRATURE)
         area = integrate(integral)
-        # A value lost in cancellation, or an answer with a part too small to see, gets a second look.
-        is_subtle = (
-            _accuracy(area) < FEWEST_BITS or hidden_bits(evaluation) > BITS - 16 or area.value.contains(0)
-        )
-        if is_subtle and _is_complete(area) and _margin(area).real.overlaps(found.real):
+        if _accuracy(area) < needed and _deserves_second_look(area, found):
             with suppress(UndecidedError):
                 finer = integrate(integral, FINE_BITS)
                 area = finer if finer.value.rad() < area.value.rad() else area
-        return _compare(found, _long_decimal(answer), area)
+        return _compare(found, rounded, area, needed)
 
 
-def _compare(found: Ball, rounded: Rounded | None, area: Area) -> Verdict:
+def _deserves_second_look(area: Area, found: Ball) -> bool:
+    """The value may be lost in cancellation or a strong singularity, or the answer may have a tiny part."""
+    if area.value.is_zero() or size(area.value.rad() / area.mass) > -_BITS_OF_PROMISE:
+        return False
+    return _accuracy(area) < FEWEST_BITS or bool(_margin(area).overlaps(found.real))
+
+
+def _compare(found: Ball, rounded: Rounded | None, area: Area, needed: float) -> Verdict:
     expected, accuracy = _margin(area), _accuracy(area)
-    if not (accuracy >= FEWEST_BITS or (expected.contains(0) and _is_complete(area))):
+    is_zero = expected.contains(0) and _is_complete(area)
+    if accuracy < FEWEST_BITS and not is_zero:
         raise UndecidedError("quadrature does not converge; the integral may diverge")
-    if rounded and rounded.fits(expected) and not expected.contains(0):
+    if rounded and not is_zero and rounded.fits(expected):
         return Verdict("correct")
     if not (found - expected).contains(0):
         return _differs(found, expected)
-    if expected.contains(0) and not found.contains(0):
+    if is_zero and not found.contains(0):
         raise UndecidedError("the value is too small for quadrature to tell from zero")
+    if not is_zero and accuracy < needed:
+        raise UndecidedError("a part of the answer is too small for quadrature to check")
     return Verdict("correct")
 
 
