@@ -42,6 +42,8 @@ class LibraryConfig(Section):
 class ProbeConfig(Section):
     attempts: PositiveInt = 8
     """The policy's attempts at each node, from which its pass rate is measured."""
+    first_attempts: PositiveInt = 2
+    """With `adaptive` growth, a node that fails this many attempts is given no more."""
     temperature: PositiveFloat = 1.0
     """The temperature of those attempts."""
     solved_at: Annotated[float, Field(gt=0, le=1)] = 0.5
@@ -67,6 +69,8 @@ class VariantsConfig(Section):
     """The share of prompts that ask for variants as hard as their parent, not easier."""
     rule_share: Share = 0.0
     """The share of the budget that rules fill without a model, from 0 (none) to 1 (rules alone)."""
+    roots_at_once: PositiveInt = 32
+    """Trees that grow together. More fill a GPU better, and a kill loses at most one level of each."""
     writer: WriterConfig = WriterConfig()
     library: LibraryConfig = LibraryConfig()
     probe: ProbeConfig = ProbeConfig()

@@ -62,37 +62,39 @@ def _grow(
 ) -> list[Tree]:
     settings = config.variants
     inputs = _inputs(config, *(problem.problem for problem in test), target or "")
-    paths = [work / "trees" / f"{_digest(inputs, root.id, root.problem)}.json" for root in roots]
-    trees = {path: read_record(path, Tree) for path in paths if path.exists()}
-    unfinished = [
-        (root, path)
-        for root, path in zip(roots, paths, strict=True)
-        if path not in trees or not is_grown(trees[path], settings)
-    ]
-    if unfinished:
-        levels = len(roots) * settings.depth
+    paths = {root.id: work / "trees" / f"{_digest(inputs, root.id, root.problem)}.json" for root in roots}
+    trees = {name: read_record(path, Tree) for name, path in paths.items() if path.exists()}
+
+    def keep(grown: Sequence[Tree]) -> None:
+        for tree in grown:
+            write_record(paths[tree.root.id], tree)
+            trees[tree.root.id] = tree
+
+    def levels_done() -> int:
+        return sum(settings.depth if is_grown(tree, settings) else tree.levels for tree in trees.values())
+
+    if (shown := levels_done()) < (total := len(roots) * settings.depth):
         with (
             _open_grower(config, test, work, target) as grower,
-            progress("Writing variants", levels, levels - len(unfinished) * settings.depth) as advance,
+            progress("Writing variants", total, shown) as advance,
         ):
-            for root, path in unfinished:
-                tree = trees.get(path) or grower.plant(root)
-                write_record(path, tree)
-                shown = 0
-                while not is_grown(tree, settings):
-                    advance(tree.levels - shown, f"root {root.id}, level {tree.levels + 1}")
-                    shown, tree = tree.levels, grower.extend(tree)
-                    write_record(path, tree)
-                trees[path] = tree
-                advance(settings.depth - shown, f"{sum(len(t.nodes[1:]) for t in trees.values())} so far")
-    return [trees[path] for path in paths]
+            for start in range(0, len(roots), settings.roots_at_once):
+                cohort = roots[start : start + settings.roots_at_once]
+                if bare := [root for root in cohort if root.id not in trees]:
+                    keep(grower.plant(bare))
+                while growing := [trees[r.id] for r in cohort if not is_grown(trees[r.id], settings)]:
+                    keep(grower.extend(growing))
+                    done = levels_done()
+                    advance(done - shown, f"{sum(len(tree.nodes[1:]) for tree in trees.values())} so far")
+                    shown = done
+    return [trees[root.id] for root in roots]
 
 
 def _inputs(config: Config, *texts: str) -> str:
     """Name what a tree depends on, so that one grown from other settings is never taken for finished work."""
     shaping = config.model_dump_json(
         include={"model", "seed", "domain", "prompt", "verifier", "variants", "screen"},
-        exclude={"verifier": {"workers"}, "variants": {"writer": {"sampler"}}},
+        exclude={"verifier": {"workers"}, "variants": {"writer": {"sampler"}, "roots_at_once": True}},
     )
     return _digest(shaping, *texts)
 
@@ -122,7 +124,7 @@ def _open_grower(config: Config, test: Sequence[Problem], work: Path, target: st
         if probes:
             if not writes or source != (config.model, config.sampler):
                 sampler = stack.enter_context(open_sampler(config.model, config.sampler))
-            prober = Prober(stack.enter_context(Solver(config)), sampler, settings.probe, config.seed)
+            prober = Prober(stack.enter_context(Solver(config)), sampler, config)
         yield Grower(config, screen, writer, prober)
 
 

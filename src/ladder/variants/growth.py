@@ -1,7 +1,7 @@
 """Grows a root's tree a level at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from random import Random
 
@@ -10,10 +10,10 @@ from ladder.config.variants import VariantsConfig
 from ladder.domain import load_domain
 from ladder.problems import Problem, Variant
 from ladder.seeds import derive_seed
-from ladder.variants.probing import Probed, Prober
+from ladder.variants.probing import Prober
 from ladder.variants.screening import Screen, candidates
 from ladder.variants.tree import Cost, Tree
-from ladder.variants.writers import Drafts, ModelWriter, write_by_rule
+from ladder.variants.writers import Drafts, Level, ModelWriter, write_by_rule
 
 
 def is_grown(tree: Tree, settings: VariantsConfig) -> bool:
@@ -40,66 +40,76 @@ def _open_nodes(tree: Tree, settings: VariantsConfig) -> list[Variant]:
 
 @dataclass(frozen=True)
 class Grower:
-    """A tree depends on its root, the config and the test set alone.
-
-    No two roots share a seed or a batch, so a tree comes out the same in any shard and after any restart.
-    """
+    """Takes several trees at a time, so that the model's batches are full. Each tree has seeds of its own."""
 
     config: Config
     screen: Screen
     writer: ModelWriter | None
     prober: Prober | None
 
-    def plant(self, root: Problem) -> Tree:
-        """Start a tree. Nothing grows from a root that leaks: its variants would give the test away too."""
-        tree = Tree.bare(root)
-        [found] = self.screen.inspect(candidates([tree.root]))
-        if found.fault or not found.identity:
-            return tree
-        probed = self._probe([tree.root])
-        return Tree(
-            root=probed.variants[0],
-            nodes=probed.variants,
-            identities=(found.identity,),
-            cost=Cost(probing_tokens=probed.tokens),
+    def plant(self, roots: Sequence[Problem]) -> list[Tree]:
+        """Start a tree at each root. None grows from one that leaks, as its variants would leak too."""
+        trees = [Tree.bare(root) for root in roots]
+        findings = self.screen.inspect(candidates([tree.root for tree in trees]))
+        return self._probe(
+            [
+                tree.model_copy(update={"nodes": (tree.root,), "identities": (found.identity,)})
+                if found.identity
+                else tree
+                for tree, found in zip(trees, findings, strict=True)
+            ]
         )
 
-    def extend(self, tree: Tree) -> Tree:
-        """Write a level, with an equal share of the budget that is left, and admit what passes screening."""
+    def extend(self, trees: Sequence[Tree]) -> list[Tree]:
+        """Write a level under each tree, with an equal share of the budget that the tree has left."""
+        levels = [self._next_level(tree) for tree in trees]
+        by_rule = [self._by_rule(level) for level in levels]
+        rest = [replace(lv, budget=lv.budget - len(made)) for lv, made in zip(levels, by_rule, strict=True)]
+        by_model = self.writer.write(rest) if self.writer else [Drafts()] * len(trees)
+        return self._probe(
+            [
+                # The model's come first, so that it has the credit for what it wrote itself.
+                self._admit(
+                    tree,
+                    replace(drafts, variants=(*drafts.variants, *made)),
+                    spent=level.budget if self.writer else len(made),
+                )
+                for tree, level, drafts, made in zip(trees, levels, by_model, by_rule, strict=True)
+            ]
+        )
+
+    def _next_level(self, tree: Tree) -> Level:
         settings = self.config.variants
         seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.levels)
-        parents = choose_parents(tree, settings, seed)
         budget = ceil((settings.per_root - tree.spent) / (settings.depth - tree.levels))
+        return Level(choose_parents(tree, settings, seed), budget, seed)
 
-        by_rule = []
-        if share := round(budget * settings.rule_share):
-            by_rule = write_by_rule(load_domain(self.config.domain), parents, share, seed)
-        by_model = self.writer.write(parents, budget - len(by_rule), seed) if self.writer else Drafts()
-        # The model's come first, so that it has the credit for what it wrote itself.
-        drafts = [*by_model.variants, *by_rule]
+    def _by_rule(self, level: Level) -> list[Variant]:
+        share = round(level.budget * self.config.variants.rule_share)
+        return write_by_rule(load_domain(self.config.domain), replace(level, budget=share)) if share else []
 
+    def _admit(self, tree: Tree, drafts: Drafts, spent: int) -> Tree:
+        """Make nodes of the drafts that pass screening, so that no budget goes under one that does not."""
         identities = dict.fromkeys(tree.identities)
-        admitted, rejects = [], []
-        inspections = self.screen.inspect(candidates(drafts, among=tree.nodes))
-        first = len(tree.nodes) + len(tree.rejects)
-        for number, (draft, found) in enumerate(zip(drafts, inspections, strict=True), first):
-            variant = draft.model_copy(update={"id": f"{draft.root}#{number}", "problem": found.problem})
+        nodes, rejects = list(tree.nodes), list(tree.rejects)
+        findings = self.screen.inspect(candidates(drafts.variants, among=tree.nodes))
+        for draft, found in zip(drafts.variants, findings, strict=True):
+            name = f"{draft.root}#{len(nodes) + len(rejects)}"
+            variant = draft.model_copy(update={"id": name, "problem": found.problem})
             if found.fault or not found.identity or found.identity in identities:
                 rejects.append(variant)
             else:
                 identities[found.identity] = None
-                admitted.append(variant)
-
-        probed = self._probe(admitted)
+                nodes.append(variant)
         return Tree(
             root=tree.root,
-            nodes=(*tree.nodes, *probed.variants),
-            rejects=(*tree.rejects, *rejects),
+            nodes=tuple(nodes),
+            rejects=tuple(rejects),
             identities=tuple(identities),
             levels=tree.levels + 1,
-            spent=tree.spent + (budget if self.writer else len(by_rule)),
-            cost=tree.cost + Cost(by_model.tokens, probed.tokens, by_model.cut_off),
+            spent=tree.spent + spent,
+            cost=tree.cost + Cost(writing_tokens=drafts.tokens, replies_cut_off=drafts.cut_off),
         )
 
-    def _probe(self, variants: Sequence[Variant]) -> Probed:
-        return self.prober.probe(variants) if self.prober and variants else Probed(tuple(variants), tokens=0)
+    def _probe(self, trees: list[Tree]) -> list[Tree]:
+        return self.prober.probe(trees) if self.prober else trees

@@ -1,39 +1,58 @@
 """Measures difficulty: how often the policy solves a problem."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from ladder.config.variants import ProbeConfig
+from ladder.config import Config
 from ladder.problems import Problem, Variant
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
-from ladder.solver import Solver
-
-
-@dataclass(frozen=True)
-class Probed:
-    variants: tuple[Variant, ...]
-    tokens: int
+from ladder.solver import Attempt, Solver
+from ladder.variants.tree import Cost, Tree
 
 
 @dataclass(frozen=True)
 class Prober:
     solver: Solver
     policy: Sampler
-    settings: ProbeConfig
-    seed: int
+    config: Config
 
-    def probe(self, variants: Sequence[Variant]) -> Probed:
-        """Return the variants with their pass rates. Only the verifier grades: no answer key is used."""
+    def probe(self, trees: Sequence[Tree]) -> list[Tree]:
+        """Give a pass rate to each node that has none. Only the verifier grades: no answer key is used.
+
+        Most nodes are out of reach, and growth needs to know no more of them than that. So in adaptive growth
+        only a node that passes one of its first attempts gets the rest.
+        """
+        settings = self.config.variants.probe
+        is_adaptive = self.config.variants.growth == "adaptive"
+        first = min(settings.first_attempts, settings.attempts) if is_adaptive else settings.attempts
+        unmeasured = [node for tree in trees for node in tree.nodes if node.pass_rate is None]
+        attempts = self._attempt(unmeasured, first, "first")
+        promising = [node for node, group in attempts.items() if any(attempt.verdict for attempt in group)]
+        for node, group in self._attempt(promising, settings.attempts - first, "rest").items():
+            attempts[node] += group
+        return [_measured(tree, attempts) if tree.nodes else tree for tree in trees]
+
+    def _attempt(self, nodes: Sequence[Variant], count: int, stage: str) -> dict[Variant, list[Attempt]]:
+        if not (nodes and count):
+            return {}
         groups = self.solver.attempt(
             self.policy,
-            [Problem(id=variant.id, problem=variant.problem) for variant in variants],
-            count=self.settings.attempts,
-            temperature=self.settings.temperature,
-            seed=derive_seed(self.seed, "probe"),
+            [Problem(id=node.id, problem=node.problem) for node in nodes],
+            count=count,
+            temperature=self.config.variants.probe.temperature,
+            seed=derive_seed(self.config.seed, "probe", stage),
         )
-        rates = [sum(bool(attempt.verdict) for attempt in group) / len(group) for group in groups]
-        return Probed(
-            tuple(v.model_copy(update={"pass_rate": rate}) for v, rate in zip(variants, rates, strict=True)),
-            tokens=sum(attempt.completion.tokens for group in groups for attempt in group),
-        )
+        return dict(zip(nodes, groups, strict=True))
+
+
+def _measured(tree: Tree, attempts: Mapping[Variant, Sequence[Attempt]]) -> Tree:
+    nodes, tokens = [], 0
+    for node in tree.nodes:
+        if group := attempts.get(node):
+            node = node.model_copy(update={"pass_rate": fmean(bool(attempt.verdict) for attempt in group)})
+            tokens += sum(attempt.completion.tokens for attempt in group)
+        nodes.append(node)
+    cost = tree.cost + Cost(probing_tokens=tokens)
+    return tree.model_copy(update={"root": nodes[0], "nodes": tuple(nodes), "cost": cost})

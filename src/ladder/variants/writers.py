@@ -14,6 +14,15 @@ from ladder.variants.replies import list_items
 
 
 @dataclass(frozen=True)
+class Level:
+    """A tree's next level: the nodes that it may go under, best first, and how many variants to ask for."""
+
+    parents: Sequence[Variant]
+    budget: int
+    seed: int
+
+
+@dataclass(frozen=True)
 class Drafts:
     """Unscreened variants, whose ids are not yet given, and what they cost."""
 
@@ -30,10 +39,13 @@ class ModelWriter:
     recipe: Recipe
     library: Library
 
-    def write(self, parents: Sequence[Variant], budget: int, seed: int) -> Drafts:
-        orders = self.recipe.orders(parents, budget, self.library, seed)
-        groups = self.sampler.sample([order.request for order in orders])
-        replies = [(order, reply) for order, group in zip(orders, groups, strict=True) for reply in group]
+    def write(self, levels: Sequence[Level]) -> list[Drafts]:
+        """Write all the levels in one batch."""
+        orders = [self.recipe.orders(lv.parents, lv.budget, self.library, lv.seed) for lv in levels]
+        groups = iter(self.sampler.sample([order.request for own in orders for order in own]))
+        return [self._drafts([(order, reply) for order in own for reply in next(groups)]) for own in orders]
+
+    def _drafts(self, replies: Sequence[tuple[Order, Completion]]) -> Drafts:
         return Drafts(
             variants=tuple(
                 Variant(
@@ -62,11 +74,11 @@ def _problems(order: Order, reply: Completion) -> list[str]:
     return [] if reply.truncated else [reply.text.strip()]
 
 
-def write_by_rule(domain: Domain, parents: Sequence[Variant], budget: int, seed: int) -> list[Variant]:
+def write_by_rule(domain: Domain, level: Level) -> list[Variant]:
     """Take a rewrite of each parent in turn, until the budget or the rules run out."""
-    random = Random(seed)
+    random = Random(level.seed)
     offers = []
-    for parent in parents:
+    for parent in level.parents:
         rewrites = domain.rewrite(parent.problem)
         offers.append([(parent, rewrite) for rewrite in random.sample(rewrites, len(rewrites))])
     variants: dict[str, Variant] = {}
@@ -83,4 +95,4 @@ def write_by_rule(domain: Domain, parents: Sequence[Variant], budget: int, seed:
                 transformations=(rewrite.rule,),
             )
             variants.setdefault(rewrite.problem, variant)
-    return list(variants.values())[:budget]
+    return list(variants.values())[: level.budget]
