@@ -2,8 +2,8 @@
 
     python benchmarks/verifier.py DATA [SECTION]...
 
-DATA holds `verdicts.jsonl`, `hostile.jsonl`, `textbook.jsonl` and `mit-bee/*.jsonl`. Their rows have `problem`
-and `answer`, and those of the first also `correct`. Math-Verify comes with the `bench` extra.
+DATA holds `verdicts.jsonl`, `hostile.jsonl`, `textbook.jsonl` and `mit-bee/*.jsonl`. Their rows have
+`problem` and `answer`, and those of the first also `correct`. Math-Verify comes with the `bench` extra.
 """
 
 import argparse

@@ -158,7 +158,10 @@ def test_no_disguise_changes_a_fingerprint(function, disguise):
 
 
 @pytest.mark.slow
-def test_of_the_textbook_and_the_exams_only_the_problem_that_is_zero_is_trivial(shared):
+def test_of_the_textbook_and_the_exams_only_the_two_that_are_zero_are_trivial(shared):
     paths = [shared / "integrals" / "textbook.jsonl", *(shared / "integrals" / "mit-bee").iterdir()]
     rows = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
-    assert [row["id"] for row in rows if fingerprint(row["problem"]) is None] == ["mit-2025-19"]
+    assert {row["id"] for row in rows if fingerprint(row["problem"]) is None} == {
+        "mit-2023-10",
+        "mit-2025-19",
+    }

@@ -147,7 +147,8 @@ def rational_value(expression: Expression) -> int | Fraction | None:
         case "Mul", _:
             return prod(values)
         case "Pow", [base, power] if base and power.denominator == 1:
-            return Fraction(base) ** int(power) if _bits(base) * abs(power) <= _MOST_FOLDED_BITS else None
+            whole = int(power)
+            return Fraction(base) ** whole if _bits(base) * abs(whole) <= _MOST_FOLDED_BITS else None
     return None
 
 

@@ -74,7 +74,7 @@ class Integrator:
         with ctx.workprec(bits + 128):
             while pending and self._budget > 0:
                 self._estimate(pending, bits, tolerance)
-                tolerance = sum(panel.mass for panel in panels).mid() * arb(2) ** -bits
+                tolerance = sum((panel.mass for panel in panels), _ZERO).mid() * arb(2) ** -bits
                 done: list[_Panel] = []
                 pending = []
                 for panel in panels:

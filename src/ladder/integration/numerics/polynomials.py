@@ -1,5 +1,7 @@
 """Recognise a ratio of polynomials, whose real roots can all be found however far or close they lie."""
 
+from typing import Any
+
 from flint import arb, ctx, fmpq, fmpq_poly
 
 from ladder.integration.expression import Call, Expression, Symbol, depends_on, rational_value
@@ -30,9 +32,11 @@ def as_ratio(node: Expression, variable: str) -> Ratio | None:
         return -top, bottom
     if node.name == "Pow":
         power = rational_value(node.args[1])
-        if power is None or power.denominator != 1 or abs(power) * max(_degree(first), 1) > _HIGHEST_DEGREE:
+        if power is None or power.denominator != 1:
             return None
-        top, bottom = top ** abs(int(power)), bottom ** abs(int(power))
+        if (count := abs(int(power))) * max(_degree(first), 1) > _HIGHEST_DEGREE:
+            return None
+        top, bottom = top**count, bottom**count
         return (top, bottom) if power > 0 else (bottom, top)
     for arg in node.args[1:]:
         if (other := as_ratio(arg, variable)) is None:
@@ -53,8 +57,8 @@ def solve_ratio(ratio: Ratio, level: arb) -> list[arb]:
         return []
     # Rounding a coefficient can split a double root into a pair just off the real line.
     nearly = arb(2) ** (-ctx.prec // 3)
-    roots = (root for root, _ in polynomial.numer().complex_roots())
-    return [root.real for root in roots if abs(root.imag) <= nearly * abs(root.real)]
+    roots: list[Any] = polynomial.numer().complex_roots()  # Pairs with multiplicities, despite its stub.
+    return [root.real for root, _ in roots if abs(root.imag) <= nearly * abs(root.real)]
 
 
 def _degree(ratio: Ratio) -> int:

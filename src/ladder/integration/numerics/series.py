@@ -22,7 +22,7 @@ def infinite_sum(terms: Terms) -> Ball:
     known: list[Ball] = []
     for begin, end in pairwise(_BATCH_ENDS):
         known += terms(begin, end)
-        total, tail = sum(known), _largest(known[-16:])
+        total, tail = sum(known, arb(0)), _largest(known[-16:])
         if not total.is_finite():
             return NAN
         if tail < _largest(known) * arb(2) ** (_NOISY_BITS - ctx.prec):
@@ -59,7 +59,7 @@ def widened(ball: Ball, error: arb) -> Ball:
     return ball + arb(0, error.abs_upper())
 
 
-def _largest(terms: Sequence[Ball]) -> arb:
+def _largest(terms: Sequence[Ball]) -> Ball:
     return max(term.abs_upper() for term in terms)
 
 

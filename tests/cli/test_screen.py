@@ -1,0 +1,63 @@
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from ladder.cli.screen import screen as command
+from ladder.errors import LadderError
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def screen(tmp_path):
+    app = typer.Typer()
+    app.command()(command)
+
+    def run(name, text, *options):
+        (tmp_path / name).write_text(text)
+        done = CliRunner().invoke(app, [str(tmp_path / name), *map(str, options)], catch_exceptions=False)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    return run
+
+
+def test_json_rows_come_back_as_they_were_with_a_status(screen, tmp_path, caplog):
+    rows = [
+        {"id": 7, "problem": "x*cos(x)", "tags": ["a"], "parent": None, "status": "kept"},
+        {"id": 8, "problem": "exp(x)", "parent": 7},
+        {"id": 9, "problem": "sin(x)", "parent": "x*cos(x)"},
+        {"id": 10, "problem": "x**2", "parent": "lost-1"},
+        {"id": 11, "problem": "integrate(1/x, (x, 0, 1))"},
+        {"id": 12, "problem": "x**x", "pass_rate": 0.25},
+        {"id": 13, "problem": ""},
+    ]
+    (tmp_path / "test.txt").write_text("2*t*cos(t)\n")
+    printed = screen("rows.jsonl", "\n".join(map(json.dumps, rows)), "--test", tmp_path / "test.txt")
+    statuses = ["leak", "unrelated", "unrelated", "kept", "unsolvable", "kept", "unparsable"]
+    assert printed == [row | {"status": status} for row, status in zip(rows, statuses, strict=True)]
+    assert "line 4: the parent 'lost-1' is neither" in caplog.text
+
+
+def test_rows_without_ids_are_numbered_and_flags_relax_the_rules(screen):
+    text = "problem;parent\nx**x;\nsin(x);1\nexp(t*log(t));\n"
+    printed = screen("rows.csv", text, "--keep-unrelated", "--keep-unsolvable")
+    assert [(row["id"], row["status"]) for row in printed] == [
+        ("1", "kept"),
+        ("2", "kept"),
+        ("3", "duplicate"),
+    ]
+
+
+def test_a_pass_rate_that_is_no_share_is_refused_with_its_line(screen):
+    with pytest.raises(LadderError, match="line 2: pass_rate is '25%'"):
+        screen("rows.csv", "problem,pass_rate\nx,25%\n")
+
+
+def test_hostile_text_gets_a_status_like_any_other(screen, shared):
+    lines = (shared / "integrals" / "hostile.jsonl").read_text().splitlines()
+    rows = [json.dumps({"problem": json.loads(line)["answer"]}) for line in lines]
+    printed = screen("rows.jsonl", "\n".join([*rows, '{"problem": "x*cos(7*x)"}']), "--keep-unsolvable")
+    assert len(printed) == len(rows) + 1
+    assert printed[-1]["status"] == "kept"

@@ -1,0 +1,165 @@
+import pytest
+
+from ladder.integration.verifier import verify
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        r"\int x^2 \, dx = \frac{x^3}{3} + C",
+        r"\displaystyle \frac13 x^3 + C",
+        r"\frac{1}{3}x^{3}+c",
+        "⅓x³ + C",
+        "**x³/3 + C**",
+        "`x**3/3`",
+        r"The answer is $\boxed{\dfrac{x^3}{3} + C}$.",
+        r"\[ \frac{x^3}{3} + C \]",
+        r"\( \frac{x^3}{3} \) + C",
+        "Rational(1,3)*x**3",
+        "S(1)/3*x**3",
+        "(1/3)x^3 + C_1",
+        "x^3/3 + C, where C is the constant of integration",
+        "x^3/3 + constant",
+        "y = x^3/3 + C",
+        "I = x^3/3 + C",
+        "Answer: x^3/3",
+        "pow(x,3)/3",
+        "np.power(x,3)/3",
+        r"\frac{x^3}{3}+\mathrm{C}",
+        r"\frac{x^3}{3} \,+\, \text{const}",
+        r"\left[\frac{x^3}{3}\right]",
+        r"\frac{𝑥^3}{3}",
+        r"{x^3 \over 3}",
+        r"x^3/3 + C, C \in \mathbb{R}",
+        r"x^3/3 + C \quad (C \in \mathbb{R})",
+        r"\begin{aligned} \frac{x^3}{3} + C \end{aligned}",
+        r"\begin{equation*} \frac{x^3}{3} + C \end{equation*}",
+        "1/3 x^3",
+        r"\boxed{F(x) = \frac{x^3}{3} + C}",
+        r"F(x) = \boxed{\frac{x^3}{3} + C}",
+        r"\boxed{\frac{x^3}{3}} + C",
+        "∫x² dx = x³/3 + C",
+        "integrate(x**2, x) = x**3/3",
+        "x**3/3 + C.",
+    ],
+)
+def test_the_ways_of_writing_one_answer_are_all_read(answer):
+    assert verify("x**2", answer).verdict == "correct"
+    assert verify("2*x**2", answer).reason.startswith("its derivative is not")
+
+
+@pytest.mark.parametrize(
+    ("problem", "answer"),
+    [
+        ("1/(1+x**2)", r"\tan^{-1} x + C"),
+        ("1/(1+x**2)", "tan⁻¹(x)"),
+        ("1/(1+x**2)", r"\operatorname{arctan}\left(x\right)"),
+        ("1/(1+x**2)", "ArcTan[x]"),
+        ("1/(1+x**2)", "np.arctan(x)"),
+        ("1/(1+x**2)", "x*hyper((1/2,1),(3/2,),-x**2)"),
+        ("sec(x)", r"\ln\left|\sec x + \tan x\right| + C"),
+        ("sec(x)", r"\ln\lvert \sec x+\tan x\rvert"),
+        ("sec(x)", "ln|tan(x/2+π/4)|"),
+        ("sec(x)", r"\ln \big| \sec x + \tan x \big|"),
+        ("sin(x)*cos(x)", r"\frac{1}{2}\sin^2 x"),
+        ("sin(x)*cos(x)", r"-\frac{\cos 2x}{4}"),
+        ("sin(x)*cos(x)", "sin²x/2"),
+        ("sin(x)*cos(x)", r"\frac{\sin{\left(x \right)}^{2}}{2}"),
+        ("cos(x/2)", r"2\sin\frac{x}{2}"),
+        ("2*x*cos(x**2)", r"\sin x^2"),
+        ("x*exp(x)", "xe^x - e^x"),
+        ("x*exp(x)", r"(x-1)\mathrm{e}^{x}"),
+        ("x*exp(x)", "(x-1)eˣ"),
+        ("x*exp(x)", "(x-1)ℯ^x"),
+        ("x*exp(x)", "(x-1)*math.e**x"),
+        ("exp(2*x)", r"\frac12 e^{2x}"),
+        ("exp(-x)", "-e^-x"),
+        ("x*cos(x)", r"x\sin x+\cos x"),
+        ("x*cos(x)", "xsinx + cosx"),
+        ("log(x)", "x ln x - x"),
+        ("log(x)", r"x\ln(x)-x+C"),
+        ("log(x)/x", r"\frac{\ln^2 x}{2}"),
+        ("log(x)/x", r"\frac{(\ln x)^2}{2}"),
+        ("1/(x*log(2))", r"\log_2 x"),
+        ("1/(x*log(10))", r"\log_{10}(x)"),
+        ("1/(x*log(10))", r"\lg x"),
+        ("1/(x*log(x))", r"\ln\ln x"),
+        ("1/(x*log(x))", "ln|ln|x||"),
+        ("1/x", r"\log_e x"),
+        ("x**(1/3)", r"\frac34 \sqrt[3]{x^4}"),
+        ("x**(1/3)", "(3/4)x∛x"),
+        ("sqrt(x)", r"\frac23 x\sqrt x"),
+        ("sqrt(x)", "2x√x/3"),
+        ("sqrt(x)", "2*x**1.5/3"),
+        ("1/sqrt(1+x**2)", r"\sinh^{-1}x"),
+        ("1/sqrt(1+x**2)", r"\operatorname{arsinh} x"),
+        ("1/sqrt(1+x**2)", "ln(x+√(x²+1))"),
+        ("2**x", r"\frac{2^x}{\ln 2}"),
+        ("exp(-x**2)", r"\frac{\sqrt\pi}{2}\operatorname{erf}(x)"),
+        ("log(1-x)/x", r"-\operatorname{Li}_2(x)"),
+        ("Abs(x)", r"\begin{cases} x^2/2 & x \ge 0 \\ -x^2/2 & \text{otherwise}\end{cases}"),
+        ("floor(x)", r"x\lfloor x\rfloor - \lfloor x\rfloor(\lfloor x\rfloor+1)/2"),
+    ],
+)
+def test_functions_are_read_as_people_write_them(problem, answer):
+    assert verify(problem, answer).verdict == "correct"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "x^3/3 or x^3/2",
+        r"x^3/3 \text{ or } x^3/2",
+        r"\pm x^3/3",
+        "x^3/3; x^3/2",
+        "x^3/2 = x^3/3",
+        "x^3/3 = x^3/2",
+        r"not \boxed{x^3/3}",
+        r"\boxed{x^3/3} \boxed{x^3/2}",
+        "It is not: x^3/3",
+        "x^3/3 + O(x^4)",
+        "x^3/3 + ...",
+        "x^3/3 + y",
+        "x^3/3 + 0*y",
+        "x^3/3 # comment",
+        r"\int x^2 dx",
+        "x^3/3 + oo",
+        "x^3/3 + nan",
+        "x^3/3 + zoo",
+        "x^3//3",
+        "diff(x**4/12, x)",
+        "",
+        "[x^3/3, x]",
+        "eval('x**3/3')",
+        "(lambda t: t**3/3)(x)",
+        "(x**2).integrate(x)",
+        "Integral(x**2, x)",
+    ],
+)
+def test_hedges_stray_symbols_and_code_are_wrong(answer):
+    assert verify("x**2", answer).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("problem", "answer"),
+    [
+        ("integrate(t**2, t)", "t^3/3"),
+        (r"\int \sin\theta \, d\theta", r"-\cos\theta"),
+        ("∫ dx/(1+x²)", "arctan x"),
+        (r"\int \frac{dx}{x}", r"\ln|x|"),
+        (r"\int \frac{\mathrm{d}u}{u}", r"\ln|u|"),
+        ("integrate(e**2, e)", "e**3/3"),
+        ("integrate(C, C)", "C**2/2"),
+        ("integrate(d**2, d)", "d**3/3"),
+        ("integrate(sin(d), d)", "-cos(d)"),
+        ("integrate(S**2, S)", "S**3/3"),
+        ("integrate(c**2, c)", "c**3/3+C"),
+        (r"\int_0^1 x^2 dx", "1/3"),
+        (r"\int_{0}^{\infty} e^{-x}\,dx", "1"),
+        (r"\int_0^\pi \sin x dx", "2"),
+        ("∫₀¹ x dx", "½"),
+        (r"\int_{-\infty}^{+\infty} e^{-x^2} dx", r"\sqrt{\pi}"),
+    ],
+)
+def test_problems_are_read_in_any_notation_and_variable(problem, answer):
+    assert verify(problem, answer).verdict == "correct"

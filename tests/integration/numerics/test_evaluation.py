@@ -1,0 +1,48 @@
+import pytest
+from flint import ctx
+
+from ladder.integration.functions import FUNCTIONS
+from ladder.integration.notation import parse
+from ladder.integration.numerics.evaluation import evaluate_constant
+
+
+def value(text, reading="real"):
+    with ctx.workprec(256):
+        return evaluate_constant(parse(text), reading)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_has_the_value_that_sympy_gives_it(name):
+    from ladder.integration.symbolic import to_sympy
+
+    for argument in ("-0.3", "0.3", "1.7"):
+        text = f"{name}({'0.6, ' * (FUNCTIONS[name].arity - 1)}{argument})".replace(
+            "polygamma(0.6", "polygamma(1"
+        )
+        assert complex(value(text, "complex")) == pytest.approx(complex(to_sympy(parse(text)).evalf()))
+
+
+@pytest.mark.parametrize("text", ["sqrt(-1)**2", "0*log(-1)", "sin(asin(2))", "(-8)**(1/2)", "1/0", "I*I"])
+def test_a_value_is_real_only_if_all_its_parts_are(text):
+    assert value(text).is_nan()
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("(-8)**(1/3)", "-2"),
+        ("Sum(1/k**2, (k, 1, oo))", "pi**2/6"),
+        ("Sum((-1)**k/(k + 1), (k, 0, oo))", "log(2)"),
+        ("Sum(0.999**k, (k, 0, oo))", "1000"),
+        ("Product(1 - 1/k**2, (k, 2, oo))", "1/2"),
+        ("Product(1 + 0.5**2**k, (k, 0, oo))", "2"),
+    ],
+)
+def test_roots_sums_and_products_have_their_real_values(text, limit):
+    assert abs(value(f"{text} - ({limit})")) < 1e-20
+
+
+@pytest.mark.parametrize("term", ["1/k", "(-1)**k", "2**k", "k"])
+def test_a_divergent_series_has_no_value(term):
+    assert not value(f"Sum({term}, (k, 1, oo))").is_finite()

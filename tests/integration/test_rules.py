@@ -1,0 +1,38 @@
+import json
+
+import pytest
+
+from ladder.domain import Rewrite, load_domain
+
+domain = load_domain("integration")
+
+
+@pytest.mark.parametrize(
+    ("rule", "parent", "variant"),
+    [
+        ("drop a term", "sin(x) - x + 1", "-x + 1"),
+        ("drop a factor", "x*exp(x)", "exp(x)"),
+        ("drop a factor", "x/(x + 1)", "1/(x + 1)"),
+        ("shrink a constant", "cos(9*x)", "cos(5*x)"),
+        ("lower an exponent", "x*log(x)**2", "x*log(x)"),
+        ("peel a composition", "x*sqrt(1 + x)", "x*(1 + x)"),
+        ("drop a term", "integrate(t + exp(t), (t, 0, 1))", "integrate(t, (t, 0, 1))"),
+    ],
+)
+def test_each_rule_makes_its_change_and_is_named(rule, parent, variant):
+    assert Rewrite(rule, domain.read(variant)) in domain.rewrite(parent)
+
+
+def test_no_rule_takes_the_variable_out_of_a_function():
+    assert {made.problem for made in domain.rewrite("cos(2*x)")} == {
+        domain.read("2*x"),
+        domain.read("cos(x)"),
+    }
+    assert domain.rewrite("x") == []
+
+
+@pytest.mark.slow
+def test_every_rewrite_of_a_textbook_problem_is_readable_and_related(shared):
+    for line in (shared / "integrals" / "textbook.jsonl").read_text().splitlines():
+        parent = json.loads(line)["problem"]
+        assert [made for made in domain.rewrite(parent) if not domain.is_related(made.problem, parent)] == []

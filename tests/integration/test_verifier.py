@@ -1,0 +1,30 @@
+"""The verifier on the labelled data sets."""
+
+import json
+
+import pytest
+
+from ladder.integration.verifier import verify
+
+pytestmark = pytest.mark.slow
+
+
+def load(shared, pattern):
+    paths = sorted((shared / "integrals").glob(pattern))
+    return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+
+
+def test_every_labelled_verdict_is_matched(shared):
+    rows = load(shared, "verdicts.jsonl") + load(shared, "hostile.jsonl")
+    assert len(rows) > 1000
+    assert [row["id"] for row in rows if bool(verify(row["problem"], row["answer"])) != row["correct"]] == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "share"), [("textbook.jsonl", 1), ("mit-bee/*", 0.99), ("mit-bee/2025*", 1)]
+)
+def test_official_answers_are_accepted_but_not_once_perturbed(shared, pattern, share):
+    rows = load(shared, pattern)
+    accepted = sum(bool(verify(row["problem"], row["answer"])) for row in rows)
+    assert accepted >= share * len(rows) > 0
+    assert [row["id"] for row in rows if verify(row["problem"], f"1.0001*({row['answer']}) + 1e-9")] == []
