@@ -1,6 +1,6 @@
 """Compares ways of growing variants on equal token budgets, probing included.
 
-    python benchmarks/variants.py [PRESET_OR_FILE] [--tokens N] [--set KEY=VALUE]...
+    python benchmarks/variants.py [PRESET_OR_FILE] [--tokens N] [--arms ARM...] [--set KEY=VALUE]...
 
 Every arm has the config's model, roots, writing prompt and screening. A kept variant is learnable if its pass
 rate is strictly between 0 and 1. That is measured afresh, with attempts that no arm has seen or paid for.
@@ -105,6 +105,7 @@ def main() -> None:
     parser.add_argument("config", nargs="?", default="demo")
     parser.add_argument("--tokens", type=int, default=20_000, help="each arm's budget")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     options = parser.parse_args()
 
     config = load_config(options.config, options.set)
@@ -118,8 +119,8 @@ def main() -> None:
         open_screen(config.domain, config.screen, test) as screen,
     ):
         bench = Bench(policy, solver, screen, config.seed)
-        for arm, settings in ARMS.items():
-            trees = bench.grow(load_config(options.config, [*options.set, *settings]), roots, options.tokens)
+        for arm in options.arms:
+            trees = bench.grow(load_config(options.config, [*options.set, *ARMS[arm]]), roots, options.tokens)
             cost, kept = cost_of(trees), bench.kept(trees)
             learnable = len(bench.learnable(kept))
             print(

@@ -29,6 +29,8 @@ def choose_parents(tree: Tree, settings: VariantsConfig, seed: int) -> list[Vari
     if settings.growth == "adaptive":
         # Solvable ground is likeliest under what is nearly solved, and after that under what is short.
         parents.sort(key=lambda node: (-(node.pass_rate or 0), len(node.problem)))
+    else:
+        parents.sort(key=lambda node: -node.depth)
     return parents
 
 

@@ -1,0 +1,59 @@
+from itertools import pairwise
+
+import pytest
+
+from ladder.domain import load_domain
+from ladder.problems import Variant
+from ladder.variants.library import shipped_library
+from ladder.variants.recipe import Recipe
+
+PARENTS = [Variant(id=name, problem=text, root="a") for name, text in [("a", "1 + 2"), ("b", "3 + 4")]]
+
+
+def orders(config, budget):
+    domain = load_domain(config.domain)
+    return Recipe(config, domain).orders(PARENTS, budget, shipped_library(domain), seed=0)
+
+
+def test_the_budget_goes_to_the_parents_in_batches_of_ten(configure):
+    made = orders(configure(), 35)
+    assert [(order.parent.id, order.count) for order in made] == [("a", 10), ("a", 10), ("b", 10), ("b", 5)]
+    assert len({order.request.seed for order in made}) == 4
+
+
+def test_the_temperature_cycles(configure):
+    temperatures = [order.request.temperature for order in orders(configure(), 90)]
+    assert set(pairwise(temperatures)) == {(0.8, 1.0), (1.0, 1.2), (1.2, 1.4), (1.4, 0.8)}
+
+
+def test_a_prompt_shows_what_its_order_records(configure):
+    made = orders(configure(), 10_000)
+    assert {len(order.transformations) for order in made} == {3, 4, 5}
+    assert sum(order.effect == "equivalent" for order in made) == pytest.approx(300, abs=50)
+    for order in made:
+        shown = [order.parent.problem, order.persona, order.effect, *order.transformations]
+        assert all(part in order.request.prompt for part in shown)
+        assert all(text.startswith("Drop") == (order.effect == "easier") for text in order.transformations)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"transformations": [0, 0], "personas": [], "equivalent_share": 0},
+        {"writer": {"prompt": r"Simplify \boxed{x}: {problem}"}},
+        {"style": "completion"},
+    ],
+)
+def test_a_part_that_is_switched_off_or_has_no_place_in_the_prompt_is_not_recorded(configure, settings):
+    made = orders(configure(**settings), 200)
+    assert {(order.effect, order.transformations, order.persona) for order in made} == {("easier", (), None)}
+
+
+def test_the_config_replaces_the_prompt(configure):
+    [order] = orders(configure(writer={"prompt": r"{count} like \boxed{x}: {problem}"}), 4)
+    assert order.request.prompt == r"4 like \boxed{x}: 1 + 2"
+
+
+def test_the_completion_style_asks_for_one_variant_a_sample(configure):
+    [order] = orders(configure(style="completion"), 7)
+    assert (order.request.style, order.request.count) == ("completion", 7)

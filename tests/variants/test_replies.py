@@ -1,0 +1,22 @@
+import pytest
+
+from ladder.sampling.sampler import Completion
+from ladder.variants.replies import list_items
+
+
+@pytest.mark.parametrize(
+    ("text", "truncated", "items"),
+    [
+        ("Here:\n1. <variant> x </variant>\n2. <variant>x**2</variant>\nEnjoy!", False, ["x", "x**2"]),
+        ("<variant>x</variant><variant>x**", True, ["x"]),
+        ("<variant>x<variant>y</variant>", False, ["y"]),
+        ("<think><variant>draft</variant></think><variant>x</variant>", False, ["x"]),
+        ("<think><variant>draft</variant>", True, []),
+        ("Here:\n1. x\n2) -x\n- 2.5*x", False, ["x", "-x", "2.5*x"]),
+        ("1. x\n2. x**2 + 1", True, ["x"]),
+        ("-x\n\n2.5*x", False, ["-x", "2.5*x"]),
+        ("", False, []),
+    ],
+)
+def test_only_whole_items_outside_the_reasoning_are_taken(text, truncated, items):
+    assert list_items(Completion(text, truncated, tokens=1), "variant") == items
