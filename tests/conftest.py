@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import settings
 
 # Tests talk to the model hub and to loopback, and to nothing else.
@@ -12,6 +13,7 @@ os.environ |= {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "DO_NOT_TRACK": "1",
+    "TRL_EXPERIMENTAL_SILENCE": "1",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -84,3 +86,24 @@ def tiny_model(tmp_path_factory):
     LlamaForCausalLM(shape).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def tiny_config(tiny_model, tmp_path):
+    """A config file for a whole run of seconds. Rules write the variants, as the tiny model cannot.
+
+    Its only reward is for ending a line in time, which random weights sometimes do, so there is a gradient.
+    """
+    (tmp_path / "roots.txt").write_text("3*x**2 + 4*cos(2*x) + exp(3*x)\nx*exp(2*x) + 5*sin(x)\n")
+    (tmp_path / "test.txt").write_text("x*log(x)\nintegrate(x**5, (x, 0, 2))\n")
+    settings = {
+        "model": str(tiny_model),
+        "data": {"train": str(tmp_path / "roots.txt"), "test": str(tmp_path / "test.txt")},
+        "prompt": {"style": "completion", "solve": "{problem} =", "max_new_tokens": 48},
+        "verifier": {"workers": 1},
+        "variants": {"per_root": 8, "depth": 2, "rule_share": 1},
+        "screen": {"unsolvable": "keep"},
+        "train": {"steps": 2, "problems_per_step": 4, "group_size": 4, "lora": {"rank": 2}, "learning_rate": 0.01},
+    }
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(settings))
+    return tmp_path / "tiny.yaml"

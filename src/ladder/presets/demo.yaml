@@ -32,6 +32,8 @@ train:
   steps: 40
   problems_per_step: 8
   group_size: 8
+  # A line has no tags to get right, and a reward for merely ending it would teach short answers.
+  rewards: {format: 0}
   loss: grpo
   kl: 0
   lora: {rank: 16, alpha: 32}

@@ -115,7 +115,12 @@ class RunFolder:
         )
 
     def _names(self, paths: list[Path]) -> str:
-        return ", ".join(str(path.relative_to(self.path)) for path in dict.fromkeys(paths) if path.exists())
+        return ", ".join(str(path.relative_to(self.path)) for path in dict.fromkeys(paths) if _has_work(path))
+
+
+def _has_work(path: Path) -> bool:
+    """A stage that failed early may have left a folder with nothing in it but scratch."""
+    return path.is_file() or any(path.glob("[!.]*"))
 
 
 def _changes(old: Plan, new: Plan) -> dict[str, str]:

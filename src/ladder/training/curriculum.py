@@ -1,5 +1,6 @@
 """Chooses the problems of each training step."""
 
+import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,10 +10,13 @@ from statistics import fmean
 from ladder.problems import Variant
 from ladder.seeds import derive_seed
 
-PRIOR_ATTEMPTS = 2.0
-PROBE_ATTEMPTS = 4.0
-LEAF_PRIOR = 0.3
+# What a prior, or a pass rate probed before training, is worth in attempts.
+PRIOR_ATTEMPTS = 4.0
+# The pass rate expected of a variant, as a share of that of the easier ones below it.
 CLIMB = 0.6
+BANDS_PER_DOUBLING = 4
+# In steps.
+BAND_HALF_LIFE = 2
 MIN_HALF_LIFE = 5
 MIN_WEIGHT = 1e-3
 
@@ -34,8 +38,8 @@ class Curriculum:
 
     - One whose last group was all right is retired: it is drawn only when little else is left.
     - Failures fade with time, as the policy improves, so one that was too hard comes back.
-    - With little evidence of its own, a variant is expected to be somewhat harder than its children. The
-      draws therefore start at the leaves and climb.
+    - With little evidence of its own, a variant is expected to go as variants of its length lately have,
+      or nearly as well as its children. The draws therefore start with the shortest and climb.
     - A root is drawn by the best weight in its tree, whatever the tree's size, and less often once it has
       been drawn in the step.
 
@@ -61,7 +65,7 @@ class Curriculum:
         # The time that uniform draws would take to come round again.
         self._half_life = max(MIN_HALF_LIFE, len(variants) / problems_per_step)
         self.tallies = {
-            variant.id: Tally(rate * PROBE_ATTEMPTS, (1 - rate) * PROBE_ATTEMPTS, step=0)
+            variant.id: Tally(rate * PRIOR_ATTEMPTS, (1 - rate) * PRIOR_ATTEMPTS, step=0)
             for variant in variants
             if (rate := variant.pass_rate) is not None
         } | dict(tallies or {})
@@ -80,12 +84,27 @@ class Curriculum:
         """Return the pass rate that each variant is expected to have at that step."""
         rates: dict[str, float] = {}
         children: dict[str | None, list[float]] = defaultdict(list)
+        band_rates = self._band_rates(step)
         for variant in sorted(self._variants, key=lambda variant: -variant.depth):
-            prior = CLIMB * fmean(children[variant.id]) if children[variant.id] else LEAF_PRIOR
+            prior = max(band_rates[_band(variant)], CLIMB * fmean(children[variant.id] or [0]))
             tally = self._faded(variant, step)
-            rate = (tally.solved + PRIOR_ATTEMPTS * prior) / (tally.solved + tally.failed + PRIOR_ATTEMPTS)
-            rates[variant.id] = 1.0 if tally.mastered else rate
+            rates[variant.id] = 1.0 if tally.mastered else _rate(tally.solved, tally.failed, prior)
             children[variant.parent].append(rates[variant.id])
+        return rates
+
+    def _band_rates(self, step: int) -> dict[int, float]:
+        """Pool the recent attempts at variants of about one length, since most are drawn once or never."""
+        solved: dict[int, float] = defaultdict(float)
+        failed: dict[int, float] = defaultdict(float)
+        for variant in self._variants:
+            if tally := self.tallies.get(variant.id):
+                fade = 0.5 ** ((step - tally.step) / BAND_HALF_LIFE)
+                solved[_band(variant)] += tally.solved * fade
+                failed[_band(variant)] += tally.failed * fade
+        rates, prior = {}, CLIMB
+        for band in sorted(set(map(_band, self._variants))):
+            rates[band] = _rate(solved[band], failed[band], prior)
+            prior = CLIMB * max(rates[band], prior)
         return rates
 
     def _faded(self, variant: Variant, step: int) -> Tally:
@@ -126,3 +145,11 @@ class Curriculum:
             stream += random.Random(derive_seed(self._seed, "epoch", epoch)).sample(self._variants, size)
             epoch += 1
         return stream[start : start + self._count]
+
+
+def _band(variant: Variant) -> int:
+    return round(BANDS_PER_DOUBLING * math.log2(len(variant.problem)))
+
+
+def _rate(solved: float, failed: float, prior: float) -> float:
+    return (solved + PRIOR_ATTEMPTS * prior) / (solved + failed + PRIOR_ATTEMPTS)

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: venv quickstart test test-fast lint format constraints config-docs
+
+venv: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ladder needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+quickstart: venv
+	$(BIN)/ladder run demo --out runs/demo
+
+test: venv
+	$(BIN)/pytest
+
+# About a minute: no real model, no server, no whole run.
+test-fast: venv
+	$(BIN)/pytest -m 'not slow'
+
+lint: venv
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: venv
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+# Pins what is installed. Torch loses its local version, so that the pin holds for CPU and CUDA builds alike.
+constraints: venv
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+config-docs: venv
+	$(BIN)/python docs/config_keys.py

@@ -1,0 +1,219 @@
+"""Times a stock GRPOTrainer and ladder's trainer on the demo. The last line printed is JSON.
+
+    python benchmarks/training.py                    # stock against ladder
+    python benchmarks/training.py --curriculum       # live against uniform draws, over three seeds
+
+Every arm runs alone, in a process of its own, on the same model, variants, batch, adapter, loss, verifier
+and cores. The clock starts once the model is loaded, and stops while the test set is evaluated.
+"""
+
+import argparse
+import json
+import math
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from ladder.output import configure_output
+
+configure_output()
+
+import torch  # noqa: E402
+from datasets import Dataset  # noqa: E402
+from transformers import PrinterCallback, TrainerCallback  # noqa: E402
+from trl import GRPOConfig, GRPOTrainer  # noqa: E402
+
+from ladder.config import load_config  # noqa: E402
+from ladder.models import load_model, load_tokenizer  # noqa: E402
+from ladder.problems import Problem, Variant  # noqa: E402
+from ladder.sampling.codec import Codec  # noqa: E402
+from ladder.sampling.local import LocalSampler  # noqa: E402
+from ladder.solver import Solver  # noqa: E402
+from ladder.stages.flow import run_stages  # noqa: E402
+from ladder.stages.folder import RunFolder  # noqa: E402
+from ladder.storage import read_records  # noqa: E402
+from ladder.training.adapter import merged_adapter  # noqa: E402
+from ladder.training.arguments import lora_arguments  # noqa: E402
+from ladder.training.grpo import build_trainer  # noqa: E402
+from ladder.training.history import History  # noqa: E402
+
+TARGET = 0.7
+
+
+@dataclass
+class Result:
+    seconds: list[float] = field(default_factory=list)
+    """Of each step."""
+    flat_groups: list[float] = field(default_factory=list)
+    """The share of each step's groups whose rewards were all equal."""
+    accuracy: dict[int, float] = field(default_factory=dict)
+    """On the test set, by step."""
+    peak_gib: float = 0.0
+
+    def steps_to_target(self):
+        return next((step for step, accuracy in self.accuracy.items() if accuracy >= TARGET), None)
+
+    def seconds_to_target(self):
+        """All of its time, for an arm that never got there."""
+        return sum(self.seconds[: self.steps_to_target()])
+
+
+class Stopwatch(TrainerCallback):
+    def __init__(self, name, score, *, every, stop_at_target, cutoff):
+        self.name, self.score, self.every = name, score, every
+        self.stop_at_target, self.cutoff = stop_at_target, cutoff
+        self.result = Result()
+
+    def on_train_begin(self, args, state, control, **_):
+        self.since = time.perf_counter()
+
+    def on_log(self, args, state, control, logs, **_):
+        if "loss" not in logs:
+            return
+        result, step = self.result, state.global_step
+        result.seconds.append(time.perf_counter() - self.since)
+        result.flat_groups.append(logs["frac_reward_zero_std"])
+        out_of_time = sum(result.seconds) >= self.cutoff
+        if step % self.every == 0 or out_of_time or step == state.max_steps:
+            result.accuracy[step] = self.score()
+            print(f"{self.name}: step {step}, {sum(result.seconds):.0f} s, {result.accuracy[step]:.0%}", flush=True)
+        control.should_training_stop |= out_of_time or (self.stop_at_target and bool(result.steps_to_target()))
+        self.since = time.perf_counter()
+
+
+def stock_trainer(config, variants, solver, scratch):
+    """TRL as a careful user would set it up for this job on a CPU."""
+    train, style = config.train, config.prompt.style
+    model, tokenizer = load_model(config.model, torch.float32), load_tokenizer(config.model)
+    codec = Codec(model, tokenizer)
+    model.generation_config.eos_token_id = sorted(codec.stop_tokens(style))
+
+    def reward(problem, completion_ids, **_):
+        groups = solver.grade(
+            [Problem(id="", problem=text) for text in problem],
+            [[codec.completion(tokens, style)] for tokens in completion_ids],
+        )
+        return [train.rewards.accuracy * bool(a.verdict) + train.rewards.format * a.well_formed for [a] in groups]
+
+    return GRPOTrainer(
+        model=model,
+        processing_class=tokenizer,
+        reward_funcs=reward,
+        peft_config=lora_arguments(train),
+        train_dataset=Dataset.from_list(
+            [{"prompt": solver.request(v.problem).prompt, "problem": v.problem} for v in variants]
+        ),
+        args=GRPOConfig(
+            output_dir=scratch,
+            seed=config.seed,
+            max_steps=train.steps,
+            num_generations=train.group_size,
+            # Accumulating small batches is quicker on a CPU than one large one, and takes far less memory.
+            per_device_train_batch_size=train.group_size,
+            gradient_accumulation_steps=train.problems_per_step,
+            max_completion_length=config.prompt.max_new_tokens,
+            loss_type=train.loss,
+            beta=train.kl,
+            learning_rate=train.learning_rate,
+            lr_scheduler_type="constant",
+            use_cpu=True,
+            bf16=False,
+            activation_checkpointing=False,
+            logging_steps=1,
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+        ),
+    )
+
+
+def run_arm(name, config, folder, **stopping):
+    variants = [variant for variant in read_records(folder.screened, Variant) if variant.status == "kept"]
+    test = read_records(folder.test, Problem)
+    with Solver(config) as solver, TemporaryDirectory() as scratch:
+        if name == "stock":
+            trainer = stock_trainer(config, variants, solver, scratch)
+        else:
+            trainer, _ = build_trainer(config, variants, solver, Path(scratch), History())
+        sampler = LocalSampler(trainer.model, trainer.processing_class, batch_size=len(test))
+
+        def score():
+            with merged_adapter(trainer.model.eval()):
+                return fmean(bool(attempt.verdict) for [attempt] in solver.attempt(sampler, test))
+
+        stopwatch = Stopwatch(name, score, **stopping)
+        trainer.remove_callback(PrinterCallback)
+        trainer.add_callback(stopwatch)
+        trainer.train()
+    stopwatch.result.peak_gib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return stopwatch.result
+
+
+def measure(name, options, seed, *overrides, every, stop_at_target=True, cutoff=math.inf):
+    settings = [*options.set, f"seed={seed}", "train.gpus=0"]
+    folder = RunFolder(options.out / f"seed-{seed}")
+    run_stages(load_config("demo", settings), folder, ["generate"])
+    config = load_config("demo", [*settings, *overrides])
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+        return process.submit(
+            run_arm, name, config, folder, every=every, stop_at_target=stop_at_target, cutoff=cutoff
+        ).result()
+
+
+def against_stock(options):
+    seed, every = options.seeds[0], options.every or 2
+    ours = measure("ladder", options, seed, every=every)
+    stock = measure(
+        "stock", options, seed, "train.steps=1000", every=every, cutoff=options.cutoff * ours.seconds_to_target()
+    )
+    steps = min(len(ours.seconds), len(stock.seconds))
+    arms = {
+        name: {
+            "seconds_per_step": round(fmean(arm.seconds[:steps]), 2),
+            "steps_to_target": arm.steps_to_target(),
+            "seconds": round(arm.seconds_to_target()),
+            "last_accuracy": [*arm.accuracy.values()][-1],
+            "peak_gib": round(arm.peak_gib, 2),
+        }
+        for name, arm in {"stock": stock, "ladder": ours}.items()
+    }
+    ratio = stock.seconds_to_target() / ours.seconds_to_target()
+    return {
+        "step_speedup": round(sum(stock.seconds[:steps]) / sum(ours.seconds[:steps]), 2),
+        "time_to_target_speedup": round(ratio, 2) if ours.steps_to_target() else None,
+        "is_lower_bound": stock.steps_to_target() is None,
+        "steps_compared": steps,
+        "threads": torch.get_num_threads(),
+        **arms,
+    }
+
+
+def curricula(options):
+    figures = {}
+    for seed in options.seeds:
+        for kind in ("live", "uniform"):
+            arm = measure(
+                kind, options, seed, f"train.curriculum={kind}", every=options.every or 5, stop_at_target=False
+            )
+            figures[f"{kind}, seed {seed}"] = {
+                "accuracy_by_step": arm.accuracy,
+                "no_gradient_groups": round(fmean(arm.flat_groups), 2),
+            }
+    return figures
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--curriculum", action="store_true", help="compare live with uniform draws")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="stock runs on the first alone")
+    parser.add_argument("--every", type=int, help="the steps between evaluations")
+    parser.add_argument("--cutoff", type=float, default=10, help="stop stock at this many times ladder's time")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--out", type=Path, default=Path("runs/benchmark"), help="where the variants are kept")
+    options = parser.parse_args()
+    print(json.dumps(curricula(options) if options.curriculum else against_stock(options)))

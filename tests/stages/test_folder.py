@@ -1,0 +1,77 @@
+import pytest
+
+from ladder.config import load_config
+from ladder.config.loading import keys
+from ladder.errors import LadderError
+from ladder.stages.folder import OPERATIONAL, RunFolder
+from ladder.stages.plan import plan
+
+
+def claim(folder, *overrides):
+    with folder.claim(plan(load_config("smoke", overrides))):
+        pass
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A run that has written its variants, and nothing more."""
+    folder = RunFolder(tmp_path / "run")
+    claim(folder)
+    folder.variants.touch()
+    return folder
+
+
+@pytest.mark.parametrize("override", ["seed=1", "variants.depth=1", "model=other", "data.test=demo-test"])
+def test_a_change_that_would_outdate_a_result_is_refused_and_changes_nothing(folder, override):
+    before = folder.config.read_text()
+
+    with pytest.raises(LadderError, match=rf"(?s){override.partition('=')[0]}: .*variants\.jsonl"):
+        claim(folder, override)
+    assert folder.config.read_text() == before
+
+
+def test_training_settings_may_change_until_there_is_a_checkpoint(folder):
+    (folder.checkpoints / ".partial").mkdir(parents=True)
+    claim(folder, "train.steps=7")
+    (folder.checkpoints / "step-1").mkdir()
+
+    claim(folder, "train.steps=7", "train.checkpoint_every=1", "train.tokens_per_pass=64")
+    with pytest.raises(LadderError, match=r"train\.steps: was 7, is 2"):
+        claim(folder)
+
+
+def test_problem_files_are_compared_by_content(tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).write_text("x*exp(x)")
+    claim(folder, f"data.train={tmp_path}/a.txt")
+    folder.variants.touch()
+
+    claim(folder, f"data.train={tmp_path}/b.txt")
+    (tmp_path / "b.txt").write_text("x*exp(2*x)")
+    with pytest.raises(LadderError, match=r"data\.train: holds other problems"):
+        claim(folder, f"data.train={tmp_path}/b.txt")
+
+
+def test_an_edit_of_the_runs_own_config_file_is_noticed(folder):
+    folder.config.write_text(folder.config.read_text().replace("seed: 0", "seed: 1"))
+
+    with pytest.raises(LadderError, match="seed: was 0, is 1"):
+        folder.check(plan(load_config(folder.config)))
+
+
+def test_a_users_files_are_never_overwritten(tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+
+    with pytest.raises(LadderError, match=r"not a run's folder, yet holds config\.yaml"):
+        claim(RunFolder(tmp_path))
+    assert (tmp_path / "config.yaml").read_text() == "mine"
+
+
+def test_two_runs_cannot_share_a_folder(folder):
+    with folder.claim(plan(load_config("smoke"))), pytest.raises(LadderError, match="Another ladder"):
+        claim(folder)
+
+
+def test_the_keys_that_may_change_exist():
+    assert set(OPERATIONAL) <= dict(keys()).keys()

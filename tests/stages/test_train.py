@@ -1,0 +1,206 @@
+"""Training as users meet it: killed, signalled, on several processes, and with a real model."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from statistics import fmean
+
+import psutil
+import pytest
+from mlflow import MlflowClient
+from safetensors.torch import load_file
+
+import ladder
+from ladder.config import load_config
+from ladder.stages.flow import run_stages
+from ladder.stages.folder import RunFolder
+
+pytestmark = pytest.mark.slow
+
+STEPS = 12
+LONG = [f"train.steps={STEPS}", "train.checkpoint_every=3", "train.schedule=cosine", "train.updates_per_step=2"]
+TWO_PROCESSES = ["train.gpus=0", "train.cpu_processes=2"]
+
+
+@pytest.fixture
+def start(ladder_command, tiny_config):
+    @contextmanager
+    def start(out, *overrides, **environment):
+        settings = [part for override in overrides for part in ("--set", override)]
+        with subprocess.Popen(
+            [ladder_command, "train", tiny_config, "--out", out, *settings],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=os.environ | {"OMP_NUM_THREADS": "1"} | environment,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    return start
+
+
+def finish(process, code=0):
+    output = process.communicate(timeout=600)[0]
+    assert process.returncode == code, output
+    assert "Traceback" not in output
+    return output
+
+
+def wait_for_checkpoint(process, out):
+    while not list(out.glob("checkpoints/step-*")):
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.01)
+
+
+def weights(out):
+    [file] = out.glob("model/*.safetensors")
+    return file
+
+
+def curve(out, name):
+    client = MlflowClient(f"sqlite:///{out.parent}/mlflow.db")
+    points = client.get_metric_history(json.loads((out / "mlflow.json").read_text())["run_id"], name)
+    return sorted((point.step, point.value) for point in points)
+
+
+@pytest.mark.parametrize("kind", ["train.kl=0", "train.lora=null"], ids=["adapter", "full weights and KL"])
+def test_a_killed_run_ends_with_the_weights_and_curves_of_an_unbroken_one(start, tmp_path, kind):
+    unbroken, killed = tmp_path / "unbroken", tmp_path / "killed"
+    with start(unbroken, *LONG, kind) as process:
+        finish(process)
+    with start(killed, *LONG, kind) as process:
+        wait_for_checkpoint(process, killed)
+        process.kill()
+        finish(process, -signal.SIGKILL)
+    assert not (killed / f"checkpoints/step-{STEPS}").exists()
+
+    with start(killed, *LONG, kind) as process:
+        assert "goes on from" in finish(process)
+
+    assert weights(killed).read_bytes() == weights(unbroken).read_bytes()
+    assert curve(killed, "grad_norm") == curve(unbroken, "grad_norm")
+    assert [step for step, _ in curve(killed, "grad_norm")] == list(range(1, STEPS + 1))
+    assert any(norm for _, norm in curve(killed, "grad_norm")[-3:])
+
+
+def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path, caplog):
+    out, overrides = tmp_path / "run", ["train.steps=4", "train.checkpoint_every=2"]
+    ladder.run(tiny_config, out=out, overrides=overrides)
+    expected = weights(out).read_bytes()
+    (out / "model").rename(tmp_path / "elsewhere")
+    (out / "checkpoints/step-4/adapter_model.safetensors").write_bytes(expected[:100])
+
+    ladder.run(tiny_config, out=out, overrides=overrides)
+
+    assert "step-4 is damaged" in caplog.text
+    assert weights(out).read_bytes() == expected
+    assert [step for step, _ in curve(out, "loss")] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("stop", "hardware"),
+    [(signal.SIGINT, []), (signal.SIGTERM, []), (signal.SIGTERM, TWO_PROCESSES)],
+    ids=["Ctrl-C", "SIGTERM", "SIGTERM on two processes"],
+)
+def test_a_signal_writes_a_checkpoint_of_the_step_under_way(start, tmp_path, stop, hardware):
+    out = tmp_path / "run"
+    with start(out, "train.steps=9999", "train.checkpoint_every=9999", "train.patience=9999", *hardware) as process:
+        next(line for line in process.stdout if line.startswith("Training"))
+        process.send_signal(stop)
+        assert "The same command goes on" in finish(process, 128 + stop)
+
+    [checkpoint] = out.glob("checkpoints/step-*")
+    assert checkpoint.name == f"step-{curve(out, 'loss')[-1][0]}"
+    assert not (out / "model").exists()
+
+
+def test_training_processes_end_when_their_launcher_is_killed(start, tmp_path):
+    out = tmp_path / "run"
+    with start(out, "train.steps=9999", "train.checkpoint_every=1", "train.patience=9999", *TWO_PROCESSES) as process:
+        wait_for_checkpoint(process, out)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        # The pipe closes once the last process that could write to it has ended.
+        finish(process, -signal.SIGKILL)
+
+    assert len(children) >= 2
+
+
+RANK_SPY = """
+import json, os, sys
+from pathlib import Path
+from safetensors.torch import save_file
+from ladder.stages.train import Job, _work
+from ladder.training.launch import run_launched
+from ladder.training.supervisor import Supervisor
+
+def on_train_end(self, args, state, control, model, **_):
+    mine = Path(__file__).with_name(f"rank-{os.environ['RANK']}")
+    save_file({n: p.detach() for n, p in model.named_parameters() if p.requires_grad}, mine.with_suffix(".weights"))
+    mine.with_suffix(".json").write_text(self._history().model_dump_json(include={"tallies"}))
+
+Supervisor.on_train_end = on_train_end
+run_launched(lambda job: _work(Job.model_validate_json(job)))
+"""
+
+
+def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path, monkeypatch):
+    from ladder.training.launch import launch
+
+    (tmp_path / "rank_spy.py").write_text(RANK_SPY)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("ladder.stages.train.launch", lambda train, _, job: launch(train, "rank_spy", job))
+    # Small packs, so that the ranks have different numbers of them.
+    overrides = ["train.steps=4", "train.kl=0", "train.tokens_per_pass=120", "train.learning_rate=1e-4"]
+    for name, hardware in (("one", []), ("two", TWO_PROCESSES)):
+        run_stages(load_config(tiny_config, overrides + hardware), RunFolder(tmp_path / name), ["generate", "train"])
+
+    assert (tmp_path / "rank-0.weights").read_bytes() == (tmp_path / "rank-1.weights").read_bytes()
+    assert any(w.any() for name, w in load_file(tmp_path / "rank-1.weights").items() if "lora_B" in name)
+    tallies = [
+        json.loads((tmp_path / file).read_text())["tallies"]
+        for file in ("rank-0.json", "rank-1.json", "one/training.json")
+    ]
+    assert tallies[0] == tallies[1] == tallies[2] != {}
+    one, two = ([norm for _, norm in curve(tmp_path / name, "grad_norm")] for name in ("one", "two"))
+    assert two == pytest.approx(one, rel=1e-2)
+
+
+def test_two_nodes_train_together(start, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        master = {"PET_MASTER_ADDR": "127.0.0.1", "PET_MASTER_PORT": str(probe.getsockname()[1])}
+    out, overrides = tmp_path / "run", ["train.nodes=2", "train.gpus=0"]
+
+    with (
+        start(out, *overrides, PET_NODE_RANK="1", GLOO_SOCKET_IFNAME="lo", **master) as second,
+        start(out, *overrides, PET_NODE_RANK="0", GLOO_SOCKET_IFNAME="lo", **master) as first,
+    ):
+        finish(first)
+        finish(second)
+
+    assert weights(out).exists()
+    assert [step for step, _ in curve(out, "loss")] == [1, 2]
+
+
+def test_an_error_in_a_training_process_is_one_message(start, tmp_path):
+    with start(tmp_path / "run", "prompt.solve=" + "x" * 3000 + "{problem}", *TWO_PROCESSES) as process:
+        assert finish(process, 1).count("no room in the model's context") == 1
+
+
+def test_the_real_models_reward_rises(tmp_path):
+    """Every step draws all eight problems, so a rise cannot come from drawing easier ones."""
+    terms = [f"{a}*{function}({k}*x)" for function in ("exp", "cos") for a, k in ((7, 3), (2, 5), (5, 8), (9, 4))]
+    (tmp_path / "roots.txt").write_text("\n".join(terms))
+    overrides = [f"data.train={tmp_path}/roots.txt", "variants.per_root=0", "train.steps=8"]
+
+    run_stages(load_config("demo", overrides), RunFolder(tmp_path / "run"), ["generate", "train"])
+
+    rewards = [reward for _, reward in curve(tmp_path / "run", "reward/accuracy")]
+    assert fmean(rewards[-2:]) > fmean(rewards[:2]) + 0.25

@@ -1,0 +1,166 @@
+"""Holds the packed trainer to TRL's own gradient, and TRL's loss to the paper's formula."""
+
+import random
+
+import pytest
+import torch
+from datasets import Dataset
+from transformers import TrainerCallback
+from trl import GRPOTrainer
+
+from ladder.config import load_config
+from ladder.models import load_model, load_tokenizer
+from ladder.training import trainer as packed
+from ladder.training.arguments import grpo_arguments, lora_arguments
+from ladder.training.trainer import PackedTrainer
+
+GROUP = 4
+# The second group has no advantages.
+REWARDS = [1.0, 0.0, 0.05, 1.0, 0.05, 0.05, 0.05, 0.05, 0.0, 0.0, 1.05, 0.0]
+
+
+def batch():
+    """Prompts that share an opening, and attempts that repeat, share a start, or are cut off."""
+    draw = random.Random(0)
+    prompts = [[5, 6, 7, *draw.choices(range(1, 200), k=length)] for length in (1, 4, 2)]
+    completions = []
+    for _ in prompts:
+        stem = draw.choices(range(1, 200), k=3)
+        completions += [[*stem, 0], [*stem, 0], [*stem, 9, 9, 9, 9, 9], [draw.randrange(1, 200), 0]]
+    return [prompt for prompt in prompts for _ in range(GROUP)], completions
+
+
+class Recorder(TrainerCallback):
+    def __init__(self):
+        self.gradients, self.weights, self.logs = [], [], []
+
+    def on_pre_optimizer_step(self, args, state, control, model, **_):
+        trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        self.gradients.append(torch.cat([p.grad.flatten() for p in trained.values()]))
+        self.weights.append({name: p.detach().clone() for name, p in trained.items()})
+
+    def on_log(self, args, state, control, logs, **_):
+        self.logs.append(logs)
+
+
+def record(kind, model_folder, scratch, rewards=REWARDS, **train):
+    settings = {"steps": 2, "problems_per_step": 3, "group_size": GROUP, "learning_rate": 3e-3, **train}
+    config = load_config(
+        {
+            "model": str(model_folder),
+            "data": {"train": "-", "test": "-"},
+            "prompt": {"max_new_tokens": 8},
+            "train": settings,
+        }
+    )
+    arguments = grpo_arguments(config, gpu=False, scratch=scratch, stop_tokens=[0], max_length=32)
+    arguments.max_grad_norm = 0
+    # Adam turns rounding noise in a tiny gradient into a whole step, after which two trainers part.
+    arguments.optim = "sgd"
+    arguments.learning_rate *= 100
+    prompts, completions = batch()
+    recorder = Recorder()
+    kind(
+        model=load_model(config.model, torch.float32),
+        processing_class=load_tokenizer(config.model),
+        args=arguments,
+        train_dataset=Dataset.from_dict({"prompt": [""] * 3}),
+        rollout_func=lambda *_: {"prompt_ids": prompts, "completion_ids": completions, "logprobs": None},
+        reward_funcs=lambda **_: rewards,
+        peft_config=lora_arguments(config.train),
+        callbacks=[recorder],
+        **({"tokens_per_pass": config.train.tokens_per_pass} if kind is PackedTrainer else {}),
+    ).train()
+    return recorder
+
+
+def assert_same_direction_and_size(found, expected):
+    assert expected.norm() > 1e-3
+    assert (found - expected).norm() < 1e-3 * expected.norm()
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        pytest.param({"kl": 0}, id="skipped groups in one tree"),
+        pytest.param({"kl": 0, "tokens_per_pass": 16}, id="several packs"),
+        pytest.param({"kl": 0, "tokens_per_pass": 1}, id="one sequence a pack"),
+        pytest.param({"kl": 0.5, "tokens_per_pass": 16}, id="KL against a copy"),
+        pytest.param({"kl": 0.5, "lora": {"rank": 2}}, id="KL with the adapter off"),
+        pytest.param({"kl": 0, "updates_per_step": 3, "clip": 0.01}, id="clipped mini-batches"),
+        pytest.param({"kl": 0, "loss": "dapo", "tokens_per_pass": 16, "updates_per_step": 2}, id="dapo"),
+        pytest.param({"kl": 0, "loss": "dr_grpo", "tokens_per_pass": 16, "scale_advantages": False}, id="dr_grpo"),
+        pytest.param({"kl": 0, "loss": "cispo", "tokens_per_pass": 16, "clip_high": 5}, id="cispo"),
+        pytest.param({"kl": 0, "temperature": 0.7, "activation_checkpointing": True}, id="recomputed"),
+    ],
+)
+def test_each_shortcut_gives_the_gradient_of_the_stock_trainer(tiny_model, tmp_path, train):
+    ours = record(PackedTrainer, tiny_model, tmp_path, **train)
+    stock = record(GRPOTrainer, tiny_model, tmp_path, **train)
+
+    assert len(ours.gradients) == len(stock.gradients) == 2 * train.get("updates_per_step", 1)
+    assert_same_direction_and_size(torch.cat(ours.gradients), torch.cat(stock.gradients))
+    if train["kl"]:
+        assert ours.logs[1]["kl"] == pytest.approx(stock.logs[1]["kl"], rel=1e-3)
+
+
+def paper_loss(policy, sampler, start, rows, *, clip, kl):
+    """GRPO's objective, one sequence at a time, with nothing of TRL or of ladder."""
+    prompts, completions = batch()
+    groups = torch.tensor(REWARDS).view(-1, GROUP)
+    advantages = ((groups - groups.mean(1, keepdim=True)) / (groups.std(1, keepdim=True) + 1e-4)).flatten()
+    losses = []
+    for row in rows:
+        prompt, completion = prompts[row], completions[row]
+        new, old, reference = (
+            model(torch.tensor([prompt + completion]))
+            .logits[0, len(prompt) - 1 : -1]
+            .log_softmax(-1)[range(len(completion)), completion]
+            for model in (policy, sampler, start)
+        )
+        ratio = (new - old.detach()).exp()
+        gain = torch.minimum(ratio * advantages[row], ratio.clamp(1 - clip, 1 + clip) * advantages[row])
+        divergence = (reference.detach() - new).exp() - (reference.detach() - new) - 1
+        losses.append((kl * divergence - gain).mean())
+    return torch.stack(losses).mean()
+
+
+def test_the_default_loss_is_the_papers(tiny_model, tmp_path, monkeypatch):
+    # Mini-batches in order, so that the test knows which rows are in each.
+    monkeypatch.setattr("trl.trainer.grpo_trainer.shuffle_sequence_dict", lambda rows: rows)
+    seen = record(PackedTrainer, tiny_model, tmp_path, kl=0.3, updates_per_step=2)
+    start, sampler, policy = (load_model(str(tiny_model), torch.float32) for _ in range(3))
+    sampler.load_state_dict(seen.weights[2])
+    policy.load_state_dict(seen.weights[3])
+
+    loss = paper_loss(policy, sampler, start, range(6, 12), clip=0.2, kl=0.3)
+    first_half = paper_loss(sampler, sampler, start, range(6), clip=0.2, kl=0.3)
+    unclipped = paper_loss(policy, sampler, start, range(6, 12), clip=0.99, kl=0.3)
+    loss.backward()
+
+    assert unclipped.item() != pytest.approx(loss.item(), rel=1e-3), "the case must exercise the clip"
+    assert seen.logs[1]["loss"] == pytest.approx((first_half + loss).item() / 2, rel=1e-3)
+    assert_same_direction_and_size(seen.gradients[3], torch.cat([p.grad.flatten() for p in policy.parameters()]))
+
+
+def test_the_defaults_are_the_papers_settings(tmp_path):
+    config = load_config({"model": "-", "data": {"train": "-", "test": "-"}})
+    arguments = grpo_arguments(config, gpu=False, scratch=tmp_path, stop_tokens=[0], max_length=32)
+
+    assert (arguments.loss_type, arguments.beta, arguments.scale_rewards) == ("grpo", 0.001, "group")
+    assert lora_arguments(config.train) is None
+
+
+@pytest.mark.parametrize(("rewards", "rows"), [(REWARDS, 8), ([1.0] * 12, 1)])
+def test_groups_with_equal_rewards_are_not_computed(tiny_model, tmp_path, monkeypatch, rewards, rows):
+    scored, score_pack = [], packed.score_pack
+
+    def spy(model, sequences, *others):
+        scored.extend(sequences)
+        return score_pack(model, sequences, *others)
+
+    monkeypatch.setattr(packed, "score_pack", spy)
+    seen = record(PackedTrainer, tiny_model, tmp_path, rewards=rewards, kl=0, steps=1)
+
+    assert len(scored) == rows
+    assert bool(seen.gradients[0].any()) == (rows > 1)
