@@ -7,7 +7,9 @@ from typing import NoReturn
 import typer
 
 from ladder.cli.run import command
+from ladder.cli.screen import screen
 from ladder.cli.tree import tree
+from ladder.cli.verify import verify
 from ladder.errors import LadderError
 from ladder.output import configure_output
 from ladder.progress import console
@@ -28,6 +30,8 @@ app.command("train", help="Train, after writing the variants if there are none y
 )
 app.command("evaluate", help="Score the model, and the trained one if there is one.")(command(["evaluate"]))
 app.command()(tree)
+app.command()(screen)
+app.command()(verify)
 
 
 def main() -> None:

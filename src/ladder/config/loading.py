@@ -116,7 +116,8 @@ def _explain(fault: ErrorDetails) -> str:
         key = next(iter(flatten({key: fault["input"]})), key)
         return f"Unknown config key {key!r}. Did you mean {_nearest(key)!r}?"
     if fault["type"] == "missing":
-        return f"The config needs {key!r}."
+        needed = [name for name, field in keys() if name.startswith(f"{key}.") and field.is_required()]
+        return "\n".join(f"The config needs {name!r}: add --set {name}=VALUE." for name in needed or [key])
     if fault["type"] == "value_error":
         return f"Config{f' key {key}' if key else ''}: {fault['ctx']['error']}."
     return f"Config key {key} is {fault['input']!r}: {fault['msg'][0].lower()}{fault['msg'][1:]}."

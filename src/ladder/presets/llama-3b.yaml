@@ -1,0 +1,28 @@
+# The paper's first experiment, for one node of 4 GPUs with 80 GB each.
+# It ships no problems: add --set data.train=FILE (the paper has 10 roots) and --set data.test=FILE.
+# Training: the paper's objective, on all weights, with uniform draws.
+model: meta-llama/Llama-3.2-3B-Instruct
+prompt:
+  style: chat
+  max_new_tokens: 1024
+sampler:
+  backend: vllm
+  context: 8192
+variants:
+  per_root: 500
+  depth: 3
+train:
+  steps: 250
+  problems_per_step: 256
+  group_size: 8
+  # Mini-batches of 16 problems.
+  updates_per_step: 16
+  curriculum: uniform
+  loss: grpo
+  kl: 0.001
+  lora: null
+  learning_rate: 0.000001
+  gpus: 4
+  fsdp: true
+  activation_checkpointing: true
+  rollouts: {backend: vllm, gpu_memory: 0.4}

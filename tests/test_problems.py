@@ -1,0 +1,80 @@
+import pytest
+
+from ladder.domain import load_domain
+from ladder.errors import LadderError
+from ladder.problems import load_problems
+
+CLEAN = "integrate(x*exp(x), x)\nintegrate(x**2, (x, 0, 1))\n"
+SAVED = {
+    "typed.txt": "# Week 3\n\n  x*exp(x)\n\nintegrate(x^2, (x, 0, 1))",
+    "windows.txt": "\ufeffx*exp(x)\r\n\r\nintegrate(x**2, (x, 0, 1))\r\n",
+    "rows.jsonl": '\ufeff{"Problem": "x*exp(x)"}\r\n\r\n{"problem": "integrate(x**2, (x, 0, 1))", "id": null}\r\n',
+    "commas.csv": 'id,problem\n1,x*exp(x)\n,\n2,"integrate(x**2, (x, 0, 1))"\n',
+    "excel.csv": "\ufeffID; Problem ;\r\n1;x*exp(x);\r\n;;\r\n2;integrate(x**2, (x, 0, 1));\r\n",
+    "titled.csv": 'Homework;\n\nPROBLEM;note\nx*exp(x);"two\nlines"\nintegrate(x**2, (x, 0, 1))\n',
+    "one-column.csv": 'problem\n"integrate(x*exp(x), x)"\nintegrate(x**2, (x, 0, 1))\n',
+    "tabs.tsv": "note\tproblem\n\tx*exp(x)\nb\tintegrate(x**2, (x, 0, 1))\n",
+    "joined.csv": "id;problem\n1;x*exp(x)\nid;problem\n2;integrate(x**2, (x, 0, 1))\n",
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(name, content):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_problems(str(tmp_path / name), load_domain("integration"))
+
+    return load
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, name):
+    assert load(name, SAVED[name]) == load("clean.txt", CLEAN)
+
+
+def test_ids_and_answers_stay_as_typed(load):
+    [problem] = load("one.jsonl", '{"id": 7, "problem": "integrate(x, (x, 0, 1))", "answer": 0.50}')
+
+    assert (problem.id, problem.answer) == ("7", "0.50")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "x\n\nsin(x\n", r"a\.txt, line 3: cannot read 'sin\(x'"),
+        ("a.txt", "\n# nothing\n", "holds no problems"),
+        ("a.csv", "id,problem\n", "holds no problems"),
+        ("a.csv", "id,question\n1,x\n", "no header row with a column named 'problem'"),
+        ("a.csv", "id,problem\n1,integrate(x, x)\n", "line 2: 3 cells under 2 columns"),
+        ("a.csv", 'id,problem\n1,x\n2,"x\n', "line 3: check the double quotes"),
+        ("a.csv", "id,problem\n1,x\n1,x**2\n", "line 3: the id '1' is taken by line 2"),
+        ("a.csv", "problem,Problem\nx,x\n", "two columns are named 'problem'"),
+        ("a.jsonl", '{"problem": "x"}\n{"problem": \n', "line 2: not a JSON object"),
+        ("a.jsonl", '{"question": "x"}\n', "line 1: no 'problem' field. Found: question"),
+        ("a.txt", "x²".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_reported_with_its_line_and_cause(load, name, content, message):
+    with pytest.raises(LadderError, match=message):
+        load(name, content)
+
+
+def test_every_bad_row_is_reported_at_once(load):
+    with pytest.raises(LadderError, match=r"line 1: .*\n.*line 3: "):
+        load("a.txt", "sin(\nx\nx +* 2\n")
+
+
+def test_the_demos_sets_share_no_term():
+    domain = load_domain("integration")
+    train, tune, test = (
+        {
+            term
+            for problem in load_problems(f"demo-{name}", domain)
+            for term in problem.problem.removeprefix("integrate(").removesuffix(", x)").split(" + ")
+        }
+        for name in ("train", "tune", "test")
+    )
+
+    assert min(map(len, (train, tune, test))) > 20
+    assert not train & test
+    assert not tune & (train | test)

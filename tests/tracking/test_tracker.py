@@ -1,0 +1,69 @@
+import socket
+
+import pytest
+from mlflow import MlflowClient
+
+from ladder.config import load_config
+from ladder.errors import LadderError
+from ladder.steps import Step
+from ladder.tracking.store import ui_hint
+from ladder.tracking.tracker import Tracker, track
+
+pytestmark = pytest.mark.slow
+
+STEPS = [Step(step=step, metrics={"reward/total": step / 10}, samples=()) for step in (1, 2, 3)]
+
+
+def tracked(home):
+    return track(load_config("smoke"), home=home, name="run", link=home / "mlflow.json")
+
+
+def client(home):
+    return MlflowClient(f"sqlite:///{home}/mlflow.db")
+
+
+@pytest.fixture
+def server_is_down(monkeypatch):
+    """A loopback port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{held.getsockname()[1]}")
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        yield
+
+
+def test_a_run_that_goes_on_logs_each_step_once(tmp_path):
+    with pytest.raises(KeyboardInterrupt), tracked(tmp_path) as first:  # noqa: PT012
+        first.log_steps(STEPS[:2])
+        raise KeyboardInterrupt
+    assert client(tmp_path).get_run(first.run_id).info.status == "KILLED"
+
+    with tracked(tmp_path) as second:
+        second.log_steps(STEPS)
+
+    assert second == first
+    assert [point.step for point in client(tmp_path).get_metric_history(first.run_id, "reward/total")] == [1, 2, 3]
+
+
+def test_a_run_deleted_in_mlflow_is_started_anew(tmp_path):
+    with tracked(tmp_path) as first:
+        client(tmp_path).delete_run(first.run_id)
+
+    with tracked(tmp_path) as second:
+        assert second.run_id != first.run_id
+
+
+@pytest.mark.usefixtures("server_is_down")
+def test_a_server_that_is_down_at_the_start_is_named_without_its_password(tmp_path):
+    with pytest.raises(LadderError, match=r"Cannot log to MLflow at http://127\.0\.0\.1") as error, tracked(tmp_path):
+        pass
+
+    assert "hunter2" not in str(error.value) + ui_hint(tmp_path)
+
+
+@pytest.mark.usefixtures("server_is_down")
+def test_an_outage_during_training_is_a_warning(tmp_path, caplog):
+    Tracker(tmp_path, "0" * 32).log_steps(STEPS)
+
+    assert "Cannot log to MLflow" in caplog.text
+    assert "hunter2" not in caplog.text
