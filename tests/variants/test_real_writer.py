@@ -55,7 +55,8 @@ def test_sympy_finds_no_duplicate_or_leak_among_a_real_models_kept_variants(
 
     rows = read_records(tmp_path / "run" / "screened.jsonl", Variant)
     kept, duplicates, leaks = (
-        [Function(row.problem) for row in rows if row.status == status] for status in ("kept", "duplicate", "leak")
+        [Function(row.problem) for row in rows if row.status == status]
+        for status in ("kept", "duplicate", "leak")
     )
     held_out = [Function(json.loads(line)["problem"]) for line in test]
     assert len(kept) > 2 * len(roots)
