@@ -81,8 +81,13 @@ class Stopwatch(TrainerCallback):
         out_of_time = sum(result.seconds) >= self.cutoff
         if step % self.every == 0 or out_of_time or step == state.max_steps:
             result.accuracy[step] = self.score()
-            print(f"{self.name}: step {step}, {sum(result.seconds):.0f} s, {result.accuracy[step]:.0%}", flush=True)
-        control.should_training_stop |= out_of_time or (self.stop_at_target and bool(result.steps_to_target()))
+            print(
+                f"{self.name}: step {step}, {sum(result.seconds):.0f} s, {result.accuracy[step]:.0%}",
+                flush=True,
+            )
+        control.should_training_stop |= out_of_time or (
+            self.stop_at_target and bool(result.steps_to_target())
+        )
         self.since = time.perf_counter()
 
 
@@ -98,7 +103,9 @@ def stock_trainer(config, variants, solver, scratch):
             [Problem(id="", problem=text) for text in problem],
             [[codec.completion(tokens, style)] for tokens in completion_ids],
         )
-        return [train.rewards.accuracy * bool(a.verdict) + train.rewards.format * a.well_formed for [a] in groups]
+        return [
+            train.rewards.accuracy * bool(a.verdict) + train.rewards.format * a.well_formed for [a] in groups
+        ]
 
     return GRPOTrainer(
         model=model,
@@ -169,7 +176,12 @@ def against_stock(options):
     seed, every = options.seeds[0], options.every or 2
     ours = measure("ladder", options, seed, every=every)
     stock = measure(
-        "stock", options, seed, "train.steps=1000", every=every, cutoff=options.cutoff * ours.seconds_to_target()
+        "stock",
+        options,
+        seed,
+        "train.steps=1000",
+        every=every,
+        cutoff=options.cutoff * ours.seconds_to_target(),
     )
     steps = min(len(ours.seconds), len(stock.seconds))
     arms = {
@@ -198,7 +210,12 @@ def curricula(options):
     for seed in options.seeds:
         for kind in ("live", "uniform"):
             arm = measure(
-                kind, options, seed, f"train.curriculum={kind}", every=options.every or 5, stop_at_target=False
+                kind,
+                options,
+                seed,
+                f"train.curriculum={kind}",
+                every=options.every or 5,
+                stop_at_target=False,
             )
             figures[f"{kind}, seed {seed}"] = {
                 "accuracy_by_step": arm.accuracy,
@@ -208,12 +225,20 @@ def curricula(options):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--curriculum", action="store_true", help="compare live with uniform draws")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="stock runs on the first alone")
+    parser.add_argument(
+        "--seeds", type=int, nargs="+", default=[0, 1, 2], help="stock runs on the first alone"
+    )
     parser.add_argument("--every", type=int, help="the steps between evaluations")
-    parser.add_argument("--cutoff", type=float, default=10, help="stop stock at this many times ladder's time")
+    parser.add_argument(
+        "--cutoff", type=float, default=10, help="stop stock at this many times ladder's time"
+    )
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--out", type=Path, default=Path("runs/benchmark"), help="where the variants are kept")
+    parser.add_argument(
+        "--out", type=Path, default=Path("runs/benchmark"), help="where the variants are kept"
+    )
     options = parser.parse_args()
     print(json.dumps(curricula(options) if options.curriculum else against_stock(options)))

@@ -103,7 +103,13 @@ def tiny_config(tiny_model, tmp_path):
         "verifier": {"workers": 1},
         "variants": {"per_root": 8, "depth": 2, "rule_share": 1},
         "screen": {"unsolvable": "keep"},
-        "train": {"steps": 2, "problems_per_step": 4, "group_size": 4, "lora": {"rank": 2}, "learning_rate": 0.01},
+        "train": {
+            "steps": 2,
+            "problems_per_step": 4,
+            "group_size": 4,
+            "lora": {"rank": 2},
+            "learning_rate": 0.01,
+        },
     }
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(settings))
     return tmp_path / "tiny.yaml"

@@ -8,7 +8,7 @@ CLEAN = "integrate(x*exp(x), x)\nintegrate(x**2, (x, 0, 1))\n"
 SAVED = {
     "typed.txt": "# Week 3\n\n  x*exp(x)\n\nintegrate(x^2, (x, 0, 1))",
     "windows.txt": "\ufeffx*exp(x)\r\n\r\nintegrate(x**2, (x, 0, 1))\r\n",
-    "rows.jsonl": '\ufeff{"Problem": "x*exp(x)"}\r\n\r\n{"problem": "integrate(x**2, (x, 0, 1))", "id": null}\r\n',
+    "rows.jsonl": '\ufeff{"Problem": "x*exp(x)"}\r\n\r\n{"problem": "integrate(x^2,(x,0,1))", "id": null}',
     "commas.csv": 'id,problem\n1,x*exp(x)\n,\n2,"integrate(x**2, (x, 0, 1))"\n',
     "excel.csv": "\ufeffID; Problem ;\r\n1;x*exp(x);\r\n;;\r\n2;integrate(x**2, (x, 0, 1));\r\n",
     "titled.csv": 'Homework;\n\nPROBLEM;note\nx*exp(x);"two\nlines"\nintegrate(x**2, (x, 0, 1))\n',

@@ -5,12 +5,13 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def handling_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
+def handling_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
     """Hand both signals to `handler`, and put the earlier handlers back whatever the block installs."""
     # Python delivers signals to the main thread alone.
     in_main_thread = threading.current_thread() is threading.main_thread()

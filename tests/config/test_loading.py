@@ -29,7 +29,9 @@ def test_the_papers_presets_have_its_objective_and_ask_for_problems(preset):
 
 
 def test_an_override_wins_and_leaves_the_rest_of_its_section():
-    config = load_config("smoke", ["train.lora.rank=4", "train.learning_rate=1e-5", "variants.temperatures=[1]"])
+    config = load_config(
+        "smoke", ["train.lora.rank=4", "train.learning_rate=1e-5", "variants.temperatures=[1]"]
+    )
 
     assert (config.train.lora.rank, config.train.lora.alpha) == (4, 16)
     assert (config.train.learning_rate, config.variants.temperatures) == (1e-5, (1.0,))

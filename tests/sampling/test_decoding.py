@@ -60,7 +60,10 @@ def test_a_completion_ends_at_its_line_and_a_chat_reply_does_not(model, tiny_mod
     tokenizer = load_tokenizer(str(tiny_model))
     codec, line = Codec(model, tokenizer), tokenizer.encode(" x\n")
 
-    assert (codec.completion(line, "completion").text, codec.completion(line, "completion").truncated) == (" x", False)
+    assert (codec.completion(line, "completion").text, codec.completion(line, "completion").truncated) == (
+        " x",
+        False,
+    )
     assert codec.completion(line, "chat").truncated
     assert codec.completion([*line, 0], "chat").text == " x\n"
 

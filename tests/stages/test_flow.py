@@ -26,16 +26,30 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
     assert stored["format"] == 1
     assert {arm: score["problems"] for arm, score in stored["scores"].items()} == {"base": 2, "ladder": 2}
     assert sum(stored["funnel"]["statuses"].values()) == len(rows(out / "variants.jsonl"))
-    assert rows(out / "evaluation/ladder.jsonl")[0].keys() >= {"id", "problem", "completion", "answer", "verdict"}
+    assert rows(out / "evaluation/ladder.jsonl")[0].keys() >= {
+        "id",
+        "problem",
+        "completion",
+        "answer",
+        "verdict",
+    }
 
     client = MlflowClient(f"sqlite:///{tmp_path}/runs/mlflow.db")
     [run] = client.search_runs([client.get_experiment_by_name("ladder").experiment_id])
     assert (run.info.run_name, run.info.status, run.data.params["train.steps"]) == ("first", "FINISHED", "2")
     assert run.data.metrics["ladder/accuracy"] == stored["scores"]["ladder"]["accuracy"]
     assert run.data.metrics["funnel/kept"] == stored["funnel"]["statuses"]["kept"]
-    assert run.data.metrics.keys() >= {"kl", "entropy", "share/truncated", "pass_rate/depth_1", "seconds/updating"}
+    assert run.data.metrics.keys() >= {
+        "kl",
+        "entropy",
+        "share/truncated",
+        "pass_rate/depth_1",
+        "seconds/updating",
+    }
     assert set(client.load_table(run.info.experiment_id, "samples.json")["step"]) == {1, 2}
-    assert "model/adapter_model.safetensors" in {f.path for f in client.list_artifacts(run.info.run_id, "model")}
+    assert "model/adapter_model.safetensors" in {
+        f.path for f in client.list_artifacts(run.info.run_id, "model")
+    }
 
 
 def test_a_second_run_does_only_what_is_missing(tiny_config, tmp_path, monkeypatch):

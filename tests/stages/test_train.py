@@ -22,7 +22,12 @@ from ladder.stages.folder import RunFolder
 pytestmark = pytest.mark.slow
 
 STEPS = 12
-LONG = [f"train.steps={STEPS}", "train.checkpoint_every=3", "train.schedule=cosine", "train.updates_per_step=2"]
+LONG = [
+    f"train.steps={STEPS}",
+    "train.checkpoint_every=3",
+    "train.schedule=cosine",
+    "train.updates_per_step=2",
+]
 TWO_PROCESSES = ["train.gpus=0", "train.cpu_processes=2"]
 
 
@@ -111,7 +116,9 @@ def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path,
 )
 def test_a_signal_writes_a_checkpoint_of_the_step_under_way(start, tmp_path, stop, hardware):
     out = tmp_path / "run"
-    with start(out, "train.steps=9999", "train.checkpoint_every=9999", "train.patience=9999", *hardware) as process:
+    with start(
+        out, "train.steps=9999", "train.checkpoint_every=9999", "train.patience=9999", *hardware
+    ) as process:
         next(line for line in process.stdout if line.startswith("Training"))
         process.send_signal(stop)
         assert "The same command goes on" in finish(process, 128 + stop)
@@ -123,7 +130,9 @@ def test_a_signal_writes_a_checkpoint_of_the_step_under_way(start, tmp_path, sto
 
 def test_training_processes_end_when_their_launcher_is_killed(start, tmp_path):
     out = tmp_path / "run"
-    with start(out, "train.steps=9999", "train.checkpoint_every=1", "train.patience=9999", *TWO_PROCESSES) as process:
+    with start(
+        out, "train.steps=9999", "train.checkpoint_every=1", "train.patience=9999", *TWO_PROCESSES
+    ) as process:
         wait_for_checkpoint(process, out)
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
@@ -143,7 +152,8 @@ from ladder.training.supervisor import Supervisor
 
 def on_train_end(self, args, state, control, model, **_):
     mine = Path(__file__).with_name(f"rank-{os.environ['RANK']}")
-    save_file({n: p.detach() for n, p in model.named_parameters() if p.requires_grad}, mine.with_suffix(".weights"))
+    trained = {name: p.detach() for name, p in model.named_parameters() if p.requires_grad}
+    save_file(trained, mine.with_suffix(".weights"))
     mine.with_suffix(".json").write_text(self._history().model_dump_json(include={"tallies"}))
 
 Supervisor.on_train_end = on_train_end
@@ -160,7 +170,9 @@ def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path,
     # Small packs, so that the ranks have different numbers of them.
     overrides = ["train.steps=4", "train.kl=0", "train.tokens_per_pass=120", "train.learning_rate=1e-4"]
     for name, hardware in (("one", []), ("two", TWO_PROCESSES)):
-        run_stages(load_config(tiny_config, overrides + hardware), RunFolder(tmp_path / name), ["generate", "train"])
+        run_stages(
+            load_config(tiny_config, overrides + hardware), RunFolder(tmp_path / name), ["generate", "train"]
+        )
 
     assert (tmp_path / "rank-0.weights").read_bytes() == (tmp_path / "rank-1.weights").read_bytes()
     assert any(w.any() for name, w in load_file(tmp_path / "rank-1.weights").items() if "lora_B" in name)
@@ -196,7 +208,9 @@ def test_an_error_in_a_training_process_is_one_message(start, tmp_path):
 
 def test_the_real_models_reward_rises(tmp_path):
     """Every step draws all eight problems, so a rise cannot come from drawing easier ones."""
-    terms = [f"{a}*{function}({k}*x)" for function in ("exp", "cos") for a, k in ((7, 3), (2, 5), (5, 8), (9, 4))]
+    terms = [
+        f"{a}*{function}({k}*x)" for function in ("exp", "cos") for a, k in ((7, 3), (2, 5), (5, 8), (9, 4))
+    ]
     (tmp_path / "roots.txt").write_text("\n".join(terms))
     overrides = [f"data.train={tmp_path}/roots.txt", "variants.per_root=0", "train.steps=8"]
 

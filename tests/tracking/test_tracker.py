@@ -42,7 +42,11 @@ def test_a_run_that_goes_on_logs_each_step_once(tmp_path):
         second.log_steps(STEPS)
 
     assert second == first
-    assert [point.step for point in client(tmp_path).get_metric_history(first.run_id, "reward/total")] == [1, 2, 3]
+    assert [point.step for point in client(tmp_path).get_metric_history(first.run_id, "reward/total")] == [
+        1,
+        2,
+        3,
+    ]
 
 
 def test_a_run_deleted_in_mlflow_is_started_anew(tmp_path):
@@ -55,7 +59,10 @@ def test_a_run_deleted_in_mlflow_is_started_anew(tmp_path):
 
 @pytest.mark.usefixtures("server_is_down")
 def test_a_server_that_is_down_at_the_start_is_named_without_its_password(tmp_path):
-    with pytest.raises(LadderError, match=r"Cannot log to MLflow at http://127\.0\.0\.1") as error, tracked(tmp_path):
+    with (
+        pytest.raises(LadderError, match=r"Cannot log to MLflow at http://127\.0\.0\.1") as error,
+        tracked(tmp_path),
+    ):
         pass
 
     assert "hunter2" not in str(error.value) + ui_hint(tmp_path)

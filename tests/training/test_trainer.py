@@ -89,7 +89,9 @@ def assert_same_direction_and_size(found, expected):
         pytest.param({"kl": 0.5, "lora": {"rank": 2}}, id="KL with the adapter off"),
         pytest.param({"kl": 0, "updates_per_step": 3, "clip": 0.01}, id="clipped mini-batches"),
         pytest.param({"kl": 0, "loss": "dapo", "tokens_per_pass": 16, "updates_per_step": 2}, id="dapo"),
-        pytest.param({"kl": 0, "loss": "dr_grpo", "tokens_per_pass": 16, "scale_advantages": False}, id="dr_grpo"),
+        pytest.param(
+            {"kl": 0, "loss": "dr_grpo", "tokens_per_pass": 16, "scale_advantages": False}, id="dr_grpo"
+        ),
         pytest.param({"kl": 0, "loss": "cispo", "tokens_per_pass": 16, "clip_high": 5}, id="cispo"),
         pytest.param({"kl": 0, "temperature": 0.7, "activation_checkpointing": True}, id="recomputed"),
     ],
@@ -140,7 +142,9 @@ def test_the_default_loss_is_the_papers(tiny_model, tmp_path, monkeypatch):
 
     assert unclipped.item() != pytest.approx(loss.item(), rel=1e-3), "the case must exercise the clip"
     assert seen.logs[1]["loss"] == pytest.approx((first_half + loss).item() / 2, rel=1e-3)
-    assert_same_direction_and_size(seen.gradients[3], torch.cat([p.grad.flatten() for p in policy.parameters()]))
+    assert_same_direction_and_size(
+        seen.gradients[3], torch.cat([p.grad.flatten() for p in policy.parameters()])
+    )
 
 
 def test_the_defaults_are_the_papers_settings(tmp_path):

@@ -26,8 +26,8 @@ class LocalSampler:
     def load(cls, model: str, *, batch_size: int) -> Self:
         gpu = torch.cuda.is_available()
         # Most CPUs multiply bfloat16 several times slower than float32.
-        weights: torch.nn.Module = load_model(model, torch.bfloat16 if gpu else torch.float32)
-        weights.to("cuda" if gpu else "cpu").eval()
+        weights = load_model(model, torch.bfloat16 if gpu else torch.float32)
+        torch.nn.Module.to(weights, "cuda" if gpu else "cpu").eval()
         return cls(weights, load_tokenizer(model), batch_size=batch_size)
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:

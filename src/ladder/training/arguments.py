@@ -64,7 +64,9 @@ def grpo_arguments(
 
 
 def lora_arguments(train: TrainConfig) -> LoraConfig | None:
-    return train.lora and LoraConfig(
+    if train.lora is None:
+        return None
+    return LoraConfig(
         r=train.lora.rank, lora_alpha=train.lora.alpha, target_modules="all-linear", task_type="CAUSAL_LM"
     )
 

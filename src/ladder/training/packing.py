@@ -23,7 +23,7 @@ def split_into_packs(sequences: Sequence[Tokens], max_tokens: int) -> list[list[
     # In sorted order a sequence shares the most with the one before it.
     for index in sorted(range(len(sequences)), key=sequences.__getitem__):
         sequence = sequences[index]
-        added = len(sequence) - max(len(commonprefix([previous, sequence])), 1)
+        added = len(sequence) - max(len(commonprefix([previous, sequence])), 1)  # noqa: RUF071
         if packs and (added == 0 or size + added <= max_tokens):
             packs[-1].append(index)
             size += added

@@ -63,7 +63,7 @@ class Rollouts:
         self._codec = codec
 
     def __call__(self, prompts: list[Any], trainer: Any) -> dict[str, Any]:
-        """Ignore the placeholder `prompts`: a data loader reads ahead, and would lag behind the curriculum."""
+        """Ignore the placeholder `prompts`: a data loader reads ahead of what the curriculum knows."""
         train, rank = self._config.train, trainer.accelerator.process_index
         step = trainer.state.global_step // train.updates_per_step + 1
         set_seed(derive_seed(self._config.seed, "step", step, rank))

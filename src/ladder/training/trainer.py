@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
+from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from ladder.sampling.token_tree import reads_trees
@@ -23,6 +24,8 @@ LOSSES_AVERAGED_OVER_ROWS = ("grpo", "dr_grpo")
 
 class PackedTrainer(GRPOTrainer):
     """Takes a whole mini-batch at a time, and accumulates its gradient pack by pack."""
+
+    args: GRPOConfig
 
     def __init__(self, *, model: Any, tokens_per_pass: int, **options: Any) -> None:
         self._tokens_per_pass = tokens_per_pass if reads_trees(model) else 0
@@ -40,7 +43,7 @@ class PackedTrainer(GRPOTrainer):
         )
         packs = self._split(sequences)
 
-        total, divergence = torch.zeros(2, device=self.accelerator.device)
+        total = divergence = torch.zeros((), device=self.accelerator.device)
         for number, pack in enumerate(packs, start=1):
             part = _select(batch, [rows[index] for index in pack]) if pack else _filler(batch)
             share = len(pack) / len(batch["advantages"])
@@ -64,7 +67,7 @@ class PackedTrainer(GRPOTrainer):
         self._step += 1
         return total
 
-    def _get_per_token_logps_and_entropies(  # type: ignore[override]
+    def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, logits_to_keep: int, **_: Any
     ) -> tuple[torch.Tensor, torch.Tensor, None]:
         sequences = _sequences(input_ids, attention_mask)
@@ -101,7 +104,7 @@ def _select(batch: Batch, rows: list[int]) -> dict[str, torch.Tensor]:
 
 
 def _filler(batch: Batch) -> Batch:
-    """Return a row of one token. Weighted by zero, it gives the optimizer the zero gradient that it expects."""
+    """Return a row of one token. Weighted by zero, it still gives the optimizer a gradient to read."""
     row = _select(batch, [0])
     row["prompt_mask"][:, :-1] = 0
     row["completion_mask"][:, 1:] = 0
