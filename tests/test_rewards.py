@@ -50,7 +50,7 @@ def test_a_stock_trainer_pays_both_rewards(tiny_model, tmp_path):
     # The random model is steered to write one answer, which is right for one of the two problems.
     tokenizer = AutoTokenizer.from_pretrained(tiny_model)
     script = [*tokenizer.encode("#<answer>x^2</answer>"), tokenizer.eos_token_id]
-    bias = [[script[max(0, end - 4) : end], 50.0 * min(end, 4)] for end in range(2, len(script) + 1)]
+    bias = [[script[:end], 100.0] for end in range(2, len(script) + 1)]
     dataset = Dataset.from_list([{"prompt": f"Integrate {f}: #", "problem": f} for f in ("2*x", "3*x")])
     settings = GRPOConfig(
         tmp_path,

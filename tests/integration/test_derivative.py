@@ -3,7 +3,7 @@ from flint import acb, arb, ctx
 
 from ladder.integration.derivative import differentiate
 from ladder.integration.functions import FUNCTIONS
-from ladder.integration.notation import parse
+from ladder.integration.notation import parse, read_problem
 from ladder.integration.numerics.evaluation import evaluate
 from ladder.integration.undecided import UndecidedError
 
@@ -26,7 +26,7 @@ FORMS = [
 
 @pytest.mark.parametrize("text", [text for text in CALLS + FORMS if not text.startswith(UNKNOWN)])
 def test_a_derivative_matches_a_difference_quotient(text):
-    tree = parse(text)
+    tree = read_problem(text).integrand
     compared = 0
     with ctx.workprec(300):
         step = arb(2) ** -80

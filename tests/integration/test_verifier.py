@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ladder.integration.notation import read_problem
 from ladder.integration.verifier import verify
 
 pytestmark = pytest.mark.slow
@@ -12,6 +13,10 @@ pytestmark = pytest.mark.slow
 def load(shared, pattern):
     paths = sorted((shared / "integrals").glob(pattern))
     return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+
+
+def perturbed(row):
+    return row["answer"] + (" + 10**-9" if read_problem(row["problem"]).bounds else " + x/10**9")
 
 
 def test_every_labelled_verdict_is_matched(shared):
@@ -27,4 +32,4 @@ def test_official_answers_are_accepted_but_not_once_perturbed(shared, pattern, s
     rows = load(shared, pattern)
     accepted = sum(bool(verify(row["problem"], row["answer"])) for row in rows)
     assert accepted >= share * len(rows) > 0
-    assert [row["id"] for row in rows if verify(row["problem"], f"1.0001*({row['answer']}) + 1e-9")] == []
+    assert [row["id"] for row in rows if verify(row["problem"], perturbed(row))] == []

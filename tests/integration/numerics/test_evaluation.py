@@ -2,13 +2,13 @@ import pytest
 from flint import ctx
 
 from ladder.integration.functions import FUNCTIONS
-from ladder.integration.notation import parse
+from ladder.integration.notation import parse, read_problem
 from ladder.integration.numerics.evaluation import evaluate_constant
 
 
 def value(text, reading="real"):
     with ctx.workprec(256):
-        return evaluate_constant(parse(text), reading)
+        return evaluate_constant(read_problem(text).integrand, reading)
 
 
 @pytest.mark.slow
