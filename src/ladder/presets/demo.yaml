@@ -12,7 +12,7 @@ prompt:
     {problem} =
   max_new_tokens: 40
 variants:
-  per_root: 48
+  per_root: 24
   depth: 2
   per_prompt: 12
   temperatures: [0.8, 1.0]
@@ -29,7 +29,7 @@ variants:
       Easier:
     max_new_tokens: 32
 train:
-  steps: 40
+  steps: 30
   problems_per_step: 8
   group_size: 8
   # A line has no tags to get right, and a reward for merely ending it would teach short answers.
@@ -37,5 +37,5 @@ train:
   loss: grpo
   kl: 0
   lora: {rank: 16, alpha: 32}
-  learning_rate: 0.0004
+  learning_rate: 0.0008
   curriculum: live

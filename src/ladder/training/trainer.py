@@ -61,7 +61,7 @@ class PackedTrainer(GRPOTrainer):
         if self.beta:
             # TRL's own figure is a mean of means, in which a small pack would count as much as a full one.
             sums = self.accelerator.reduce(torch.stack([divergence, batch["completion_mask"].sum()]))
-            self._metrics["train"]["kl"][self._step % self.args.steps_per_generation :] = [
+            self._metrics["train"]["kl"][self._step % (self.args.steps_per_generation or 1) :] = [
                 (sums[0] / sums[1]).item()
             ]
         self._step += 1
