@@ -61,10 +61,22 @@ def check_models(config: Config, *, writing: bool, training: bool) -> None:
     writer = config.variants.writer
     if writing and writer.model and (writer.sampler or config.sampler).backend != "openai":
         check_model(writer.model)
-    if training and config.train.kl and not config.train.lora and adapter_base(config.model):
+    if training and adapter_base(config.model):
+        _check_training_from_adapter(config)
+
+
+def _check_training_from_adapter(config: Config) -> None:
+    """TRL loads its reference model and its vLLM by name, where ladder would merge the adapter first."""
+    train = config.train
+    if train.kl and not train.lora:
         raise LadderError(
             f"{config.model} is an adapter, and TRL would measure the KL penalty against its base. Set "
             "train.lora or train.kl=0, or merge the adapter into its base first."
+        )
+    if train.rollouts.backend == "vllm" and not train.rollouts.url:
+        raise LadderError(
+            f"{config.model} is an adapter, which a colocated vLLM cannot load. Set train.rollouts.url, "
+            "or merge the adapter into its base first."
         )
 
 

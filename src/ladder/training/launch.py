@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,6 +36,10 @@ def check_hardware(train: TrainConfig) -> None:
                 f"Training needs {needed:d} GPU(s) on this machine, which has {found}. Lower train.gpus; "
                 "for the CPU set train.gpus=0 and train.rollouts.backend=transformers."
             )
+    if train.rollouts.backend == "vllm" and not find_spec("vllm"):
+        raise LadderError(
+            "train.rollouts.backend is vllm, which is not installed. Install ladder's gpu extra."
+        )
 
 
 def is_first_node(train: TrainConfig) -> bool:
