@@ -17,7 +17,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -29,6 +31,8 @@ from ladder.workers import Failure, Workers
 
 ADDRESS_SPACE = 4 << 30
 CHECKERS = ("exact", "paper", "sympy.simplify", "Math-Verify")
+SLOW_CHECKERS_STRIDE = 4
+"""The last two grade every fourth row, which keeps the run to minutes."""
 # Runs the command, and then reports its own peak memory and that of its largest worker.
 MEASURED_COMMAND = """
 import atexit, resource, sys
@@ -85,16 +89,16 @@ def judge(task):
     return bool(accepted), time.process_time() - start
 
 
-def warm_up():
-    for checker in CHECKERS:
-        judge((checker, "integrate(w*sin(w), w)", "sin(w) - w*cos(w) + 1", "sin(w) - w*cos(w)"))
+def warm_up(checker):
+    judge((checker, "integrate(w*sin(w), w)", "sin(w) - w*cos(w) + 1", "sin(w) - w*cos(w)"))
 
 
 def run_checker(checker, rows):
     """One pass in one fresh worker. A row that overruns or raises counts as refused."""
     module = import_module(Path(__file__).stem)  # A worker cannot import `__main__`.
     tasks = [(checker, row["problem"], row["answer"], row.get("reference")) for row in rows]
-    with Workers(module.judge, seconds=DEFAULT_SECONDS, workers=1, warm_up=module.warm_up) as pool:
+    prepare = partial(module.warm_up, checker)
+    with Workers(module.judge, seconds=DEFAULT_SECONDS, workers=1, warm_up=prepare) as pool:
         return [(False, got.seconds) if isinstance(got, Failure) else got for got in pool.map(tasks)]
 
 
@@ -137,7 +141,10 @@ def compare(data):
     ]
     lines, medians = [], {}
     for checker in CHECKERS:
-        graded = rows if checker in verifier.PROTOCOLS else referenced
+        graded = rows if checker in verifier.PROTOCOLS else referenced[::SLOW_CHECKERS_STRIDE]
+        if checker == "Math-Verify" and not find_spec("math_verify"):
+            print("Math-Verify is not installed: pip install '.[bench]'\n")
+            continue
         results = run_checker(checker, graded)
         lines.append(scores(checker, graded, results))
         first_seen = {}
@@ -217,7 +224,7 @@ def scaling(data):
     pool = [row for row in load(data, "textbook.jsonl") if not is_definite(row)]
     cores = len(os.sched_getaffinity(0))
     lines = []
-    for count, workers in dict.fromkeys([(4_000, 1), (40_000, 1), (40_000, cores)]):
+    for count, workers in dict.fromkeys([(3_000, 1), (30_000, 1), (30_000, cores)]):
         # Each row has its own constant, so no verdict comes from the cache.
         rows = (
             row | {"answer": f"{row['answer']} + {at}"} for at, row in enumerate(islice(cycle(pool), count))

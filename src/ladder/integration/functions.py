@@ -70,6 +70,13 @@ def _binomial(a: Ball, u: Ball) -> Ball:
     return (a + 1).gamma() * (u + 1).rgamma() * (a - u + 1).rgamma()
 
 
+def _double_factorial(u: arb) -> arb:
+    if not (u.is_exact() and u.contains_integer() and u >= -1):
+        return NAN
+    even = arb(2) ** (u / 2) * (u / 2 + 1).gamma()
+    return even if (u / 2).contains_integer() else even * (2 / arb.pi()).sqrt()
+
+
 def _method(name: str, derivative: str, *breaks: str) -> Function:
     return Function(methodcaller(name), derivative, breaks)
 
@@ -141,13 +148,14 @@ FUNCTIONS = {
     "Li": Function(lambda u: u.li() - arb(2).li(), "1/log(u)", ("u", "u - 1")),
     "expint": _with_parameter("expint", "-expint(a - 1, u)", "u"),
     "polylog": _with_parameter("polylog", "polylog(a - 1, u)/u", "u - 1"),
-    "LambertW": _method("lambertw", "1/(u + exp(LambertW(u)))", "u + 1/E"),
+    "LambertW": _method("lambertw", "1/(u + exp(LambertW(u)))", "u + exp(-1)"),
     "gamma": _method("gamma", "gamma(u)*polygamma(0, u)"),
     "loggamma": _method("lgamma", "polygamma(0, u)", "u"),
     "polygamma": _with_parameter("polygamma", "polygamma(a + 1, u)"),
     "lowergamma": _with_parameter("gamma_lower", "u**(a - 1)*exp(-u)", "u"),
     "uppergamma": _with_parameter("gamma_upper", "-u**(a - 1)*exp(-u)", "u"),
     "factorial": Function(lambda u: (u + 1).gamma(), "factorial(u)*polygamma(0, u + 1)"),
+    "factorial2": Function(_real(_double_factorial), None),
     "binomial": Function(_binomial, None, arity=2),
     "zeta": Function(methodcaller("zeta"), None),
     "besselj": _with_parameter("bessel_j", "(besselj(a - 1, u) - besselj(a + 1, u))/2", "u"),

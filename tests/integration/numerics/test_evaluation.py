@@ -12,7 +12,7 @@ def value(text, reading="real"):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "factorial2"])
 def test_a_function_has_the_value_that_sympy_gives_it(name):
     from ladder.integration.symbolic import to_sympy
 
@@ -32,6 +32,8 @@ def test_a_value_is_real_only_if_all_its_parts_are(text):
     ("text", "limit"),
     [
         ("(-8)**(1/3)", "-2"),
+        ("7!! + 6!! + 0!! + (-1)!!", "105 + 48 + 1 + 1"),
+        ("beta(2, 3) + harmonic(3)", "1/12 + 11/6"),
         ("Sum(1/k**2, (k, 1, oo))", "pi**2/6"),
         ("Sum((-1)**k/(k + 1), (k, 0, oo))", "log(2)"),
         ("Sum(0.999**k, (k, 0, oo))", "1000"),

@@ -1,10 +1,22 @@
 """The many names of each function and constant, and the one tree that each call stands for."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 from ladder.errors import UnreadableError
-from ladder.integration.expression import ONE, PI, TWO, Call, Expression, Number, Symbol, call
+from ladder.integration.expression import (
+    ONE,
+    PI,
+    TRUE,
+    TWO,
+    ZERO,
+    Call,
+    Constant,
+    Expression,
+    Number,
+    Symbol,
+    call,
+)
 from ladder.integration.functions import FUNCTIONS
 
 _CIRCULAR = ("sin", "cos", "tan", "cot", "sec", "csc")
@@ -18,6 +30,7 @@ CONSTANTS = {
     "Catalan": "Catalan",
     "GoldenRatio": "GoldenRatio",
 }
+_RELATIONS = {"Eq": "Eq", "Ne": "Ne", "Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">="}
 
 
 def _log(u: Expression, base: Expression) -> Call:
@@ -30,6 +43,14 @@ def _root(u: Expression, degree: Expression) -> Call:
 
 def _mod(u: Expression, modulus: Expression) -> Call:
     return call("Mul", modulus, call("frac", call("Div", u, modulus)))
+
+
+def _beta(a: Expression, b: Expression) -> Call:
+    return call("Div", call("Mul", call("gamma", a), call("gamma", b)), call("gamma", call("Add", a, b)))
+
+
+def _harmonic(u: Expression) -> Call:
+    return call("Add", call("polygamma", ZERO, call("Add", u, ONE)), Constant("EulerGamma"))
 
 
 # By name and number of arguments.
@@ -46,11 +67,18 @@ _SHORTHANDS: dict[tuple[str, int], Callable[..., Expression]] = {
     ("Mod", 2): _mod,
     ("E1", 1): lambda u: call("expint", ONE, u),
     ("Li2", 1): lambda u: call("polylog", TWO, u),
-    ("digamma", 1): lambda u: call("polygamma", Number("0"), u),
+    ("digamma", 1): lambda u: call("polygamma", ZERO, u),
+    ("beta", 2): _beta,
+    ("harmonic", 1): _harmonic,
+    ("log1p", 1): lambda u: call("log", call("Add", ONE, u)),
+    ("expm1", 1): lambda u: call("Add", call("exp", u), call("Neg", ONE)),
+    ("arg", 1): lambda u: call("atan2", call("im", u), call("re", u)),
+    ("Heaviside", 2): lambda u, at_zero: call(
+        "Piecewise", at_zero, call("Eq", u, ZERO), call("Heaviside", u), TRUE
+    ),
     ("gamma", 2): lambda a, u: call("uppergamma", a, u),
     ("elliptic_e", 1): lambda m: call("elliptic_e", call("Div", PI, TWO), m),
-    ("Eq", 2): lambda left, right: call("Eq", left, right),
-    ("Ne", 2): lambda left, right: call("Ne", left, right),
+    **{(name, 2): partial(call, relation) for name, relation in _RELATIONS.items()},
 }
 _FORMS = ("Integral", "Derivative", "Sum", "Product", "Piecewise", "And", "Or", "hyper")
 _SYNONYMS = {
@@ -81,7 +109,7 @@ _SYNONYMS = {
 }
 _EXACT = {*FUNCTIONS, *_FORMS, *(name for name, _ in _SHORTHANDS)}
 _CASELESS = {
-    **{name.lower(): name for name in sorted(_EXACT)},
+    **{name.lower(): name for name in sorted(_EXACT - _RELATIONS.keys())},
     **{synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms.split()},
     **{prefix + name: inverse for name, inverse in INVERSES.items() for prefix in ("arc", "ar", "arg")},
 }

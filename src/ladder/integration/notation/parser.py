@@ -5,7 +5,7 @@
     sum       = product (("+" | "-") product)*
     product   = signed (("*" | "/") signed | power)*
     signed    = ("+" | "-") signed | power
-    power     = atom "!"? ("^" signed)?
+    power     = atom ("!" | "!!")? ("^" signed)?
     atom      = number | symbol | constant | brackets | function | a LaTeX form
 
 It is written out because bars, `sin 2x cos x` and `\\frac12` all depend on context that an LR table lacks.
@@ -124,9 +124,8 @@ class Parser:
             node = self._signed()
         else:
             node = self._atom()
-            if self.kind == "!":
-                self.take()
-                node = call("factorial", node)
+            if self.kind in ("!", "!!"):
+                node = apply("factorial" if self.take() == "!" else "factorial2", (node,))
             if self.kind == "^":
                 self.take()
                 node = call("Pow", node, self._signed())
@@ -170,6 +169,8 @@ class Parser:
             items.append(self.relation())
             if self.accept(r"\over"):
                 items.append(call("Div", items.pop(), self._sum()))
+            elif self.accept(r"\choose"):
+                items.append(call("binomial", items.pop(), self._sum()))
             if not self.accept(","):
                 break
             has_comma = True
@@ -193,15 +194,17 @@ class Parser:
         return node if power is None else call("Pow", node, power)
 
     def _arguments(self, name: str) -> tuple[Expression, ...]:
-        if self.kind == "{" and name == "binomial":
-            return self._script(), self._script()
+        if self.kind in ("{", "number") and name == "binomial":
+            return self._digit_or_script(), self._digit_or_script()
         if self.kind in _CLOSERS:
             args, _ = self._brackets()
             match args:
                 case (Call("Tuple", items),):  # \max{\left(a, b\right)}
                     return items
             return args
-        if self.kind in _FENCES or name in ("sqrt", "cbrt", "fourthroot"):
+        if self.kind in _FENCES:
+            return (self._signed(),)
+        if name in ("sqrt", "cbrt", "fourthroot"):
             return (self._script(),)
         # Without brackets the argument is a coefficient and one more factor: sin 2πx cos x, but ln x (1 + x).
         factors = [self._signed()]
@@ -288,8 +291,8 @@ def is_condition(node: Expression) -> bool:
 
 def _is_coefficient(node: Expression) -> bool:
     if isinstance(node, Call):
-        return node.name == "Neg" and _is_coefficient(node.args[0])
-    return not isinstance(node, Symbol) or node.name in "kn"
+        return node.name in ("Neg", "Mul", "Div", "sqrt") and all(map(_is_coefficient, node.args))
+    return not isinstance(node, Symbol) or node.name in ("k", "n")
 
 
 def _multiplied(factors: list[Expression]) -> Expression:

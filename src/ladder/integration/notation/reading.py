@@ -1,6 +1,5 @@
-"""Read a whole problem or answer: take off what surrounds the mathematics, and give letters meanings."""
+"""Read a whole problem or answer: check its shape, and give its letters their meanings."""
 
-import re
 from collections.abc import Mapping
 
 from ladder.errors import UnreadableError
@@ -19,40 +18,16 @@ from ladder.integration.expression import (
     free_symbols,
 )
 from ladder.integration.notation.parser import MOST_DEPTH, Parser, is_condition, too_deep
+from ladder.integration.notation.wrapping import bare_answer, bare_problem
 
-MOST_CHARACTERS = 10_000
 CONSTANT_OF_INTEGRATION = "C"
 
 _NAMED_LETTERS = {"e": E, "E": E, "i": Constant("I"), "I": Constant("I")}
-_CODE_FENCE = re.compile(r"```(?:python|py|latex|tex|math|text)?|`")
-_LEAD_IN = re.compile(
-    r"(?![A-Za-z ,'*]{0,80}(?:\b(?i:not|no|never|wrong|incorrect|false)\b|n't))"
-    r"(?:\*\*)?[A-Za-z][A-Za-z ,']{0,80}(?::| is\b:?| equals\b)(?:\*\*(?= ))?"
-    r"|(?:Evaluate|Compute|Find|Calculate|Integrate|Thus|Therefore|Hence|So),? (?![(\[])"
-)
-_ENVIRONMENT = re.compile(r"\\(?:begin|end)\{(?:align(?:ed)?|equation|gather|split)\*?\}|&(?==)")
-_ABOUT_THE_CONSTANT = re.compile(
-    r"""(?:,\s{0,2})?(?:\\q?quad\s{0,2})?\(?
-    (?: (?:where|with)\ \W{0,3}[Cc]\W{0,3}\ [A-Za-z\ ]{0,40}constant[A-Za-z\ ]{0,40}
-      | (?:where\ )?[Cc]\ ?(?:\\in|∈)\ ?(?:\\mathbb\{R\}|ℝ|R)
-    )\)?(?=[$.]{0,3}$)""",
-    re.VERBOSE,
-)
-# Each of these is read so only when it is the whole answer. Elsewhere it is a list, or a product.
-_GROUPED_DIGITS = re.compile(r"-?[1-9][0-9]{0,2}(?:(?:,|\{,\}|\\,)[0-9]{3})+(?:\.[0-9]+)?")
-_MIXED_NUMBER = re.compile(
-    r"(-?)([0-9]+)\s*([¼-¾⅐-⅞]|\\[dt]?frac\s*(?:[0-9]{2}|\{[0-9]+\}\{[0-9]+\})|(?<= )[0-9]+/[0-9]+)"
-)
-_LABEL = re.compile(r"[\s$]*(?:\\[(\[]\s*)?[A-Za-z](?:\s*(?:\\left)?\(\s*\\?[^\W\d]+\s*(?:\\right)?\))?\s*=")
-_BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
-_PROSE = re.compile(
-    r"(?:[\s.,:;$*]|\\[()\[\]]|(?!(?i:or|not|alternatively|maybe|wrong|incorrect|minus|negative|twice|half|plus|times)\b)[A-Za-z']{2,}\b)*"
-)
 
 
 def read_problem(text: str) -> Integral:
     """Read an integral or a bare integrand in one variable, or raise `UnreadableError` with the cause."""
-    parser = Parser(_unwrapped(text))
+    parser = Parser(bare_problem(text))
     node = parser.relation()
     parser.expect("end")
     _check_shape(node.args if isinstance(node, Call) and node.name == "Integral" else (node,))
@@ -81,7 +56,7 @@ def read_answer(text: str, integral: Integral) -> tuple[Expression, ...]:
 
     The constant of integration, however it was written, is the symbol `C`, unless that is the variable.
     """
-    parser = Parser(_unwrapped(text))
+    parser = Parser(bare_answer(text))
     parser.accept("≈") or parser.accept("=")
     forms = [parser.relation()]
     while parser.accept("="):
@@ -99,56 +74,6 @@ def read_answer(text: str, integral: Integral) -> tuple[Expression, ...]:
         constant = ONE if integral.variable == CONSTANT_OF_INTEGRATION else Symbol(CONSTANT_OF_INTEGRATION)
         letters |= {"C": constant, "c": constant, integral.variable: Symbol(integral.variable)}
     return tuple(_resolved(form, letters) for form in forms)
-
-
-def _unwrapped(text: str) -> str:
-    if len(text) > MOST_CHARACTERS:
-        raise UnreadableError(f"it is longer than {MOST_CHARACTERS:,} characters")
-    text = _ENVIRONMENT.sub(" ", _CODE_FENCE.sub(" ", text)).strip()
-    if "box" in text:
-        text = _sole_box(text)
-    if "constant" in text or "R" in text or "ℝ" in text:
-        text = _ABOUT_THE_CONSTANT.sub("", text)
-    text = _without_marks(text)
-    if lead_in := _LEAD_IN.match(text):
-        text = _without_marks(text[lead_in.end() :])
-    if label := _LABEL.match(text):
-        text = _without_marks(text[label.end() :])
-    if not text:
-        raise UnreadableError("it is empty")
-    if _GROUPED_DIGITS.fullmatch(text):
-        return re.sub(r"[{},\\]", "", text)
-    mixed = _MIXED_NUMBER.fullmatch(text)
-    return mixed.expand(r"\1(\2 + \3)") if mixed else text
-
-
-def _without_marks(text: str) -> str:
-    """Take off Markdown emphasis, quotes, the delimiters of display mathematics and a sentence's end."""
-    while True:
-        bare = text.strip().strip("$").removesuffix("\\]").removesuffix("\\)").rstrip(",;")
-        bare = bare if bare.endswith("..") else bare.removesuffix(".")
-        if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "*_\"'":
-            bare = bare[1:-1]
-        if bare == text:
-            return text
-        text = bare
-
-
-def _sole_box(text: str) -> str:
-    """Return what is boxed, if every box holds the same and only words stand around them."""
-    boxed, around, end = set(), [], 0
-    while box := _BOX.search(text, end):
-        around.append(text[end : box.start()])
-        end, depth = box.end(), 1
-        while depth and end < len(text):
-            depth += (text[end] == "{") - (text[end] == "}")
-            end += 1
-        if depth:
-            return text
-        boxed.add(text[box.end() : end - 1].strip())
-    if len(boxed) > 1:
-        raise UnreadableError("it boxes two different answers")
-    return boxed.pop() if boxed and _PROSE.fullmatch(" ".join([*around, text[end:]])) else text
 
 
 def _implied_variable(integrand: Expression) -> str:
@@ -195,7 +120,7 @@ def _compared(condition: Expression, depth: int) -> tuple[Expression, ...]:
         return ()
     if condition.name in ("And", "Or"):
         return tuple(side for part in condition.args for side in _compared(part, depth + 1))
-    return condition.args
+    return tuple(side for side in condition.args if side not in (INFINITY, call("Neg", INFINITY)))
 
 
 def _resolved(node: Expression, letters: Mapping[str, Expression]) -> Expression:

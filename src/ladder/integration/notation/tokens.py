@@ -20,39 +20,58 @@ class Token(NamedTuple):
 
 END = Token("end", "the end")
 
-_SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣᵗᵘʸᶻ]+")
+_SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣᵗᵘʸᶻᐟ]+")
+_RAISED_TWICE = re.compile("(?<=[ⁿⁱˣᵗᵘʸᶻ])[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SUBSCRIPTS = re.compile("[₀-₉₊₋]+")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_GREEK = {"θ": "theta", "φ": "phi", "ψ": "psi", "α": "alpha", "τ": "tau", "ω": "omega", "ρ": "rho"}
 _UNICODE = str.maketrans(
     {
         **dict.fromkeys("−–—‐‑", "-"),
-        **dict.fromkeys("×·⋅∙∗", "*"),
-        **dict.fromkeys("÷⁄∕", "/"),
+        **dict.fromkeys("×·⋅∙∗•", "*"),
+        **dict.fromkeys("÷⁄∕ᐟ", "/"),
         **dict.fromkeys("\u200b\u2061\u2062\ufeff", " "),
-        **{"π": " pi ", "∞": " oo ", "γ": r"\gamma ", "Γ": " gamma ", "ζ": " zeta ", "θ": " theta "},
+        **{"π": " pi ", "∞": " oo ", "γ": r"\gamma ", "Γ": " gamma ", "ζ": " zeta "},
+        **{letter: f" {name} " for letter, name in _GREEK.items()},
         **{"√": r"\sqrt ", "∛": " cbrt ", "∜": " fourthroot ", "∫": r"\int ", "∣": "|"},
         **dict.fromkeys("∑Σ", r"\sum "),
         **dict.fromkeys("∏Π", r"\prod "),
     }
 )
-_FONT = re.compile(
-    r"\\(?:operatorname\*?|math(?:rm|it|bf|sf|normal)|text(?:rm|it|bf)?|mbox|boldsymbol)\s*\{([^{}]*)\}"
-)
-_SYMPY_SINGLETON = re.compile(r"\bS(?:\((\d+)\)|\.(Half)\b)")
+_FONTS = "operatorname mathrm mathit mathbf mathsf mathcal mathnormal mathop boldsymbol bm"
+# Each is a sign that is quick to look for, a pattern that needs it, and the same in plainer notation.
+_RESPELLINGS = [
+    (sign, re.compile(pattern), plainer)
+    for sign, pattern, plainer in (
+        ("\\", rf"\\(?:{'|'.join(_FONTS.split())})\*?\s*\{{([^{{}}]*)\}}", r" \1 "),
+        ("\\", r"\\(?:(?:text)?color|hspace|phantom)\{[^{}]*\}|(?<=\\\\)\[[0-9.]+(?:pt|ex|em|mm)\]", " "),
+        ("\\*", r"\\\*", "*"),
+        ("dcases", r"\{dcases\}", "{cases}"),
+        ("array", r"\\left\\\{\s*\\begin\{array\}\{[lcr]+\}", r"\\begin{cases}"),
+        ("array", r"\\end\{array\}\s*\\right\.?", r"\\end{cases}"),
+        ("{,}", r"(?<=[0-9])\{,\}(?=[0-9]{3}(?![0-9]))", ""),
+        ("arc ", r"arc +(?=\\?(?:sin|cos|tan|cot|sec|csc))\\?", "arc"),
+        ("_", r"\bE *_(?:1|\{1\})(?=\s*(?:\(|\\left\())", "E1"),
+        ("'", r"\bC'(?!')", "C"),
+        ("(", r"""\b(?:s[a-z]{1,4}\.)?(?:S|Rational)\((["']?)(-?[0-9]+(?:/[0-9]+)?)\1\)""", r"(\2)"),
+        ("S.", r"\bS\.Half\b", "(1/2)"),
+        ("S.", r"\bS\.One\b", "(1)"),
+    )
+]
 _TOKEN = re.compile(
     r"""
     \s*(?:
-      (?:sympy|sp|sym|smp|numpy|np|math|cmath|mpmath|mp|scipy|special)\.(?=[A-Za-z])
-    | ( # A whole number before e-2 is a multiple of Euler's number, unless it is 1 or a product follows.
-        (?:[2-9]|[1-9][0-9]+)(?=e[-+][1-9](?![0-9*]))
+      (?:sympy|sp|sym|smp|numpy|np|[Mm]ath|cmath|mpmath|mp|scipy|special|torch|jnp)\.(?=[A-Za-z])
+    | ( # In 2e-2 the e is Euler's number. In 1e-2, 2e-2*x and 1234e-2 it is an exponent.
+        (?:[2-9]|[1-9][0-9]{1,2})(?=e[-+][1-9](?![0-9*]))
       | (?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?
-      | (?:log(?:2|10)|a(?:rc)?tan2|E1|Li2)(?=\s*\()
+      | (?:log(?:2|10|1p)|expm1|factorial2|a(?:rc)?tan2|E1|Li2)(?=\s*(?:\(|\\left\())
       | exp_polar|real_root|euler_gamma|elliptic_[kfe]
       | [Cc]_?(?:[0-9]|\{[0-9]\})
       | [A-Za-z]+
-      | \\(?:left|right|[bB]igg?[lr])\s*(?:\||\\vert\b)
+      | \\(?:left|right|[bB]igg?[lr])\s*(?:\\?\||\\vert\b)
       | \\(?:begin|end)\{cases\}
-      | \\[A-Za-z]+ | \\. | \*\* | [<>]= | \S
+      | \\[A-Za-z]+ | \\. | \*\* | !! | [<>]= | \S
       )
     )""",
     re.VERBOSE | re.DOTALL,
@@ -63,7 +82,7 @@ _SPELLINGS = {
     "/": r"\div",
     "{": r"\{ \lbrace",
     "}": r"\} \rbrace",
-    "|": r"\vert \mid",
+    "|": r"\vert \mid \|",
     "⟨": r"\lvert",
     "⟩": r"\rvert",
     "⌊": r"\lfloor",
@@ -72,12 +91,12 @@ _SPELLINGS = {
     "⌉": r"\rceil",
     "<": r"\lt",
     ">": r"\gt",
-    "<=": r"≤ \le \leq",
-    ">=": r"≥ \ge \geq",
+    "<=": r"≤ \le \leq \leqslant",
+    ">=": r"≥ \ge \geq \geqslant",
     "≈": r"\approx \simeq",
-    r"\frac": r"\dfrac \tfrac \cfrac",
+    r"\frac": r"\dfrac \tfrac \cfrac \nicefrac \sfrac",
 }
-_SIGNS = r"+ - ( ) [ ] , _ ! = & \\ \over \sqrt \int \sum \prod \begin{cases} \end{cases}"
+_SIGNS = r"+ - ( ) [ ] , _ ! !! = & \\ \over \choose \sqrt \int \sum \prod \begin{cases} \end{cases}"
 _OPERATORS = {
     **{sign: sign for sign in _SIGNS.split()},
     **{other: sign for sign, others in _SPELLINGS.items() for other in (sign, *others.split())},
@@ -86,18 +105,14 @@ _SPACES = r"\, \; \: \! \quad \qquad ~"
 _MARKUP = r"\left \right \displaystyle \textstyle \limits \boxed \fbox \rm $ \( \) \[ \] if for"
 _LAYOUT = {
     *("", "\\ ", *_SPACES.split(), *_MARKUP.split()),
+    *(rf"\{font}" for font in _FONTS.split()),
     *(rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")),
 }
-_GREEK = ("theta", "phi", "alpha", "tau", "omega")
-_RUN_TOGETHER = re.compile(
-    "|".join(
-        sorted(
-            [*INVERSES, *(f"arc{name}" for name in INVERSES), *_GREEK, "sqrt", "exp", "log", "ln", "pi", "."],
-            key=len,
-            reverse=True,
-        )
-    )
-)
+_JOINABLE = [
+    *(prefix + name for name in INVERSES for prefix in ("", "a", "arc")),
+    *("sqrt", "exp", "log", "ln", "erf", "abs", "pi", "theta", "phi", "alpha", "tau", "omega"),
+]
+_RUN_TOGETHER = re.compile("|".join([*sorted(_JOINABLE, key=len, reverse=True), "."]))
 _TOO_MANY_LETTERS = re.compile(r"(?!.d.\b)(?!d.\b)[^ ]{3}|\b(?:or|is|to|of|in|no|so|it|we|be)\b")
 
 
@@ -105,10 +120,9 @@ def tokenize(text: str) -> list[Token]:
     """Return the tokens, and `END`."""
     if not text.isascii():
         text = _plain(text)
-    if "\\" in text:
-        text = _FONT.sub(r" \1 ", text)
-    if "S" in text:
-        text = _SYMPY_SINGLETON.sub(lambda found: f"({found[1] or '1/2'})", text)
+    for sign, pattern, plainer in _RESPELLINGS:
+        if sign in text:
+            text = pattern.sub(plainer, text)
     tokens = [token for piece in _TOKEN.findall(text.strip()) for token in _classify(piece)]
     if ("symbol", "d") in tokens:
         tokens = _with_differentials(tokens)
@@ -118,6 +132,7 @@ def tokenize(text: str) -> list[Token]:
 def _plain(text: str) -> str:
     # Compatibility folding would turn x² into x2, so raised and lowered characters are marked first.
     text = _SUPERSCRIPTS.sub(r"^{\g<0>}", text)
+    text = _RAISED_TWICE.sub(r"^{\g<0>}", text)
     text = _SUBSCRIPTS.sub(r"_{\g<0>}", text)
     text = _VULGAR_FRACTION.sub(r"(\g<0>)", text)
     return unicodedata.normalize("NFKC", text).translate(_UNICODE)
@@ -142,8 +157,10 @@ def _classify(piece: str) -> tuple[Token, ...]:
         return (Token("constant", CONSTANTS[word]),)
     if name := function_named(word):
         return (Token("function", name),)
-    if word in _GREEK or (len(piece) == 1 and piece.isalpha()):
-        return (Token("symbol", word),)
+    if (letter := word.removeprefix("var")) in _GREEK.values():
+        return (Token("symbol", letter),)
+    if len(piece) == 1 and piece.isalpha():
+        return (Token("symbol", piece),)
     if piece.isalpha():
         parts = _RUN_TOGETHER.findall(piece)  # xsinx, xe, dx
         if not _TOO_MANY_LETTERS.search("".join(part if len(part) == 1 else " " for part in parts)):

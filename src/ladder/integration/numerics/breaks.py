@@ -10,6 +10,7 @@ from contextlib import suppress
 from ladder.integration.derivative import differentiate, instantiate
 from ladder.integration.expression import (
     INFINITY,
+    ONE,
     RELATIONS,
     SERIES,
     Call,
@@ -31,7 +32,7 @@ STEPS = ("floor", "ceiling", "frac")
 
 _MOST_TERMS_SEARCHED = 200
 _STEEP_POWER = 8
-_PIECEWISE = (*STEPS, *RELATIONS, "sign", "Heaviside", "Max", "Min", *SERIES)
+_SWITCHES = (*STEPS, *RELATIONS, "sign", "Heaviside", "Max", "Min")
 _POLES = {
     **dict.fromkeys(("tan", "sec"), "cos(u)"),
     **dict.fromkeys(("cot", "csc"), "sin(u)"),
@@ -51,8 +52,18 @@ def breaks(expressions: Iterable[Expression], variable: str) -> Iterator[Express
 def jumps(expression: Expression, variable: str) -> Iterator[Expression]:
     """Yield those breaks of which the derivative may keep no trace."""
     for node in varying_calls([expression], variable):
-        if node.name in _PIECEWISE:
+        if node.name in _SWITCHES or node.name in SERIES:
             yield from breaks([node], variable)
+
+
+def has_endless_steps(expression: Expression) -> bool:
+    """Whether an infinite series may change course at any term, so that its first ones say nothing."""
+    return any(
+        isinstance(part, Call) and part.name in _SWITCHES and free_symbols(node.args[1]) <= free_symbols(part)
+        for node in walk(expression)
+        if isinstance(node, Call) and node.name in SERIES and node.args[3] == INFINITY
+        for part in walk(node.args[0])
+    )
 
 
 def poles(expression: Expression, variable: str) -> Iterator[Expression]:
@@ -115,8 +126,7 @@ def _breaks_of(node: Call, variable: str) -> Iterator[Expression]:
     elif name in RELATIONS:
         formulas = [instantiate("a - u", args)]
     elif name in SERIES:
-        powers = (part for part in walk(args[0]) if isinstance(part, Call) and part.name == "Pow")
-        formulas = [power.args[0] for power in powers if free_symbols(power.args[0]) == {variable}]
+        formulas = list(_breaks_of_series(node, variable))
     elif name == "hyper":
         formulas = [instantiate("u - 1", args), instantiate("u + 1", args)]
     else:
@@ -127,6 +137,23 @@ def _breaks_of(node: Call, variable: str) -> Iterator[Expression]:
         yield from poles(formula, variable)
         if Constant("I") in walk(formula):
             yield call("im", formula)
+
+
+def _breaks_of_series(series: Call, variable: str) -> Iterator[Expression]:
+    """Where the series gains its first term, where a base changes sign, and where convergence may end."""
+    term, index, first, last = series.args
+    if last != INFINITY:
+        yield instantiate("u - a", (first, last))
+    for part in walk(term):
+        if not isinstance(part, Call) or part.name not in ("Pow", "exp"):
+            continue
+        base = part.args[0]
+        if part.name == "Pow" and free_symbols(base) == {variable}:
+            yield base
+        if last == INFINITY and free_symbols(index) <= free_symbols(part.args[-1]):
+            once = substitute(part, dict.fromkeys(free_symbols(index), ONE))
+            if free_symbols(once) == {variable}:
+                yield instantiate("Abs(u) - 1", (base if free_symbols(base) == {variable} else once,))
 
 
 def _first_terms(series: Call, variable: str) -> list[Expression]:

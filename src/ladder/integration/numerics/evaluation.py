@@ -40,6 +40,8 @@ _CONSTANTS: dict[str, Callable[[], Ball]] = {
     "pi": arb.pi,
     "E": arb.const_e,
     "EulerGamma": arb.const_euler,
+    "oo": arb.pos_inf,
+    "True": lambda: _TRUE,
     "Catalan": arb.const_catalan,
     "GoldenRatio": lambda: (1 + arb(5).sqrt()) / 2,
 }
@@ -207,7 +209,6 @@ class Evaluation:
 
 # A condition is a ball too: 1, 0, or NaN where the precision cannot tell.
 _TRUE, _FALSE = arb(1), arb(0)
-_CONSTANTS["True"] = lambda: _TRUE
 
 
 def _both(left: Ball, right: Ball) -> Ball:

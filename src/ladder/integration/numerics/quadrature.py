@@ -18,9 +18,9 @@ from ladder.integration.derivative import differentiate, instantiate
 from ladder.integration.expression import INFINITY, SERIES, Call, Expression, Integral, Symbol, walk
 from ladder.integration.functions import NAN
 from ladder.integration.numerics.breaks import STEPS, breaks, peaks, poles, varying_calls
-from ladder.integration.numerics.evaluation import evaluate, evaluate_constant
+from ladder.integration.numerics.evaluation import Evaluation, evaluate, evaluate_constant
 from ladder.integration.numerics.panels import NO_AREA, Area, Integrator
-from ladder.integration.numerics.resolution import size
+from ladder.integration.numerics.resolution import hidden_bits, size, spread
 from ladder.integration.numerics.series import extrapolate, widened
 from ladder.integration.numerics.zeros import ABOVE_ALL, BELOW_ALL, CIRCULAR, find_zeros, is_periodic, solve
 from ladder.integration.undecided import UndecidedError
@@ -31,31 +31,46 @@ MOST_OPERATIONS = 1_500_000
 
 _HALF_PERIODS = 96
 _BITS_LOST_IN_EXTRAPOLATION = 100
+_SHARES_PROBED = (0.0137, 0.4871, 0.9829)
 _ENDLESS_ANGLE = 100
 _WAVES = (*CIRCULAR, "sinc", "besselj", "bessely")
 _LONGEST_COMMON_PERIOD = 16
 
 
-def integrate(integral: Integral, bits: int = BITS) -> Area:
+def integrate(integral: Integral, bits: int = BITS, operations: int = MOST_OPERATIONS) -> Area:
     """Return the value of a definite integral, or raise `UndecidedError`. Both are remembered.
 
     The value aims at an error of `2**-bits` of the mass. Its radius is an estimate, not a bound, and is
     wide if the integral diverges.
     """
-    outcome = _remembered(integral, bits)
+    outcome = _remembered(integral, bits, operations)
     if isinstance(outcome, str):
         raise UndecidedError(outcome)
     return outcome
 
 
 @lru_cache(maxsize=4096)
-def _remembered(integral: Integral, bits: int) -> Area | str:
+def has_faint_part(integral: Integral) -> bool:
+    """Whether a term of the integrand, or a stretch of a finite interval, may be too faint for `BITS`."""
+    with ctx.workprec(4 * BITS):
+        lower, upper = map(_bound, integral.bounds or ())
+        if not (upper - lower).is_finite():
+            return False
+        points = [lower + (upper - lower) * share for share in _SHARES_PROBED]
+        evaluation = Evaluation({integral.variable: points})
+        heights = evaluation.at_each_point(integral.integrand)
+        depths = [hidden_bits(evaluation, at) for at in range(len(points))]
+        return max(spread(heights), *depths) > BITS / 2
+
+
+@lru_cache(maxsize=4096)
+def _remembered(integral: Integral, bits: int, operations: int) -> Area | str:
     try:
         with ctx.workprec(4 * bits + 64):
             lower, upper = map(_bound, integral.bounds or ())
             if lower == upper:
                 return NO_AREA
-            area = _Quadrature(integral, bits).between(min(lower, upper), max(lower, upper))
+            area = _Quadrature(integral, bits, operations).between(min(lower, upper), max(lower, upper))
             return area if lower < upper else Area(-area.value, area.mass)
     except UndecidedError as error:
         return str(error)
@@ -73,10 +88,10 @@ def _bound(node: Expression) -> arb:
 
 
 class _Quadrature:
-    def __init__(self, integral: Integral, bits: int) -> None:
+    def __init__(self, integral: Integral, bits: int, operations: int) -> None:
         integrand, variable = integral.integrand, integral.variable
         self._integrand, self._variable, self._bits = integrand, variable, bits
-        self._integrator = Integrator(integrand, variable, MOST_OPERATIONS)
+        self._integrator = Integrator(integrand, variable, operations)
         self._singular = [*breaks([integrand], variable), *poles(integrand, variable)]
         self._peaks = list(peaks(integrand, variable))
         self._is_costly = any(isinstance(node, Call) and node.name in SERIES for node in walk(integrand))

@@ -4,7 +4,7 @@
 evaluated, though, so a comparison can be made to go deeper than the best-hidden part of either side.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf, log2
 
 from flint import arb
@@ -15,10 +15,13 @@ from ladder.integration.numerics.evaluation import Evaluation
 
 _FARTHEST_EXPONENT = 2**60
 _TERMS_LOOKED_INTO = 8
+_ORDERS_CANCELLED, _DEEPEST_REMAINDER = 6, 4096
 _FLATTENING = FUNCTIONS.keys() - {"log", "sqrt", "Abs", "re", "im", "sign"}
 # How many bits of these functions' values are those of their limits.
 _SATURATION: dict[str, Callable[[float], float]] = {
-    **dict.fromkeys(("tanh", "coth", "zeta"), lambda u: 3 * u),
+    **dict.fromkeys(
+        ("sinh", "cosh", "tanh", "coth", "sech", "csch", "zeta", "lowergamma", "polylog"), lambda u: 3 * u
+    ),
     **dict.fromkeys(("erf", "erfc"), lambda u: 1.5 * u * u),
 }
 
@@ -48,32 +51,44 @@ def hidden_bits(evaluation: Evaluation, at: int = 0, nodes: int | None = None) -
     Only the first `nodes` nodes that were computed are looked at, if that is given.
     """
     deepest = 2 * log2(10) * evaluation.most_digits
-    for node, _ in list(evaluation.computed.values())[:nodes]:
+    has_cancelled = False
+
+    def values(parts: Iterable[Expression]) -> list[Ball]:
+        return [column[at % len(column)] for column in map(evaluation.column, parts)]
+
+    for node, column in list(evaluation.computed.values())[:nodes]:
         name = node.name
         if name == "Add":
-            depth = _spread([column[at % len(column)] for column in map(evaluation.column, node.args)])
+            total = column[at % len(column)]
+            has_cancelled = has_cancelled or (total.contains(0) and not total.is_zero())
+            # A small imaginary part changes a magnitude only by its square.
+            depth = spread(values(node.args)) * (2 if total.imag != 0 else 1)
+        elif name == "hyper":
+            parameters = (part for row in node.args[:2] if isinstance(row, Call) for part in row.args)
+            depth = _hidden_in_call(name, values([*parameters, node.args[2]]))
         elif name in SERIES:
             depth = _hidden_in_series(evaluation, node, at)
         elif name in _FLATTENING or (name == "Pow" and not _is_whole(node.args[1])):
-            column = evaluation.column(node.args[-1])
-            depth = _hidden_in_call(name, column[at % len(column)])
+            depth = _hidden_in_call(name, values(node.args[1:] if name == "Pow" else node.args))
         else:
             continue
         deepest = max(deepest, depth)
-    return deepest
+    # Terms that cancel may be the first of a Taylor series, whose remainder lies several times as deep.
+    return max(deepest, min(_ORDERS_CANCELLED * deepest, _DEEPEST_REMAINDER)) if has_cancelled else deepest
 
 
-def _spread(terms: list[Ball]) -> float:
+def spread(terms: list[Ball]) -> float:
+    """Return the bits by which the largest magnitude exceeds the smallest, zeros aside."""
     magnitudes = [abs(term) for term in terms if term != 0]
     return size(max(magnitudes) / min(magnitudes)) if magnitudes else 0
 
 
-def _hidden_in_call(name: str, argument: Ball) -> float:
-    if argument.contains(0):
-        return 0
+def _hidden_in_call(name: str, arguments: list[Ball]) -> float:
     # cos(u) and sin(u)/u differ from 1 by about u**2, and atan(1/u) from its limit by u.
-    depth = 2 * abs(size(argument))
-    return max(depth, _SATURATION[name](float(abs(argument)))) if name in _SATURATION else depth
+    depth = max((2 * abs(size(u)) for u in arguments if not u.contains(0)), default=0)
+    if name not in _SATURATION:
+        return depth
+    return max(depth, _SATURATION[name](float(abs(arguments[0 if name == "polylog" else -1]))))
 
 
 def _hidden_in_series(evaluation: Evaluation, series: Call, at: int) -> float:
@@ -86,7 +101,7 @@ def _hidden_in_series(evaluation: Evaluation, series: Call, at: int) -> float:
     terms = inner.at_each_point(series.args[0])
     rows = range(len(indices))
     within = (hidden_bits(inner, row) for row in {*rows[:_TERMS_LOOKED_INTO], *rows[-_TERMS_LOOKED_INTO:]})
-    return max([_spread(terms) if series.name == "Sum" else 0, *within])
+    return max([spread(terms) if series.name == "Sum" else 0, *within])
 
 
 def _is_whole(node: Expression) -> bool:

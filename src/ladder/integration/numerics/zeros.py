@@ -37,9 +37,11 @@ def _by(name: str) -> Inverse:
     return lambda level: [getattr(level, name)()]
 
 
-# A step keeps its value between its own breaks, and those are searched for separately.
 _INVERSES: dict[str, Inverse] = {
-    **dict.fromkeys(("floor", "ceiling", "sign", "Heaviside"), lambda _: []),
+    # These change only at their own break, which is searched for separately.
+    **dict.fromkeys(("sign", "Heaviside"), lambda _: []),
+    # These pass a level at one of the jumps next to it.
+    **dict.fromkeys(("floor", "ceiling"), lambda level: [level.mid().floor() + step for step in (-1, 0, 1)]),
     **{name: _by(f"a{name}") for name in ("sinh", "tanh")},
     **{f"a{name}": _by(name) for name in ("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh")},
     "Neg": lambda level: [-level],

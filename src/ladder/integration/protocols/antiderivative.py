@@ -6,6 +6,7 @@ of either side needs a random point where they agree, to more bits than any of t
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 from math import inf
@@ -15,7 +16,17 @@ from flint import arb, ctx
 
 from ladder.domain import Verdict
 from ladder.integration.derivative import differentiate
-from ladder.integration.expression import Expression, Integral, call
+from ladder.integration.expression import (
+    ZERO,
+    Call,
+    Expression,
+    Integral,
+    Symbol,
+    call,
+    depends_on,
+    number,
+    substitute,
+)
 from ladder.integration.functions import Ball
 from ladder.integration.notation.reading import CONSTANT_OF_INTEGRATION
 from ladder.integration.numerics.breaks import breaks, jumps, peaks
@@ -63,11 +74,24 @@ class _Sample:
 
 
 def check_antiderivative(integral: Integral, answer: Expression, seed: int) -> Verdict:
+    random = Random(seed)
     try:
-        _Trial(integral, answer, Random(seed)).run()
+        for member in _members(answer, integral.variable, random):
+            _Trial(integral, member, random).run()
     except _RefutedError as refutation:
         return Verdict("wrong", str(refutation))
     return Verdict("correct")
+
+
+def _members(family: Expression, variable: str, random: Random) -> list[Expression]:
+    """Give the constant of integration values: one of each sign, unless it is plainly just added."""
+    constant = Symbol(CONSTANT_OF_INTEGRATION)
+    if isinstance(family, Call) and family.name == "Add" and family.args[-1] == constant:
+        family = call("Add", *family.args[:-1], ZERO)
+    if variable == constant.name or not depends_on(family, constant.name):
+        return [family]
+    values = (Fraction(sign * random.randrange(2**20, 2**23), 2**20) for sign in (1, -1))
+    return [substitute(family, {constant.name: number(value)}) for value in values]
 
 
 class _Trial:
@@ -147,10 +171,7 @@ class _Trial:
             for reading in _READINGS:
                 if not pending:
                     break
-                # The constant differs from point to point, so it can be nothing but a constant added.
-                constants = [points[at] * -1.37 for at in pending]
-                symbols = {CONSTANT_OF_INTEGRATION: constants, self._variable: [points[at] for at in pending]}
-                attempt = Evaluation(symbols, reading)
+                attempt = Evaluation({self._variable: [points[at] for at in pending]}, reading)
                 slopes = attempt.at_each_point(self._slope)
                 nodes = len(attempt.computed)  # An added constant, however large, hides nothing.
                 values = attempt.at_each_point(self._answer)

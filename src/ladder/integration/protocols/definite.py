@@ -1,7 +1,5 @@
 """Decide whether an answer is the value of a definite integral, by its reference answer or by quadrature."""
 
-from contextlib import suppress
-
 from flint import ctx
 
 from ladder.domain import Verdict
@@ -10,7 +8,7 @@ from ladder.integration.expression import Expression, Integral
 from ladder.integration.functions import Ball
 from ladder.integration.numerics.evaluation import Evaluation
 from ladder.integration.numerics.panels import Area
-from ladder.integration.numerics.quadrature import BITS, integrate
+from ladder.integration.numerics.quadrature import BITS, MOST_OPERATIONS, has_faint_part, integrate
 from ladder.integration.numerics.resolution import agreement, hidden_bits, size
 from ladder.integration.numerics.series import widened
 from ladder.integration.protocols.antiderivative import FIRST_PRECISION, MOST_PRECISION, SPARE_BITS
@@ -23,6 +21,7 @@ _PRECISIONS = (FIRST_PRECISION, 2048, MOST_PRECISION)
 _ERROR_MARGIN = 16
 _SPARE_BITS_OF_QUADRATURE = 16
 _BITS_OF_PROMISE = 16
+_OPERATIONS_OF_A_PRECAUTION = 300_000
 
 
 def check_against_reference(answer: Expression, reference: Expression) -> Verdict:
@@ -64,10 +63,18 @@ def check_against_quadrature(integral: Integral, answer: Expression) -> Verdict:
         needed = max(FEWEST_BITS, 0 if rounded else hidden_bits(evaluation) + _SPARE_BITS_OF_QUADRATURE)
         area = integrate(integral)
         if _accuracy(area) < needed and _deserves_second_look(area, found):
-            with suppress(UndecidedError):
-                finer = integrate(integral, FINE_BITS)
-                area = finer if finer.value.rad() < area.value.rad() else area
+            area = _refined(integral, area, MOST_OPERATIONS)
+        elif not rounded and _margin(area).overlaps(found.real) and has_faint_part(integral):
+            area = _refined(integral, area, _OPERATIONS_OF_A_PRECAUTION)
         return _compare(found, rounded, area, needed)
+
+
+def _refined(integral: Integral, area: Area, operations: int) -> Area:
+    try:
+        finer = integrate(integral, FINE_BITS, operations)
+    except UndecidedError:
+        return area
+    return finer if finer.value.rad() < area.value.rad() else area
 
 
 def _deserves_second_look(area: Area, found: Ball) -> bool:
