@@ -50,6 +50,13 @@ def test_rows_without_ids_are_numbered_and_flags_relax_the_rules(screen):
     ]
 
 
+def test_a_parents_id_is_never_taken_for_a_constant_integrand(screen, caplog):
+    text = "id,problem,parent\n1,x*cos(x),\n2,cos(x),1.0\n3,exp(x),1.0\n4,x*sin(x),17\n"
+    printed = screen("rows.csv", text, "--keep-unsolvable")
+    assert [row["status"] for row in printed] == ["kept", "kept", "unrelated", "kept"]
+    assert "line 5: the parent '17' is neither" in caplog.text
+
+
 def test_a_pass_rate_that_is_no_share_is_refused_with_its_line(screen):
     with pytest.raises(LadderError, match="line 2: pass_rate is '25%'"):
         screen("rows.csv", "problem,pass_rate\nx,25%\n")

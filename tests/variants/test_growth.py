@@ -76,6 +76,25 @@ def test_adaptive_growth_gives_up_early_on_a_hopeless_node(grow, configure, pupi
     assert sum(request.count for request in pupil.requests if "5 + 6" in request.prompt) == 8
 
 
+def test_adaptive_growth_probes_the_shortest_of_a_level_and_grows_only_under_those(grow, configure):
+    root = "1 + 20 + 300 + 4000 + 50000 + 600000"
+    rows = grow(configure(growth="adaptive", rule_share=1, depth=2, per_root=100), roots=[root])
+    probed = [row for row in rows if row.depth == 1 and row.pass_rate is not None]
+    assert {terms(rows[0]) - terms(row) for row in probed} == {frozenset(["600000"]), frozenset(["50000"])}
+    assert {row.parent for row in rows if row.depth == 2} == {row.id for row in probed}
+
+
+def test_adaptive_growth_starts_cool_and_heats_up_only_while_the_writer_repeats_itself(grow, configure):
+    def temperatures(test):
+        config = configure(growth="adaptive", temperatures=[1.4, 0.8], per_root=90)
+        rows = grow(config, roots=["1 + 2 + 3 + 4"], test=test)
+        return [row.temperature for row in sorted(rows[1:], key=lambda row: int(row.id.partition("#")[2]))]
+
+    assert temperatures(test=["99"])[:60] == [0.8] * 30 + [1.4] * 30
+    every_child_leaks = ["1 + 2 + 3", "1 + 2 + 4", "1 + 3 + 4", "2 + 3 + 4"]
+    assert temperatures(test=every_child_leaks) == [0.8] * 90
+
+
 def test_the_cost_counts_every_token_of_writing_and_probing(grow, configure, pupil):
     grow(configure(growth="adaptive"))
     assert grow.cost.tokens == pupil.tokens

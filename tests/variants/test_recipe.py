@@ -5,14 +5,15 @@ import pytest
 from ladder.domain import load_domain
 from ladder.problems import Variant
 from ladder.variants.library import shipped_library
-from ladder.variants.recipe import Recipe
+from ladder.variants.recipe import Level, Recipe
 
 PARENTS = [Variant(id=name, problem=text, root="a") for name, text in [("a", "1 + 2"), ("b", "3 + 4")]]
 
 
 def orders(config, budget):
     domain = load_domain(config.domain)
-    return Recipe(config, domain).orders(PARENTS, budget, shipped_library(domain), seed=0)
+    level = Level(PARENTS, budget, config.variants.temperatures, seed=0)
+    return Recipe(config, domain).orders(level, shipped_library(domain))
 
 
 def test_the_budget_goes_to_the_parents_in_batches_of_ten(configure):

@@ -42,6 +42,8 @@ class LibraryConfig(Section):
 class ProbeConfig(Section):
     attempts: PositiveInt = 8
     """The policy's attempts at each node, from which its pass rate is measured."""
+    share: Annotated[float, Field(gt=0, le=1)] = 0.25
+    """With `adaptive` growth, the share of each level that is probed, the shortest nodes first."""
     first_attempts: PositiveInt = 2
     """With `adaptive` growth, a node that fails this many attempts is given no more."""
     temperature: PositiveFloat = 1.0
@@ -60,7 +62,7 @@ class VariantsConfig(Section):
     per_prompt: PositiveInt = 10
     """Variants asked of one prompt: as one list in the `chat` style, as that many samples in `completion`."""
     temperatures: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1)] = (0.8, 1.0, 1.2, 1.4)
-    """The writer's temperatures, which cycle from prompt to prompt."""
+    """The writer's temperatures, which cycle from prompt to prompt unless growth is `adaptive`."""
     transformations: tuple[NonNegativeInt, NonNegativeInt] = (3, 5)
     """The fewest and the most transformations in a prompt, or `[0, 0]` for none."""
     personas: tuple[Text, ...] | None = None

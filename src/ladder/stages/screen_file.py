@@ -2,8 +2,10 @@
 
 import json
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from ladder.config.variants import ScreenConfig
@@ -26,17 +28,15 @@ def screen_file(
     if not rows:
         raise LadderError(f"{path} holds no problems.")
     ids = [row.cells.get("id") or str(position) for position, row in enumerate(rows, start=1)]
-    problems = {name: row.cells["problem"] for name, row in zip(ids[::-1], rows[::-1], strict=True)}
     candidates = [
         Candidate(
             row.cells["problem"],
-            parent=problems.get(parent, parent) if (parent := row.cells.get("parent")) else None,
+            parent=parent,
             is_equivalent=row.cells.get("effect") == "equivalent",
             is_solved=_pass_rate(path, row) > 0,
         )
-        for row in rows
+        for row, parent in zip(rows, _parents(path, rows, ids, reader), strict=True)
     ]
-    _warn_of_orphans(path, [row for row in rows if row.cells.get("parent") not in problems], reader)
     with open_screen(domain, settings, load_problems(test, reader) if test else []) as screen:
         statuses = screen.statuses(candidates)
     log.info(describe(statuses))
@@ -56,19 +56,34 @@ def _pass_rate(path: Path, row: Row) -> float:
     )
 
 
-def _warn_of_orphans(path: Path, rows: Sequence[Row], domain: Domain) -> None:
-    orphans = []
-    for row in rows:
-        try:
-            if parent := row.cells.get("parent"):
-                domain.read(parent)
-        except UnreadableError:
-            orphans.append(row)
-    if orphans:
+def _parents(path: Path, rows: Sequence[Row], ids: Sequence[str], domain: Domain) -> list[str | None]:
+    """Return the problem of each row's parent, which the row gives by its id or in full."""
+    problems = {name: row.cells["problem"] for name, row in zip(ids[::-1], rows[::-1], strict=True)}
+    id_shapes = set(map(_shape, ids))
+
+    @cache
+    def find(parent: str) -> str | None:
+        # A column of whole numbers with gaps in it comes out of pandas as 1.0, 2.0.
+        name = parent if parent in problems else parent.removesuffix(".0")
+        if name in problems:
+            return problems[name]
+        # A missing id such as 17 or v17 would read as a problem, and every real one is larger than that.
+        if _shape(name) not in id_shapes:
+            with suppress(UnreadableError):
+                return domain.read(parent)
+        return None
+
+    given = [row.cells.get("parent") for row in rows]
+    if orphans := [row for row, parent in zip(rows, given, strict=True) if parent and find(parent) is None]:
         log.warning(
             "%s, line %d: the parent %a is neither a row's id nor a problem. Rows not held to a parent: %d.",
             *(path, orphans[0].line, orphans[0].cells["parent"][:80], len(orphans)),
         )
+    return [find(parent) if parent else None for parent in given]
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", name)
 
 
 def _as_written(path: Path, rows: Sequence[Row]) -> list[dict[str, object]]:

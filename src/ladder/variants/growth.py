@@ -8,12 +8,13 @@ from random import Random
 from ladder.config import Config
 from ladder.config.variants import VariantsConfig
 from ladder.domain import load_domain
-from ladder.problems import Problem, Variant
+from ladder.problems import RULES, Problem, Variant
 from ladder.seeds import derive_seed
 from ladder.variants.probing import Prober
+from ladder.variants.recipe import Level
 from ladder.variants.screening import Screen, candidates
 from ladder.variants.tree import Cost, Tree
-from ladder.variants.writers import Drafts, Level, ModelWriter, write_by_rule
+from ladder.variants.writers import Drafts, ModelWriter, write_by_rule
 
 
 def is_grown(tree: Tree, settings: VariantsConfig) -> bool:
@@ -37,7 +38,14 @@ def choose_parents(tree: Tree, settings: VariantsConfig, seed: int) -> list[Vari
 def _open_nodes(tree: Tree, settings: VariantsConfig) -> list[Variant]:
     if settings.growth != "adaptive":
         return list(tree.nodes)
-    return [node for node in tree.nodes if (node.pass_rate or 0) < settings.probe.solved_at]
+    solved_at = settings.probe.solved_at
+    return [node for node in tree.nodes if node.pass_rate is not None and node.pass_rate < solved_at]
+
+
+def _next_heat(heat: int, *, repeats: int, faults: int, settings: VariantsConfig) -> int:
+    """Heat buys variety with mistakes, so it rises only while more is lost to repeats than to faults."""
+    step = (repeats > faults) - (repeats < faults)
+    return min(max(heat + step, 0), len(settings.temperatures) - 1)
 
 
 @dataclass(frozen=True)
@@ -53,14 +61,13 @@ class Grower:
         """Start a tree at each root. None grows from one that leaks, as its variants would leak too."""
         trees = [Tree.bare(root) for root in roots]
         findings = self.screen.inspect(candidates([tree.root for tree in trees]))
-        return self._probe(
-            [
-                tree.model_copy(update={"nodes": (tree.root,), "identities": (found.identity,)})
-                if found.identity
-                else tree
-                for tree, found in zip(trees, findings, strict=True)
-            ]
-        )
+        planted = [
+            tree.model_copy(update={"nodes": (tree.root,), "identities": (found.identity,)})
+            if found.identity
+            else tree
+            for tree, found in zip(trees, findings, strict=True)
+        ]
+        return self._probe(planted, trees)
 
     def extend(self, trees: Sequence[Tree]) -> list[Tree]:
         """Write a level under each tree, with an equal share of the budget that the tree has left."""
@@ -68,23 +75,25 @@ class Grower:
         by_rule = [self._by_rule(level) for level in levels]
         rest = [replace(lv, budget=lv.budget - len(made)) for lv, made in zip(levels, by_rule, strict=True)]
         by_model = self.writer.write(rest) if self.writer else [Drafts()] * len(trees)
-        return self._probe(
-            [
-                # The model's come first, so that it has the credit for what it wrote itself.
-                self._admit(
-                    tree,
-                    replace(drafts, variants=(*drafts.variants, *made)),
-                    spent=level.budget if self.writer else len(made),
-                )
-                for tree, level, drafts, made in zip(trees, levels, by_model, by_rule, strict=True)
-            ]
-        )
+        extended = [
+            # The model's come first, so that it has the credit for what it wrote itself.
+            self._admit(
+                tree,
+                replace(drafts, variants=(*drafts.variants, *made)),
+                spent=level.budget if self.writer else len(made),
+            )
+            for tree, level, drafts, made in zip(trees, levels, by_model, by_rule, strict=True)
+        ]
+        return self._probe(extended, trees)
 
     def _next_level(self, tree: Tree) -> Level:
         settings = self.config.variants
         seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.levels)
         budget = ceil((settings.per_root - tree.spent) / (settings.depth - tree.levels))
-        return Level(choose_parents(tree, settings, seed), budget, seed)
+        temperatures = settings.temperatures
+        if settings.growth == "adaptive":
+            temperatures = (sorted(temperatures)[tree.heat],)
+        return Level(choose_parents(tree, settings, seed), budget, temperatures, seed)
 
     def _by_rule(self, level: Level) -> list[Variant]:
         share = round(level.budget * self.config.variants.rule_share)
@@ -94,12 +103,16 @@ class Grower:
         """Make nodes of the drafts that pass screening, so that no budget goes under one that does not."""
         identities = dict.fromkeys(tree.identities)
         nodes, rejects = list(tree.nodes), list(tree.rejects)
+        repeats, faults = 0, drafts.cut_off
         findings = self.screen.inspect(candidates(drafts.variants, among=tree.nodes))
         for draft, found in zip(drafts.variants, findings, strict=True):
             name = f"{draft.root}#{len(nodes) + len(rejects)}"
             variant = draft.model_copy(update={"id": name, "problem": found.problem})
             if found.fault or not found.identity or found.identity in identities:
                 rejects.append(variant)
+                if draft.writer != RULES:
+                    faults += bool(found.fault)
+                    repeats += not found.fault
             else:
                 identities[found.identity] = None
                 nodes.append(variant)
@@ -110,8 +123,10 @@ class Grower:
             identities=tuple(identities),
             levels=tree.levels + 1,
             spent=tree.spent + spent,
+            heat=_next_heat(tree.heat, repeats=repeats, faults=faults, settings=self.config.variants),
             cost=tree.cost + Cost(writing_tokens=drafts.tokens, replies_cut_off=drafts.cut_off),
         )
 
-    def _probe(self, trees: list[Tree]) -> list[Tree]:
-        return self.prober.probe(trees) if self.prober else trees
+    def _probe(self, trees: list[Tree], before: Sequence[Tree]) -> list[Tree]:
+        new_nodes = [tree.nodes[len(old.nodes) :] for tree, old in zip(trees, before, strict=True)]
+        return self.prober.probe(trees, new_nodes) if self.prober else trees

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import fmean
 
 from ladder.config import Config
@@ -18,17 +19,18 @@ class Prober:
     policy: Sampler
     config: Config
 
-    def probe(self, trees: Sequence[Tree]) -> list[Tree]:
-        """Give a pass rate to each node that has none. Only the verifier grades: no answer key is used.
+    def probe(self, trees: Sequence[Tree], new_nodes: Sequence[Sequence[Variant]]) -> list[Tree]:
+        """Give pass rates to each tree's new nodes. Only the verifier grades: no answer key is used.
 
-        Most nodes are out of reach, and growth needs to know no more of them than that. So in adaptive growth
-        only a node that passes one of its first attempts gets the rest.
+        Probing a node costs more than writing it, and adaptive growth needs only a few parents. So it probes
+        the shortest nodes, and gives up on one that fails its first attempts.
         """
         settings = self.config.variants.probe
-        is_adaptive = self.config.variants.growth == "adaptive"
-        first = min(settings.first_attempts, settings.attempts) if is_adaptive else settings.attempts
-        unmeasured = [node for tree in trees for node in tree.nodes if node.pass_rate is None]
-        attempts = self._attempt(unmeasured, first, "first")
+        first = settings.attempts
+        if self.config.variants.growth == "adaptive":
+            first = min(settings.first_attempts, settings.attempts)
+            new_nodes = [_shortest(nodes, settings.share) for nodes in new_nodes]
+        attempts = self._attempt([node for nodes in new_nodes for node in nodes], first, "first")
         promising = [node for node, group in attempts.items() if any(attempt.verdict for attempt in group)]
         for node, group in self._attempt(promising, settings.attempts - first, "rest").items():
             attempts[node] += group
@@ -45,6 +47,10 @@ class Prober:
             seed=derive_seed(self.config.seed, "probe", stage),
         )
         return dict(zip(nodes, groups, strict=True))
+
+
+def _shortest(nodes: Sequence[Variant], share: float) -> list[Variant]:
+    return sorted(nodes, key=lambda node: len(node.problem))[: ceil(len(nodes) * share)]
 
 
 def _measured(tree: Tree, attempts: Mapping[Variant, Sequence[Attempt]]) -> Tree:

@@ -27,6 +27,16 @@ class Order:
     request: Request
 
 
+@dataclass(frozen=True)
+class Level:
+    """A tree's next level: the nodes that it may go under, best first, and how many variants to ask for."""
+
+    parents: Sequence[Variant]
+    budget: int
+    temperatures: Sequence[float]
+    seed: int
+
+
 class Recipe:
     """A part of the recipe is used only if the prompt has a place for it.
 
@@ -44,11 +54,11 @@ class Recipe:
         self._equivalent_share = settings.equivalent_share if "{effect}" in self._template else 0.0
         self.uses_library = "{transformations}" in self._template and settings.transformations[1] > 0
 
-    def orders(self, parents: Sequence[Variant], budget: int, library: Library, seed: int) -> list[Order]:
-        """Share out a budget of variants among prompts, which go to the parents in turn."""
-        random = Random(seed)
-        per_prompt, temperatures = self._settings.per_prompt, self._settings.temperatures
-        counts = [min(per_prompt, left) for left in range(budget, 0, -per_prompt)]
+    def orders(self, level: Level, library: Library) -> list[Order]:
+        """Share out the level's budget among prompts, which go to the parents in turn."""
+        random = Random(level.seed)
+        parents, temperatures, per_prompt = level.parents, level.temperatures, self._settings.per_prompt
+        counts = [min(per_prompt, left) for left in range(level.budget, 0, -per_prompt)]
         start = random.randrange(len(temperatures))
         # Each parent's prompts are consecutive, so that the cycle gives it a spread of temperatures.
         turns = sorted(index % len(parents) for index in range(len(counts)))

@@ -39,6 +39,8 @@ class Tree(Record):
     """The rounds of writing that are done."""
     spent: int = 0
     """The variants that have been asked for."""
+    heat: int = 0
+    """In adaptive growth, the rank of the next level's temperature, from the coolest."""
     cost: Cost = Cost()
 
     @classmethod

@@ -9,17 +9,8 @@ from ladder.domain import Domain
 from ladder.problems import RULES, Variant
 from ladder.sampling.sampler import Completion, Sampler
 from ladder.variants.library import Library
-from ladder.variants.recipe import Order, Recipe
+from ladder.variants.recipe import Level, Order, Recipe
 from ladder.variants.replies import list_items
-
-
-@dataclass(frozen=True)
-class Level:
-    """A tree's next level: the nodes that it may go under, best first, and how many variants to ask for."""
-
-    parents: Sequence[Variant]
-    budget: int
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -41,7 +32,7 @@ class ModelWriter:
 
     def write(self, levels: Sequence[Level]) -> list[Drafts]:
         """Write all the levels in one batch."""
-        orders = [self.recipe.orders(lv.parents, lv.budget, self.library, lv.seed) for lv in levels]
+        orders = [self.recipe.orders(level, self.library) for level in levels]
         groups = iter(self.sampler.sample([order.request for own in orders for order in own]))
         return [self._drafts([(order, reply) for order in own for reply in next(groups)]) for own in orders]
 
