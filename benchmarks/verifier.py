@@ -160,9 +160,8 @@ def compare(data):
 
 def perturbations(row):
     answer, variable = row["answer"], read_problem(row["problem"]).variable
-    if not is_definite(row):
-        return [f"1.0001*({answer})", f"{answer} + {variable}/10**9"]
-    return [f"{answer} + 10**-9", "10**-4" if answer == "0" else f"1.0001*({answer})"]
+    unit = "1" if is_definite(row) else variable
+    return [f"{answer} + {unit}/10**9", f"{unit}/10**4" if answer == "0" else f"1.0001*({answer})"]
 
 
 def official(data):

@@ -48,8 +48,8 @@ _LABEL = re.compile(
 # A remark on the domain may go, since the formula is tested on the whole domain whatever the remark says.
 _REMARK = re.compile(
     rf"""(?:,{_GAP}{{0,8}}|\\q?quad{_GAP}{{0,8}}|(?=[(wfCc]))\(?
-    (?: (?:where|with){_GAP}{{1,8}}[Cc]{_GAP}{{1,8}}(?:(?:is|an?|the|any|some|real|arbitrary|integration)\ ){{1,4}}
-        constant(?:\ of\ integration)?
+    (?: (?:where|with){_GAP}{{1,8}}[Cc]{_GAP}{{1,8}}
+        (?:(?:is|an?|the|any|some|real|arbitrary|integration)\ ){{1,4}}constant(?:\ of\ integration)?
       | (?:where\ )?[Cc]\ ?(?:\\in|∈)\ ?(?:\\mathbb\{{R\}}|ℝ|R)
     )\)?(?=(?:{_GAP}|\.){{0,6}}\Z)
     | (?:,|\\q?quad|\bfor\b|\ \()(?:{_GAP}|\bfor\b|\(){{0,8}}\|?[A-Za-z]\|?\ ?

@@ -18,9 +18,10 @@ from ladder.integration.derivative import differentiate, instantiate
 from ladder.integration.expression import INFINITY, SERIES, Call, Expression, Integral, Symbol, walk
 from ladder.integration.functions import NAN
 from ladder.integration.numerics.breaks import STEPS, breaks, peaks, poles, varying_calls
-from ladder.integration.numerics.evaluation import Evaluation, evaluate, evaluate_constant
+from ladder.integration.numerics.evaluation import evaluate, evaluate_constant
 from ladder.integration.numerics.panels import NO_AREA, Area, Integrator
-from ladder.integration.numerics.resolution import hidden_bits, size, spread
+from ladder.integration.numerics.periods import find_period
+from ladder.integration.numerics.resolution import size
 from ladder.integration.numerics.series import extrapolate, widened
 from ladder.integration.numerics.zeros import ABOVE_ALL, BELOW_ALL, CIRCULAR, find_zeros, is_periodic, solve
 from ladder.integration.undecided import UndecidedError
@@ -31,7 +32,7 @@ MOST_OPERATIONS = 1_500_000
 
 _HALF_PERIODS = 96
 _BITS_LOST_IN_EXTRAPOLATION = 100
-_SHARES_PROBED = (0.0137, 0.4871, 0.9829)
+_FEW_PERIODS = 3
 _ENDLESS_ANGLE = 100
 _WAVES = (*CIRCULAR, "sinc", "besselj", "bessely")
 _LONGEST_COMMON_PERIOD = 16
@@ -50,27 +51,13 @@ def integrate(integral: Integral, bits: int = BITS, operations: int = MOST_OPERA
 
 
 @lru_cache(maxsize=4096)
-def has_faint_part(integral: Integral) -> bool:
-    """Whether a term of the integrand, or a stretch of a finite interval, may be too faint for `BITS`."""
-    with ctx.workprec(4 * BITS):
-        lower, upper = map(_bound, integral.bounds or ())
-        if not (upper - lower).is_finite():
-            return False
-        points = [lower + (upper - lower) * share for share in _SHARES_PROBED]
-        evaluation = Evaluation({integral.variable: points})
-        heights = evaluation.at_each_point(integral.integrand)
-        depths = [hidden_bits(evaluation, at) for at in range(len(points))]
-        return max(spread(heights), *depths) > BITS / 2
-
-
-@lru_cache(maxsize=4096)
 def _remembered(integral: Integral, bits: int, operations: int) -> Area | str:
     try:
         with ctx.workprec(4 * bits + 64):
             lower, upper = map(_bound, integral.bounds or ())
             if lower == upper:
                 return NO_AREA
-            area = _Quadrature(integral, bits, operations).between(min(lower, upper), max(lower, upper))
+            area = _Quadrature(integral, bits, operations).over(min(lower, upper), max(lower, upper))
             return area if lower < upper else Area(-area.value, area.mass)
     except UndecidedError as error:
         return str(error)
@@ -101,7 +88,18 @@ class _Quadrature:
             if node.name in (*_WAVES, *STEPS)
         ]
 
-    def between(self, lower: arb, upper: arb) -> Area:
+    def over(self, lower: arb, upper: arb) -> Area:
+        period = find_period(self._integrand, self._variable)
+        if period is None or not _FEW_PERIODS < (count := (upper - lower) / period) < 2**BITS:
+            return self._between(lower, upper)
+        # What is left over is about one period long, and is moved back to the start.
+        whole = (count + 0.5).mid().floor() - 1
+        one = self._between(lower, (lower + period).mid())
+        return Area(whole * one.value, whole * one.mass) + self._between(
+            lower, (upper - whole * period).mid()
+        )
+
+    def _between(self, lower: arb, upper: arb) -> Area:
         lasting = [formula for formula in self._singular + self._peaks if not is_periodic(formula)]
         marks = find_zeros([Symbol(self._variable), *lasting], self._variable, lower, upper)
         total = NO_AREA
@@ -185,8 +183,13 @@ def _limit(halves: list[Area], bits: int) -> Area:
     if all(whole.contains(0) for whole in wholes):
         return total
     limits = []
-    if all(before * after < 0 for before, after in pairwise(terms[len(terms) // 2 :])):
+    if _alternates(terms):
         limits.append(extrapolate(terms))
-    if abs(wholes[-1]) < 0.47 * abs(wholes[len(wholes) // 2 - 1]):  # They fall faster than 1/k.
+    beats_harmonic = abs(wholes[-1]) < 0.47 * abs(wholes[len(wholes) // 2 - 1])
+    if beats_harmonic or _alternates(wholes):
         limits.append(extrapolate(wholes))
     return Area(min(filter(arb.is_finite, limits), key=arb.rad, default=NAN), total.mass)
+
+
+def _alternates(terms: list[arb]) -> bool:
+    return all(before * after < 0 for before, after in pairwise(terms[len(terms) // 2 :]))

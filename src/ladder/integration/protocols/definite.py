@@ -1,23 +1,35 @@
 """Decide whether an answer is the value of a definite integral, by its reference answer or by quadrature."""
 
+from dataclasses import replace
+from math import ceil
+
 from flint import ctx
 
 from ladder.domain import Verdict
 from ladder.integration.decimals import FEWEST_DIGITS, Rounded, as_rounded
-from ladder.integration.expression import Expression, Integral
+from ladder.integration.expression import ZERO, Expression, Integral
 from ladder.integration.functions import Ball
+from ladder.integration.numerics.enclosure import MOST_BITS, enclose
 from ladder.integration.numerics.evaluation import Evaluation
-from ladder.integration.numerics.panels import Area
-from ladder.integration.numerics.quadrature import BITS, MOST_OPERATIONS, has_faint_part, integrate
+from ladder.integration.numerics.faintness import faintness, is_odd
+from ladder.integration.numerics.panels import NO_AREA, Area
+from ladder.integration.numerics.quadrature import BITS, MOST_OPERATIONS, integrate
 from ladder.integration.numerics.resolution import agreement, hidden_bits, size
 from ladder.integration.numerics.series import widened
-from ladder.integration.protocols.antiderivative import FIRST_PRECISION, MOST_PRECISION, SPARE_BITS
+from ladder.integration.protocols.antiderivative import (
+    FIRST_PRECISION,
+    MOST_PRECISION,
+    SPARE_BITS,
+    check_antiderivative,
+)
 from ladder.integration.undecided import UndecidedError
 
 FINE_BITS = 330
 FEWEST_BITS = 50
 
 _PRECISIONS = (FIRST_PRECISION, 2048, MOST_PRECISION)
+_PRECISION_OF_THE_ANSWER = 4096
+_DEEP = FINE_BITS - SPARE_BITS
 _ERROR_MARGIN = 16
 _SPARE_BITS_OF_QUADRATURE = 16
 _BITS_OF_PROMISE = 16
@@ -52,7 +64,7 @@ def check_against_reference(answer: Expression, reference: Expression) -> Verdic
 
 
 def check_against_quadrature(integral: Integral, answer: Expression) -> Verdict:
-    with ctx.workprec(_PRECISIONS[1]):
+    with ctx.workprec(_PRECISION_OF_THE_ANSWER):
         evaluation = Evaluation({}, "complex")
         (found,) = evaluation.column(answer)
         if found.real.is_nan():
@@ -61,12 +73,41 @@ def check_against_quadrature(integral: Integral, answer: Expression) -> Verdict:
             raise UndecidedError("the answer's value cannot be computed")
         rounded = _long_decimal(answer)
         needed = max(FEWEST_BITS, 0 if rounded else hidden_bits(evaluation) + _SPARE_BITS_OF_QUADRATURE)
-        area = integrate(integral)
-        if _accuracy(area) < needed and _deserves_second_look(area, found):
-            area = _refined(integral, area, MOST_OPERATIONS)
-        elif not rounded and _margin(area).overlaps(found.real) and has_faint_part(integral):
-            area = _refined(integral, area, _OPERATIONS_OF_A_PRECAUTION)
-        return _compare(found, rounded, area, needed)
+        return _compare(found, rounded, _area_to_judge(integral, found, needed), needed)
+
+
+def _area_to_judge(integral: Integral, found: Ball, needed: float) -> Area:
+    """Integrate, and again with more bits if that leaves the answer or a faint part in doubt."""
+    area = integrate(integral)
+    if _is_noise(area) and check_antiderivative(replace(integral, bounds=None), ZERO, seed=0):
+        return NO_AREA
+    faint, margin = faintness(integral), _margin(area)
+    if area.value.is_zero() or not margin.is_finite():
+        return area
+    if margin.contains(0) and faint.of_terms > _DEEP and not is_odd(integral):
+        if (enclosure := enclose(integral, MOST_BITS)) is None or not _is_sharp(enclosure, area, MOST_BITS):
+            raise UndecidedError(
+                "the integrand's large terms cancel, and quadrature cannot see its small ones"
+            )
+        return Area(enclosure, area.mass)
+    depth = max(needed, *faint) if margin.overlaps(found.real) else 0
+    if _DEEP < depth < MOST_BITS - 2 * SPARE_BITS:
+        # Rounded up, so that the answers to one problem share an enclosure.
+        bits = FIRST_PRECISION * ceil((depth + 2 * SPARE_BITS) / FIRST_PRECISION)
+        if (enclosure := enclose(integral, bits)) is not None and _is_sharp(enclosure, area, bits):
+            return Area(enclosure, area.mass)
+    if _accuracy(area) < needed and _deserves_second_look(area, found):
+        return _refined(integral, area, MOST_OPERATIONS)
+    return _refined(integral, area, _OPERATIONS_OF_A_PRECAUTION) if depth > BITS * 3 / 4 else area
+
+
+def _is_sharp(enclosure: Ball, area: Area, bits: int) -> bool:
+    return size(enclosure.rad() / area.mass) < SPARE_BITS - bits
+
+
+def _is_noise(area: Area) -> bool:
+    """Whether the integrand may be zero throughout, leaving nothing to measure the error against."""
+    return bool(area.value.is_finite() and area.value.contains(0)) and not _is_complete(area)
 
 
 def _refined(integral: Integral, area: Area, operations: int) -> Area:
