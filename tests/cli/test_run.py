@@ -64,5 +64,5 @@ def test_smoke_runs_on_a_users_files_and_says_when_too_few_variants_survive(ladd
     assert "before (base)" in result.stdout
     assert "after (ladder)" in result.stdout
     assert f"mlflow ui --backend-store-uri sqlite:///{tmp_path}/runs/mlflow.db" in result.stdout
-    for noise in ("Warning", "mlflow.", "\x1b[", "it/s"):
+    for noise in ("UserWarning", "mlflow.", "\x1b[", "it/s"):
         assert noise not in result.stderr

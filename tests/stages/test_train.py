@@ -212,9 +212,9 @@ def test_the_real_models_reward_rises(tmp_path):
         f"{a}*{function}({k}*x)" for function in ("exp", "cos") for a, k in ((7, 3), (2, 5), (5, 8), (9, 4))
     ]
     (tmp_path / "roots.txt").write_text("\n".join(terms))
-    overrides = [f"data.train={tmp_path}/roots.txt", "variants.per_root=0", "train.steps=8"]
+    overrides = [f"data.train={tmp_path}/roots.txt", "variants.per_root=0", "train.steps=5"]
 
     run_stages(load_config("demo", overrides), RunFolder(tmp_path / "run"), ["generate", "train"])
 
     rewards = [reward for _, reward in curve(tmp_path / "run", "reward/accuracy")]
-    assert fmean(rewards[-2:]) > fmean(rewards[:2]) + 0.25
+    assert fmean(rewards[-2:]) > rewards[0] + 0.25

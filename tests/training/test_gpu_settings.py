@@ -1,4 +1,4 @@
-"""What can be checked of the GPU path without a GPU: that the pinned libraries take our settings and calls."""
+"""What can be checked without a GPU: that the pinned libraries take our GPU settings and calls."""
 
 from types import SimpleNamespace
 

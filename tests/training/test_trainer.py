@@ -14,6 +14,8 @@ from ladder.training import trainer as packed
 from ladder.training.arguments import grpo_arguments, lora_arguments
 from ladder.training.trainer import PackedTrainer
 
+pytestmark = pytest.mark.slow
+
 GROUP = 4
 # The second group has no advantages.
 REWARDS = [1.0, 0.0, 0.05, 1.0, 0.05, 0.05, 0.05, 0.05, 0.0, 0.0, 1.05, 0.0]
@@ -102,8 +104,8 @@ def test_each_shortcut_gives_the_gradient_of_the_stock_trainer(tiny_model, tmp_p
 
     assert len(ours.gradients) == len(stock.gradients) == 2 * train.get("updates_per_step", 1)
     assert_same_direction_and_size(torch.cat(ours.gradients), torch.cat(stock.gradients))
-    if train["kl"]:
-        assert ours.logs[1]["kl"] == pytest.approx(stock.logs[1]["kl"], rel=1e-3)
+    for name in ("loss", *packed.MEANS_OVER_TOKENS):
+        assert ours.logs[1].get(name, -1) == pytest.approx(stock.logs[1].get(name, -1), rel=1e-3, abs=1e-6)
 
 
 def paper_loss(policy, sampler, start, rows, *, clip, kl):

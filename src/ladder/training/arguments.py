@@ -43,7 +43,7 @@ def grpo_arguments(
         warmup_steps=train.warmup_steps * train.updates_per_step,
         use_cpu=not gpu,
         # For the reference model. Under FSDP, TRL would have every process spread its copy over all GPUs.
-        model_init_kwargs={"device_map": None},
+        model_init_kwargs={"device_map": None} if gpu and not train.lora else None,
         bf16=gpu and train.bf16,
         # FSDP's own checkpointing saves an all-gather in the backward pass.
         activation_checkpointing=train.activation_checkpointing and not train.fsdp,

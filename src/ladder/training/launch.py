@@ -74,9 +74,10 @@ def launch(train: TrainConfig, module: str, job: str) -> None:
             if fault.exists():
                 raise LadderError(fault.read_text(encoding="utf-8")) from None
             rank, failure = error.get_first_failure()
+            hint = ", as when the machine runs out of memory" * (failure.exitcode == -signal.SIGKILL)
             raise LadderError(
-                f"Training process {rank} ended with exit code {failure.exitcode}; -9 often means that the "
-                "machine ran out of memory. The same command goes on from the last checkpoint."
+                f"Training process {rank} ended with exit code {failure.exitcode}{hint}. "
+                "The same command goes on from the last checkpoint."
             ) from None
 
 

@@ -13,6 +13,7 @@ FROM_TRL = {
     "learning_rate": "learning_rate",
     "kl": "kl",
     "clip_ratio/region_mean": "share/clipped",
+    "cispo_clip_ratio": "share/clipped",
 }
 GROUPS_SAMPLED = 2
 

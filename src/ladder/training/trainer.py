@@ -4,13 +4,14 @@ This is the one file that touches TRL's private methods. tests/training/test_tra
 gradient of the unchanged trainer.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
+from copy import copy
 from typing import Any
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
-from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from ladder.sampling.token_tree import reads_trees
@@ -20,16 +21,14 @@ Batch = Mapping[str, torch.Tensor]
 
 # The other losses are sums over tokens, which TRL divides by the token count of the whole batch.
 LOSSES_AVERAGED_OVER_ROWS = ("grpo", "dr_grpo")
+MEANS_OVER_TOKENS = ("kl", "clip_ratio/region_mean", "cispo_clip_ratio")
 
 
 class PackedTrainer(GRPOTrainer):
     """Takes a whole mini-batch at a time, and accumulates its gradient pack by pack."""
 
-    args: GRPOConfig
-
     def __init__(self, *, model: Any, tokens_per_pass: int, **options: Any) -> None:
         self._tokens_per_pass = tokens_per_pass if reads_trees(model) else 0
-        self._scores = torch.empty(0)
         super().__init__(model=model, **options)
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
@@ -43,7 +42,8 @@ class PackedTrainer(GRPOTrainer):
         )
         packs = self._split(sequences)
 
-        total = divergence = torch.zeros((), device=self.accelerator.device)
+        total = torch.zeros((), device=self.accelerator.device)
+        sums: dict[str, float] = defaultdict(float)
         for number, pack in enumerate(packs, start=1):
             part = _select(batch, [rows[index] for index in pack]) if pack else _filler(batch)
             share = len(pack) / len(batch["advantages"])
@@ -51,21 +51,31 @@ class PackedTrainer(GRPOTrainer):
             # FSDP has to reduce after every pass, or it would hold the whole unsharded gradient.
             defer = number < len(packs) and isinstance(model, DistributedDataParallel)
             with model.no_sync() if defer else nullcontext():
-                loss = weight * self.compute_loss(model, part)
-                self.accelerator.backward(loss)
-            total = total + loss.detach()
-            if self.beta and pack:
-                gap = (part["ref_per_token_logps"] - self._scores) * part["completion_mask"]
-                divergence = divergence + (gap.expm1() - gap).sum()
+                loss, means = self._own_loss(model, part)
+                self.accelerator.backward(weight * loss)
+            total = total + weight * loss.detach()
+            for name, mean in means.items():
+                sums[name] += mean * int(part["completion_mask"].sum()) * bool(pack)
 
-        if self.beta:
-            # TRL's own figure is a mean of means, in which a small pack would count as much as a full one.
-            sums = self.accelerator.reduce(torch.stack([divergence, batch["completion_mask"].sum()]))
-            self._metrics["train"]["kl"][self._step % (self.args.steps_per_generation or 1) :] = [
-                (sums[0] / sums[1]).item()
-            ]
+        own = torch.tensor([int(batch["completion_mask"].sum()), *sums.values()], device=total.device)
+        tokens, *shared = self.accelerator.reduce(own).tolist()
+        for name, figure in zip(sums, shared, strict=True):
+            self._metrics["train"][name].append(figure / tokens)
         self._step += 1
         return total
+
+    def _own_loss(self, model: Any, part: Batch) -> tuple[torch.Tensor, dict[str, float]]:
+        """Return TRL's loss of one pack, and its means over the pack's tokens, with no word to other ranks.
+
+        For its logs TRL gathers a figure for each row, which fails where ranks have packs of different sizes.
+        """
+        alone: Any = copy(self)
+        alone.accelerator = copy(self.accelerator)
+        alone.accelerator.gather = alone.accelerator.reduce = lambda tensor, **_: tensor
+        logged: dict[str, list[float]] = defaultdict(list)
+        alone._metrics = {"train": logged}
+        loss = alone.compute_loss(model, part)
+        return loss, {name: logged[name][0] for name in MEANS_OVER_TOKENS if name in logged}
 
     def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, logits_to_keep: int, **_: Any
@@ -81,7 +91,6 @@ class PackedTrainer(GRPOTrainer):
         padded = torch.stack(
             [torch.nn.functional.pad(scores[row], (0, logits_to_keep - n)) for row, n in enumerate(lengths)]
         )
-        self._scores = padded.detach()
         # The entropy is measured on the rollouts, where it covers the skipped rows too.
         return padded, torch.zeros_like(padded), None
 
