@@ -23,9 +23,11 @@ def test_only_a_verified_final_answer_is_paid():
 
 @pytest.mark.slow
 def test_the_answer_column_decides_what_quadrature_cannot_and_the_rest_is_logged():
-    problems, logged = ["integrate(Abs(sin(x)), (x, 0, 10**6*pi))"] * 2, {}
-    completions = ["<answer>2*10**6</answer>"] * 2
-    rewards = ladder.accuracy_reward(completions, problems, [2_000_000, None], log_metric=logged.__setitem__)
+    problems, logged = ["integrate(floor(x), (x, 0, 10**6))"] * 2, {}
+    completions = ["<answer>500000*999999</answer>"] * 2
+    rewards = ladder.accuracy_reward(
+        completions, problems, [499_999_500_000, None], log_metric=logged.__setitem__
+    )
     assert (rewards, logged) == ([1, 0], {"verifier/unverifiable": 0.5})
 
 
@@ -34,6 +36,11 @@ def test_a_completion_that_fills_the_length_limit_earns_nothing():
     lengths = {"completion_ids": [[0] * 7, [0] * 8], "max_completion_length": 8}
     assert ladder.accuracy_reward([RIGHT] * 2, ["2*x"] * 2, **lengths) == [1, 0]
     assert ladder.format_reward([RIGHT] * 2, **lengths) == [1, 0]
+
+
+def test_a_tag_inside_reasoning_that_the_prompt_began_is_no_answer():
+    completions = [f"Perhaps {RIGHT}, but", f"Yes.</think>{RIGHT}"]
+    assert ladder.format_reward(completions, prompts=["Integrate 2*x.<think>\n"] * 2) == [0, 1]
 
 
 def test_a_dataset_without_problems_is_told_what_to_add():

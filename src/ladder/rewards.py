@@ -22,6 +22,7 @@ def accuracy_reward(
     problem: Sequence[str] | None = None,
     answer: Sequence[object] | None = None,
     *,
+    prompts: Sequence[Completion] | None = None,
     completion_ids: Sequence[Sequence[int]] | None = None,
     max_completion_length: int | None = None,
     domain: str = DEFAULT_DOMAIN,
@@ -38,7 +39,7 @@ def accuracy_reward(
     if problem is None:
         raise LadderError("accuracy_reward needs the problems. Add a column named 'problem' to the dataset.")
     references = [None] * len(problem) if answer is None else answer
-    cut_off = _cut_off(len(completions), completion_ids, max_completion_length)
+    cut_off = _cut_off(completions, prompts, completion_ids, max_completion_length)
     claims = {
         position: Claim(asked, given, None if reference is None else str(reference))
         for position, (completion, asked, reference) in enumerate(
@@ -58,12 +59,13 @@ def accuracy_reward(
 def format_reward(
     completions: Sequence[Completion],
     *,
+    prompts: Sequence[Completion] | None = None,
     completion_ids: Sequence[Sequence[int]] | None = None,
     max_completion_length: int | None = None,
     **_: object,
 ) -> list[float]:
     """Return 1 for each completion with just one `<answer>` tag after its reasoning, and 0 for the rest."""
-    cut_off = _cut_off(len(completions), completion_ids, max_completion_length)
+    cut_off = _cut_off(completions, prompts, completion_ids, max_completion_length)
     return [
         float(is_well_formed(_text(completion), truncated=truncated))
         for completion, truncated in zip(completions, cut_off, strict=True)
@@ -80,7 +82,19 @@ def _text(completion: Completion) -> str:
     return last or ""
 
 
-def _cut_off(count: int, completion_ids: Sequence[Sequence[int]] | None, limit: int | None) -> list[bool]:
-    if completion_ids is None or limit is None:
-        return [False] * count
-    return [len(tokens) >= limit for tokens in completion_ids]
+def _cut_off(
+    completions: Sequence[Completion],
+    prompts: Sequence[Completion] | None,
+    completion_ids: Sequence[Sequence[int]] | None,
+    limit: int | None,
+) -> list[bool]:
+    """Whether each completion fills the length limit, or never leaves the reasoning that its prompt began."""
+
+    def is_cut_off(at: int) -> bool:
+        if completion_ids is not None and limit is not None and len(completion_ids[at]) >= limit:
+            return True
+        prompt = prompts[at] if prompts else None
+        began_reasoning = isinstance(prompt, str) and prompt.rstrip().endswith("<think>")
+        return began_reasoning and "</think>" not in _text(completions[at])
+
+    return [is_cut_off(at) for at in range(len(completions))]

@@ -13,6 +13,7 @@ CALLS = [
 ]
 FORMS = [
     "x**x",
+    "*".join(f"(x + {k})" for k in range(11)),
     "x**(2/3)/(1 + x)",
     "log(Abs(x - 1))",
     "Abs(x + I)",

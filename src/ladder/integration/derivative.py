@@ -17,6 +17,9 @@ from ladder.integration.functions import FUNCTIONS
 from ladder.integration.notation import parse
 from ladder.integration.undecided import UndecidedError
 
+_MOST_FACTORS = 8
+_FORMS = ("Piecewise", "Sum", "Product", "Derivative", "hyper")
+
 _formula = cache(parse)
 
 # The functions whose derivative is not a multiple of the last argument's. `A` and `U` are a' and u'.
@@ -47,6 +50,10 @@ def differentiate(node: Expression, variable: str) -> Expression:
         # The commonest use of Abs leaves no break behind, so none has to be searched for.
         inner = differentiate(call("log", *args[0].args), variable)
         return inner if inner is ZERO else call("re", inner)
+    if name == "Mul" and len(args) > _MOST_FACTORS:
+        # Taken in halves, a product of n factors costs n log n, not n squared.
+        half = len(args) // 2
+        return differentiate(call(name, Call(name, args[:half]), Call(name, args[half:])), variable)
     slopes = [differentiate(arg, variable) for arg in args]
     if all(slope is ZERO for slope in slopes):
         return ZERO
@@ -86,9 +93,6 @@ def _of_function(node: Call, slopes: list[Expression]) -> Expression:
     if formula == "0":
         return ZERO
     return _multiply(node if name == "exp" else instantiate(formula, args), slopes[-1])
-
-
-_FORMS = ("Piecewise", "Sum", "Product", "Derivative", "hyper")
 
 
 def _of_form(node: Call, variable: str) -> Expression:

@@ -48,3 +48,8 @@ def test_ambiguous_notation_has_one_fixed_reading(text, integrand):
 def test_a_refusal_names_its_cause(text, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_problem(text)
+
+
+@pytest.mark.parametrize("text", [r"\begin{cases} e^x, & x>0 \end{cases}"])
+def test_what_fuzzing_found_prints_as_it_reads(text):
+    assert read_problem(show(read_problem(text))) == read_problem(text)

@@ -20,6 +20,12 @@ from ladder.integration.verifier import verify
         "Sum(x**2*0**k + x*k/10**150, (k, 0, 1))",
         "Sum(x**2/2**k, (k, 1, 900))",
         "x**2*Product(1 + 1/10**(100*k), (k, 1, 2))",
+        "x**2 + (cos(10**-20) - 1 + 10**-40/2)*x",
+        "x**2*cosh(1000)/sinh(1000)",
+        "x**2*lowergamma(1, 1000)",
+        "x**2*hyper((1,), (10**100,), 1)",
+        "x**2*atan2(10**200, 1)*2/pi",
+        "x**2*Abs(1 + I/10**100)",
     ],
 )
 def test_an_error_is_found_however_small(answer):
@@ -49,6 +55,12 @@ def test_an_error_is_found_however_small(answer):
         "Piecewise((x**2, x < 10**9))",
         "Piecewise((0, (x > 3.14159) & (x < 3.1416)), (x**2, True))",
         "x**2 + Sum(Max(0, x - 1000*k), (k, 1, 3))",
+        "x**2 + x*Max(0, floor(x) - 100)",
+        "Piecewise((0, Eq(floor(x), 77)), (x**2, True))",
+        "Piecewise((0, ceiling(x) < -777), (x**2, True))",
+        "x**2 + Sum(x, (k, 1000, floor(x)))",
+        "x**2 + Sum((x/1000)**k, (k, 0, oo)) - 1/(1 - x/1000)",
+        "x**2 + x*(LambertW((x + 100)*exp(x + 100)) - x - 100)",
     ],
 )
 def test_an_error_is_found_however_far_or_narrow(answer):
@@ -77,6 +89,7 @@ def test_an_undefined_answer_is_wrong(answer):
         "x**2 + C*x",
         "C*x**2",
         "x**2*sign(C)",
+        "x**2 + Max(0, x - C - 1000)",
         "x**2 + I*x",
     ],
 )
@@ -139,6 +152,7 @@ def test_a_right_answer_is_accepted_whatever_its_domain_or_scale(problem, answer
         ("exp(-x)/x", "Ei(x*exp_polar(I*pi))"),
         ("exp(-x)/x", "-expint(1,x)"),
         ("cos(x)/x", "Ci(x)"),
+        ("LambertW(x)", "x*(LambertW(x) - 1) + exp(LambertW(x))"),
         ("sin(x**2)", "sqrt(pi/2)*fresnels(sqrt(2/pi)*x)"),
         ("exp(-x**3)", "x*hyper((1/3,),(4/3,),-x**3)"),
         ("1/(1+x**2)", "I/2*log((I+x)/(I-x))"),
@@ -196,6 +210,7 @@ def test_an_answer_that_holds_only_in_part_or_nearly_is_wrong(problem, answer):
         ("sqrt(-1 - x**2)", "I*x", "no point was found"),
         ("2*x", "x**2 + x*exp(-10**9)", "bits cannot tell"),
         ("2*x", "x**2 + Sum(x**k, (k, 1, 10**9))", "more than 20,000 terms"),
+        ("2*x", "x**2*Sum(floor(1/k) + floor(k/1000)/k**3, (k, 1, oo))", "steps in its terms"),
     ],
 )
 def test_what_cannot_be_decided_is_unverifiable(problem, answer, reason):

@@ -199,7 +199,7 @@ class Parser:
         if self.kind in _CLOSERS:
             args, _ = self._brackets()
             match args:
-                case (Call("Tuple", items),):  # \max{\left(a, b\right)}
+                case (Call("Tuple", items),) if name != "Piecewise":  # \max{\left(a, b\right)}
                     return items
             return args
         if self.kind in _FENCES:
