@@ -139,7 +139,7 @@ def compare(data):
     referenced = [
         row | {"reference": references[row["problem"]]} for row in rows if row["problem"] in references
     ]
-    lines, medians = [], {}
+    lines = []
     for checker in CHECKERS:
         graded = rows if checker in verifier.PROTOCOLS else referenced[::SLOW_CHECKERS_STRIDE]
         if checker == "Math-Verify" and not find_spec("math_verify"):
@@ -147,15 +147,23 @@ def compare(data):
             continue
         results = run_checker(checker, graded)
         lines.append(scores(checker, graded, results))
-        first_seen = {}
-        for row, (_, seconds) in zip(graded, results, strict=True):
-            if row["correct"] and not is_definite(row):
-                first_seen.setdefault(row["problem"], seconds)
-        medians[checker] = 1000 * statistics.median(first_seen.values()), len(first_seen)
     table(("Checker", "False accepts", "False rejects", "Median", "99th percentile"), *lines)
-    (exact, count), (paper, _) = medians["exact"], medians["paper"]
-    print(f"Median on the first correct answer to each of {count} indefinite integrals, parsing included:")
-    print(f"exact {exact:.2f} ms, paper {paper:.1f} ms, a ratio of {paper / exact:.0f}.\n", flush=True)
+
+
+def speed(data):
+    """One correct answer to each indefinite integral, so that neither protocol has seen a problem before."""
+    rows = {row["problem"]: row for row in load(data, "verdicts.jsonl")[::-1] if row["correct"]}
+    rows = [row for row in rows.values() if not is_definite(row)]
+
+    def median(protocol):
+        return 1000 * statistics.median(seconds for _, seconds in run_checker(protocol, rows))
+
+    passes = [[median(protocol) for protocol in verifier.PROTOCOLS] for _ in range(3)]
+    exact, paper = map(min, zip(*passes, strict=True))
+    print(f"Median on a correct answer to each of {len(rows)} indefinite integrals, parsing included:")
+    print(
+        f"exact {exact:.2f} ms, paper {paper:.1f} ms (each the best of 3), a ratio of {paper / exact:.0f}.\n"
+    )
 
 
 def perturbations(row):
@@ -234,7 +242,7 @@ def scaling(data):
 
 
 def main():
-    sections = {section.__name__: section for section in (compare, official, hostile, scaling)}
+    sections = {section.__name__: section for section in (compare, speed, official, hostile, scaling)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,6 +1,8 @@
 """Differentiate a tree. The result shares the original's nodes, so evaluating both costs little more."""
 
 from functools import cache
+from itertools import repeat
+from operator import is_
 
 from ladder.integration.expression import (
     ONE,
@@ -54,8 +56,8 @@ def differentiate(node: Expression, variable: str) -> Expression:
         # Taken in halves, a product of n factors costs n log n, not n squared.
         half = len(args) // 2
         return differentiate(call(name, Call(name, args[:half]), Call(name, args[half:])), variable)
-    slopes = [differentiate(arg, variable) for arg in args]
-    if all(slope is ZERO for slope in slopes):
+    slopes = list(map(differentiate, args, repeat(variable)))
+    if all(map(is_, slopes, repeat(ZERO))):
         return ZERO
     if name == "Add":
         return _add(slopes)

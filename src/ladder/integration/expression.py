@@ -3,25 +3,28 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import repeat
 from math import prod
+from typing import Final
 
 _MOST_FOLDED_BITS = 1 << 14
 
 
-@dataclass(frozen=True, slots=True)
+# Nodes have final fields and are not `frozen`, which would triple the cost of building one.
+@dataclass(unsafe_hash=True, slots=True)
 class Number:
     """An unsigned integer or decimal as it was written: `3`, `0.50`, `1e-5`."""
 
-    text: str
+    text: Final[str]
 
     @property
     def value(self) -> int | Fraction:
         return int(self.text) if self.text.isdigit() else Fraction(self.text)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Symbol:
-    name: str
+    name: Final[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +34,7 @@ class Constant:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Call:
     """A function of `functions.FUNCTIONS` under its SymPy name, or one of these:
 
@@ -42,8 +45,8 @@ class Call:
     - `hyper` of `(Tuple, Tuple, argument)`
     """
 
-    name: str
-    args: tuple["Expression", ...]
+    name: Final[str]
+    args: Final[tuple["Expression", ...]]
 
 
 Expression = Number | Symbol | Constant | Call
@@ -107,7 +110,7 @@ def depends_on(expression: Expression, name: str) -> bool:
         return isinstance(expression, Symbol) and expression.name == name
     if expression.name in SERIES:
         return name in free_symbols(expression)
-    return any(depends_on(arg, name) for arg in expression.args)
+    return any(map(depends_on, expression.args, repeat(name)))
 
 
 def substitute(expression: Expression, values: Mapping[str, Expression]) -> Expression:

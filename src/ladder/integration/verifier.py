@@ -1,8 +1,9 @@
 """Read a problem and an answer, and hand them to a protocol."""
 
 import hashlib
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
+from types import ModuleType
 
 from flint import ctx
 
@@ -23,8 +24,7 @@ def verify(
     problem: str, answer: str, *, reference: str | None = None, protocol: str = "exact", seed: int = 0
 ) -> Verdict:
     """Grade an answer in this process, with no time limit. `ladder.verify` does the same in a worker."""
-    # Imported on demand, because the paper's protocol loads SymPy.
-    check = import_module(f"ladder.integration.protocols.{protocol}").check
+    check = _protocol(protocol).check
     try:
         integral = _read_problem(problem)
     except UnreadableError as error:
@@ -49,6 +49,12 @@ def verify(
     except UndecidedError as error:
         return Verdict("unverifiable", str(error))
     return verdict
+
+
+@cache
+def _protocol(name: str) -> ModuleType:
+    """Import on demand, because the paper's protocol loads SymPy."""
+    return import_module(f"ladder.integration.protocols.{name}")
 
 
 def _is_rounding_of(form: Expression, exact: Expression) -> bool:

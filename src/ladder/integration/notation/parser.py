@@ -33,6 +33,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FENCES = {"|": ("|", "Abs"), "⟨": ("⟩", "Abs"), "⌊": ("⌋", "floor"), "⌈": ("⌉", "ceiling")}
 _LATEX_FORMS = {r"\frac", r"\sqrt", r"\int", r"\sum", r"\prod", r"\begin{cases}"}
 _STARTS_A_FACTOR = {"number", "symbol", "constant", "function", *_CLOSERS, *_FENCES, *_LATEX_FORMS}
+_CONDITIONS = {*RELATIONS, "And", "Or"}
 _MINUS_ONE = call("Neg", ONE)
 
 
@@ -103,6 +104,8 @@ class Parser:
                 self.differentials.append(self.take())
             elif kind in _STARTS_A_FACTOR and not self._ends_product(factors[-1]):
                 factors.append(self._signed())
+            elif len(factors) == 1 and factors[0] is not _DIFFERENTIAL:
+                return factors[0]
             else:
                 return _multiplied([factor for factor in factors if factor is not _DIFFERENTIAL] or [ONE])
 
@@ -286,7 +289,7 @@ def too_deep() -> UnreadableError:
 
 
 def is_condition(node: Expression) -> bool:
-    return node.name in (*RELATIONS, "And", "Or") if isinstance(node, Call) else node == TRUE
+    return node.name in _CONDITIONS if isinstance(node, Call) else node == TRUE
 
 
 def _is_coefficient(node: Expression) -> bool:

@@ -1,6 +1,7 @@
 """Read a whole problem or answer: check its shape, and give its letters their meanings."""
 
 from collections.abc import Mapping
+from itertools import repeat
 
 from ladder.errors import UnreadableError
 from ladder.integration.expression import (
@@ -89,7 +90,7 @@ def _check_shape(values: tuple[Expression, ...], depth: int = 0, *, is_answer: b
     if depth > MOST_DEPTH:
         raise too_deep()
     for node in values:
-        if isinstance(node, Number | Symbol):
+        if isinstance(node, (Number, Symbol)):
             continue
         if is_condition(node):
             raise UnreadableError("a condition stands where a value should be")
@@ -135,7 +136,7 @@ def _resolved(node: Expression, letters: Mapping[str, Expression]) -> Expression
         term, index, *limits = node.args
         inner = {**letters, **dict.fromkeys(free_symbols(index), index)}
         return call(node.name, _resolved(term, inner), index, *(_resolved(end, letters) for end in limits))
-    args = tuple([_resolved(arg, letters) for arg in node.args])
+    args = tuple(map(_resolved, node.args, repeat(letters)))
     if node.name == "Derivative" and not isinstance(args[1], Symbol):
         raise UnreadableError("a derivative is taken by something other than the variable")
     return call("exp", args[1]) if node.name == "Pow" and args[0] is E else Call(node.name, args)

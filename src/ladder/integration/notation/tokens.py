@@ -39,6 +39,7 @@ _UNICODE = str.maketrans(
     }
 )
 _FONTS = "operatorname mathrm mathit mathbf mathsf mathcal mathnormal mathop boldsymbol bm"
+_QUOTED_FRACTION = r"""\((["']?)(-?[0-9]+(?:/[0-9]+)?)\1\)"""
 # Each is a sign that is quick to look for, a pattern that needs it, and the same in plainer notation.
 _RESPELLINGS = [
     (sign, re.compile(pattern), plainer)
@@ -53,7 +54,8 @@ _RESPELLINGS = [
         ("arc ", r"arc +(?=\\?(?:sin|cos|tan|cot|sec|csc))\\?", "arc"),
         ("_", r"\bE *_(?:1|\{1\})(?=\s*(?:\(|\\left\())", "E1"),
         ("'", r"\bC'(?!')", "C"),
-        ("(", r"""\b(?:s[a-z]{1,4}\.)?(?:S|Rational)\((["']?)(-?[0-9]+(?:/[0-9]+)?)\1\)""", r"(\2)"),
+        ("S(", rf"\b(?:s[a-z]{{1,4}}\.)?S{_QUOTED_FRACTION}", r"(\2)"),
+        ("Rational(", rf"\b(?:s[a-z]{{1,4}}\.)?Rational{_QUOTED_FRACTION}", r"(\2)"),
         ("S.", r"\bS\.Half\b", "(1/2)"),
         ("S.", r"\bS\.One\b", "(1)"),
     )

@@ -10,6 +10,10 @@ from ladder.integration.notation.names import function_named
 
 MOST_CHARACTERS = 10_000
 
+# Most text is a formula and nothing else, which one pattern can tell.
+_PLAIN = re.compile(
+    r"(?!\*)(?:[-+*/^()A-Za-z0-9]++| [-+] )++(?<!\*)|integrate\((?:[-+*/^()A-Za-z0-9]++| [-+] |, )++(?<=\))"
+)
 _SEPARATE_SPANS = re.compile(r"[^\s$`=]\s?(?:\$\s+\$|`\s+`|\\\)\s*\\\(|\\\]\s*\\\[)\s?[^\s$`=]")
 _CODE_FENCE = re.compile(r"```(?:python|py|sympy|latex|tex|math|plaintext|text|markdown)?|[`✅✓✔]")
 _ESCAPED_TWICE = re.compile(r"\\\\(?=[A-Za-z]{2})")
@@ -80,12 +84,13 @@ _CHANGES_THE_BOX = re.compile(
 
 def bare_problem(text: str) -> str:
     """The same as `bare_answer`, and an instruction goes too. In an answer it would be work left undone."""
-    return bare_answer(_INSTRUCTION.sub("", _within_length(text)))
+    return text if _PLAIN.fullmatch(_within_length(text)) else bare_answer(_INSTRUCTION.sub("", text))
 
 
 def bare_answer(text: str) -> str:
     """Return the mathematics alone, or raise `UnreadableError` if there is none, or two pieces of it."""
-    text = _within_length(text)
+    if _PLAIN.fullmatch(_within_length(text)):
+        return text
     if "\\" in text:
         if "\\\\" in text and "\\" not in _ESCAPED_TWICE.sub("", text):
             text = _ESCAPED_TWICE.sub(r"\\", text)

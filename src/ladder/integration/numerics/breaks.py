@@ -33,6 +33,7 @@ STEPS = ("floor", "ceiling", "frac")
 _MOST_TERMS_SEARCHED = 200
 _STEEP_POWER = 8
 _SWITCHES = (*STEPS, *RELATIONS, "sign", "Heaviside", "Max", "Min")
+_BREAKING = {"Pow", "hyper", *RELATIONS, *SERIES, *(name for name, f in FUNCTIONS.items() if f.breaks)}
 _POLES = {
     **dict.fromkeys(("tan", "sec"), "cos(u)"),
     **dict.fromkeys(("cot", "csc"), "sin(u)"),
@@ -46,7 +47,8 @@ _PEAKED = ("exp", "cosh", "sech", "sinh", "csch", "tanh", "erf", "erfc", "atan",
 def breaks(expressions: Iterable[Expression], variable: str) -> Iterator[Expression]:
     """Yield formulas that are zero at the branch points, corners and jumps."""
     for node in varying_calls(expressions, variable):
-        yield from _breaks_of(node, variable)
+        if node.name in _BREAKING:
+            yield from _breaks_of(node, variable)
 
 
 def jumps(expression: Expression, variable: str) -> Iterator[Expression]:
@@ -99,16 +101,16 @@ def varying_calls(expressions: Iterable[Expression], variable: str) -> list[Call
     def varies(node: Expression) -> bool:
         if not isinstance(node, Call):
             return isinstance(node, Symbol) and node.name == variable
-        if id(node) not in seen:
-            if node.name in SERIES:
-                parts = _first_terms(node, variable)
-                result = any([*map(varies, parts), depends_on(node, variable)])
-            else:
-                result = True in list(map(varies, node.args))
-            seen[id(node)] = node, result
-            if result:
-                found.append(node)
-        return seen[id(node)][1]
+        if known := seen.get(id(node)):
+            return known[1]
+        is_series = node.name in SERIES
+        result = is_series and depends_on(node, variable)
+        for part in _first_terms(node, variable) if is_series else node.args:
+            result = varies(part) or result
+        seen[id(node)] = node, result
+        if result:
+            found.append(node)
+        return result
 
     for expression in expressions:
         varies(expression)
@@ -127,10 +129,8 @@ def _breaks_of(node: Call, variable: str) -> Iterator[Expression]:
         formulas = [instantiate("a - u", args)]
     elif name in SERIES:
         formulas = list(_breaks_of_series(node, variable))
-    elif name == "hyper":
-        formulas = [instantiate("u - 1", args), instantiate("u + 1", args)]
     else:
-        return
+        formulas = [instantiate("u - 1", args), instantiate("u + 1", args)]
     for formula in formulas:
         yield formula
         # A sign changes through infinity as well as through zero, and a complex value by crossing a cut.

@@ -6,11 +6,11 @@ Each node is visited once and mapped over a column of points, so nearly all the 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import repeat
 from typing import Literal
 
-from flint import acb, arb, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from ladder.integration.derivative import differentiate
 from ladder.integration.expression import (
@@ -28,6 +28,7 @@ from ladder.integration.undecided import UndecidedError
 
 MOST_TERMS = 20_000
 _COST_OF_SUMMING = 4
+_ZERO = arb(0)
 
 Reading = Literal["real", "magnitude", "complex"]
 """`real` is NaN wherever any part of the tree is not real. `magnitude` is the same, but takes log(u) for
@@ -78,6 +79,11 @@ def to_ball(value: int | Fraction) -> arb:
     return arb(value) if isinstance(value, int) else arb(fmpq(value.numerator, value.denominator))
 
 
+@lru_cache(maxsize=1024)
+def _literal(text: str, _precision: int) -> arb:
+    return to_ball(Number(text).value)
+
+
 class Evaluation:
     """Trees evaluated at the same points. A node that they share is computed once."""
 
@@ -107,8 +113,9 @@ class Evaluation:
         if isinstance(node, Symbol):
             return self._symbols[node.name]
         if isinstance(node, Number):
-            ball = to_ball(node.value)
-            self.most_digits = max(self.most_digits, len(node.text))
+            ball = _literal(node.text, ctx.prec)
+            if len(node.text) > self.most_digits:
+                self.most_digits = len(node.text)
         elif node.name == "I" and self._is_complex:
             return [acb(0, 1)]
         else:
@@ -149,7 +156,7 @@ class Evaluation:
         bases = self.column(base)
         if exponent.denominator == 1:
             # Arb's power of a ball around zero is NaN, though a product of such balls is not.
-            return [u**ball if u != 0 or exponent < 0 else _near_zero(u, int(exponent)) for u in bases]
+            return [u**ball if u != _ZERO or exponent < 0 else _near_zero(u, int(exponent)) for u in bases]
         if exponent.denominator % 2 == 0:
             return [u**ball for u in bases]
         sign = -1 if exponent.numerator % 2 else 1

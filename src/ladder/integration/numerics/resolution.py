@@ -13,6 +13,7 @@ from ladder.integration.expression import SERIES, Call, Expression, Number
 from ladder.integration.functions import FUNCTIONS, Ball
 from ladder.integration.numerics.evaluation import Evaluation
 
+_ZERO = arb(0)
 _FARTHEST_EXPONENT = 2**60
 _TERMS_LOOKED_INTO = 8
 _ORDERS_CANCELLED, _DEEPEST_REMAINDER = 6, 4096
@@ -60,9 +61,9 @@ def hidden_bits(evaluation: Evaluation, at: int = 0, nodes: int | None = None) -
         name = node.name
         if name == "Add":
             total = column[at % len(column)]
-            has_cancelled = has_cancelled or (total.contains(0) and not total.is_zero())
+            has_cancelled = has_cancelled or (total.contains(_ZERO) and not total.is_zero())
             # A small imaginary part changes a magnitude only by its square.
-            depth = spread(values(node.args)) * (2 if total.imag != 0 else 1)
+            depth = spread(values(node.args)) * (2 if total.imag != _ZERO else 1)
         elif name == "hyper":
             parameters = (part for row in node.args[:2] if isinstance(row, Call) for part in row.args)
             depth = _hidden_in_call(name, values([*parameters, node.args[2]]))
@@ -79,13 +80,13 @@ def hidden_bits(evaluation: Evaluation, at: int = 0, nodes: int | None = None) -
 
 def spread(terms: list[Ball]) -> float:
     """Return the bits by which the largest magnitude exceeds the smallest, zeros aside."""
-    magnitudes = [abs(term) for term in terms if term != 0]
+    magnitudes = [abs(term) for term in terms if term != _ZERO]
     return size(max(magnitudes) / min(magnitudes)) if magnitudes else 0
 
 
 def _hidden_in_call(name: str, arguments: list[Ball]) -> float:
     # cos(u) and sin(u)/u differ from 1 by about u**2, and atan(1/u) from its limit by u.
-    depth = max((2 * abs(size(u)) for u in arguments if not u.contains(0)), default=0)
+    depth = max((2 * abs(size(u)) for u in arguments if not u.contains(_ZERO)), default=0)
     if name not in _SATURATION:
         return depth
     return max(depth, _SATURATION[name](float(abs(arguments[0 if name == "polylog" else -1]))))
