@@ -38,7 +38,7 @@ from ladder.stages.flow import run_stages  # noqa: E402
 from ladder.stages.folder import RunFolder  # noqa: E402
 from ladder.storage import read_records  # noqa: E402
 from ladder.training.adapter import merged_adapter  # noqa: E402
-from ladder.training.arguments import lora_arguments  # noqa: E402
+from ladder.training.arguments import SCHEDULES, lora_arguments  # noqa: E402
 from ladder.training.grpo import build_trainer  # noqa: E402
 from ladder.training.history import History  # noqa: E402
 
@@ -94,6 +94,8 @@ class Stopwatch(TrainerCallback):
 def stock_trainer(config, variants, solver, scratch):
     """TRL as a careful user would set it up for this job on a CPU."""
     train, style = config.train, config.prompt.style
+    if train.updates_per_step > 1:
+        raise SystemExit("The stock arm makes one update a step. Set train.updates_per_step=1.")
     model, tokenizer = load_model(config.model, torch.float32), load_tokenizer(config.model)
     codec = Codec(model, tokenizer)
     model.generation_config.eos_token_id = sorted(codec.stop_tokens(style))
@@ -125,9 +127,14 @@ def stock_trainer(config, variants, solver, scratch):
             gradient_accumulation_steps=train.problems_per_step,
             max_completion_length=config.prompt.max_new_tokens,
             loss_type=train.loss,
+            temperature=train.temperature,
+            epsilon=train.clip,
+            epsilon_high=train.clip_high,
+            scale_rewards="group" if train.scale_advantages else "none",
             beta=train.kl,
             learning_rate=train.learning_rate,
-            lr_scheduler_type="constant",
+            lr_scheduler_type=SCHEDULES[train.schedule],
+            warmup_steps=train.warmup_steps,
             use_cpu=True,
             bf16=False,
             activation_checkpointing=False,

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ladder.errors import LadderError
 
@@ -52,8 +52,8 @@ def load_tokenizer(model: str) -> "PreTrainedTokenizerBase":
     return tokenizer
 
 
-def load_model(model: str, dtype: "torch.dtype") -> "PreTrainedModel":
-    """Load a causal language model on the CPU. An adapter is merged into its base."""
+def load_model(model: str, dtype: "torch.dtype", *, merge: bool = True) -> "PreTrainedModel":
+    """Load a causal language model on the CPU. An adapter is merged into its base, or else laid over it."""
     from safetensors import SafetensorError
     from transformers import AutoModelForCausalLM
     from transformers.utils.logging import disable_progress_bar
@@ -63,13 +63,20 @@ def load_model(model: str, dtype: "torch.dtype") -> "PreTrainedModel":
         if base := adapter_base(model):
             from peft import PeftModel
 
-            adapted = PeftModel.from_pretrained(load_model(base, dtype), model, torch_device="cpu")
-            loaded: PreTrainedModel = adapted.merge_and_unload()
+            adapted: Any = PeftModel.from_pretrained(load_model(base, dtype), model, torch_device="cpu")
+            loaded: PreTrainedModel = adapted.merge_and_unload() if merge else adapted.get_base_model()
         else:
             loaded = AutoModelForCausalLM.from_pretrained(model, dtype=dtype)
     except (OSError, ValueError, SafetensorError) as error:
         raise LadderError(f"Cannot load {model} as a causal language model: {_first_line(error)}") from None
     return loaded
+
+
+def allow_any_input_shape() -> None:
+    """On an H100 or B200, attention defaults to cuDNN, which builds and keeps a graph for each new shape."""
+    import torch
+
+    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def _first_line(error: Exception) -> str:

@@ -57,6 +57,7 @@ def test_an_override_of_text_is_not_read_as_yaml(text):
         ("train.gpus=3", "problems_per_step (4) must be a multiple of the 3 training processes"),
         ("train.updates_per_step=3", "updates_per_step (3) must divide the 16 attempts"),
         ("train.fsdp=true", "fsdp needs two or more GPUs"),
+        ("foo={1: 2}", "Unknown config key 'foo.1'"),
         ("ttrl.enabled=true", "no test-time RL"),
     ],
 )
@@ -74,6 +75,7 @@ def test_a_bad_setting_is_named_with_its_cause(override, message):
         ["sampler.key_variable=sk-hunter2"],
         ["sampler.api_key=hunter2"],
         ["train.rollouts.backend=vllm", "train.rollouts.url=http://me:hunter2@localhost"],
+        ["train.rollouts.backend=vllm", "train.rollouts.url=me:hunter2@localhost:8000"],
     ],
 )
 def test_a_secret_is_refused_and_not_repeated(overrides):

@@ -81,6 +81,33 @@ def test_the_same_variants_can_be_trained_on_again_in_a_new_mlflow_run(tiny_conf
     assert sorted(run.data.params["train.steps"] for run in runs) == ["1", "2"]
 
 
+def test_a_run_given_more_steps_ends_as_one_that_always_had_them(tiny_config, tmp_path):
+    longer, extended = tmp_path / "longer", tmp_path / "extended"
+    ladder.run(tiny_config, out=longer, overrides=["train.steps=4"])
+    ladder.run(tiny_config, out=extended)
+    shutil.rmtree(extended / "model")
+    for name in ("training.json", "evaluation/ladder.jsonl"):
+        (extended / name).unlink()
+
+    ladder.run(tiny_config, out=extended, overrides=["train.steps=4"])
+
+    weights = "model/adapter_model.safetensors"
+    assert (extended / weights).read_bytes() == (longer / weights).read_bytes()
+    assert (extended / "checkpoints/step-2").exists()
+
+
+def test_a_training_that_was_deleted_is_made_again_in_a_new_mlflow_run(tiny_config, tmp_path):
+    out = tmp_path / "run"
+    ladder.run(tiny_config, out=out)
+    first = (out / "mlflow.json").read_text()
+    for name in ("model", "checkpoints"):
+        shutil.rmtree(out / name)
+
+    ladder.run(tiny_config, out=out)
+
+    assert (out / "mlflow.json").read_text() != first
+
+
 def test_a_trained_adapter_can_be_the_next_runs_model(tiny_config, tmp_path):
     import torch
 
@@ -90,6 +117,10 @@ def test_a_trained_adapter_can_be_the_next_runs_model(tiny_config, tmp_path):
 
     first, second = (load_model(str(tmp_path / run / "model"), torch.float32) for run in ("first", "second"))
     torch.testing.assert_close(second.state_dict(), first.state_dict())
+    laid_over = load_model(str(tmp_path / "first/model"), torch.float32, merge=False)
+    tokens = torch.tensor([[5, 6, 7]])
+    assert any("lora_B" in name for name in laid_over.state_dict())
+    torch.testing.assert_close(laid_over(tokens).logits, first(tokens).logits)
     with pytest.raises(LadderError, match="KL penalty against its base"):
         ladder.run(tiny_config, out=tmp_path / "third", overrides=[*overrides, "train.lora=null"])
 

@@ -40,6 +40,27 @@ def test_training_settings_may_change_until_there_is_a_checkpoint(folder):
         claim(folder)
 
 
+@pytest.mark.parametrize("schedule", ["constant", "cosine"])
+def test_more_steps_outdate_the_checkpoints_only_if_the_schedule_depends_on_them(folder, schedule):
+    claim(folder, f"train.schedule={schedule}")
+    (folder.checkpoints / "step-1").mkdir(parents=True)
+    folder.history.touch()
+
+    with pytest.raises(LadderError, match=r"training\.json") as refusal:
+        claim(folder, f"train.schedule={schedule}", "train.steps=9")
+    assert ("checkpoints" in str(refusal.value).rpartition(":")[2]) == (schedule == "cosine")
+
+
+def test_how_problems_are_solved_outdates_only_variants_that_were_probed(folder):
+    claim(folder, "prompt.max_new_tokens=7", "verifier.protocol=paper")
+    folder.variants.unlink()
+    claim(folder, "variants.growth=probed")
+    folder.variants.touch()
+
+    with pytest.raises(LadderError, match=r"variants\.jsonl"):
+        claim(folder, "variants.growth=probed", "prompt.max_new_tokens=7")
+
+
 def test_problem_files_are_compared_by_content(tmp_path):
     folder = RunFolder(tmp_path / "run")
     for name in ("a.txt", "b.txt"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -199,6 +200,13 @@ def test_two_nodes_train_together(start, tmp_path):
 
     assert weights(out).exists()
     assert [step for step, _ in curve(out, "loss")] == [1, 2]
+
+    # Alone, a node would wait for the others for ever.
+    shutil.rmtree(out / "model")
+    with start(out, *overrides, PET_NODE_RANK="1", **master) as second:
+        finish(second)
+    with start(out, *overrides, "seed=1", PET_NODE_RANK="1", **master) as second:
+        assert "seed: was 0, is 1" in finish(second, 1)
 
 
 def test_an_error_in_a_training_process_is_one_message(start, tmp_path):

@@ -49,6 +49,18 @@ def test_a_run_that_goes_on_logs_each_step_once(tmp_path):
     ]
 
 
+def test_a_failing_artifact_store_is_a_warning_during_training(tmp_path, monkeypatch, caplog):
+    def refuse(*_):
+        raise RuntimeError("403 for https://bucket/key?signature=hunter2")
+
+    monkeypatch.setattr(MlflowClient, "log_dict", refuse)
+    with tracked(tmp_path) as tracker:
+        tracker.log_steps(STEPS)
+
+    assert "403 for https://bucket/key" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
 def test_a_run_deleted_in_mlflow_is_started_anew(tmp_path):
     with tracked(tmp_path) as first:
         client(tmp_path).delete_run(first.run_id)

@@ -2,7 +2,6 @@
 
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -14,20 +13,11 @@ from pydantic import (
     model_validator,
 )
 
-from ladder.config.section import Section
-
-
-# A config is stored and logged. These two refuse a secret, and do not repeat it in the error.
-def _plain_url(url: str) -> str:
-    if any(mark in url for mark in "@?#"):
-        raise ValueError("a URL may hold no credentials or query; put the key in the environment")
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("give a URL such as http://localhost:8000/v1")
-    return url
+from ladder.config.section import PlainUrl, Section
 
 
 def _variable_name(name: str) -> str:
+    """A config is stored and logged, so a key is refused, and is not repeated in the error."""
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
         raise ValueError("give the name of an environment variable, such as OPENAI_API_KEY, not the key")
     return name
@@ -46,7 +36,7 @@ class SamplerConfig(Section):
     """With `vllm`, the share of each GPU's memory that it takes."""
     context: PositiveInt | None = None
     """With `vllm`, the most tokens in a prompt and its completion, by default the model's own limit."""
-    url: Annotated[str, AfterValidator(_plain_url)] | None = None
+    url: PlainUrl | None = None
     """With `openai`, the server's base URL, such as `http://localhost:8000/v1`."""
     key_variable: Annotated[str, AfterValidator(_variable_name)] = "OPENAI_API_KEY"
     """With `openai`, the environment variable that holds the key, if the server needs one."""

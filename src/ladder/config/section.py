@@ -1,6 +1,7 @@
 """The base of every part of the config."""
 
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
@@ -17,4 +18,15 @@ def _shows_the_problem(template: str) -> str:
     return template
 
 
+def _plain_url(url: str) -> str:
+    """A config is stored and logged, so a secret is refused, and is not repeated in the error."""
+    if any(mark in url for mark in "@?#"):
+        raise ValueError("a URL may hold no credentials or query; put the key in the environment")
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("give a URL that starts with http:// or https:// and a host")
+    return url
+
+
 ProblemTemplate = Annotated[str, AfterValidator(_shows_the_problem)]
+PlainUrl = Annotated[str, AfterValidator(_plain_url)]

@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
-    HttpUrl,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -12,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from ladder.config.section import Section
+from ladder.config.section import PlainUrl, Section
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 
@@ -34,17 +33,15 @@ class RewardsConfig(Section):
 class RolloutsConfig(Section):
     backend: Literal["transformers", "vllm"] = "transformers"
     """What samples during training. `vllm` shares the training GPUs unless `url` is set."""
-    url: HttpUrl | None = None
+    url: PlainUrl | None = None
     """A vLLM server on other GPUs, which gets the new weights before each step."""
     gpu_memory: Share = 0.3
     """The share of each training GPU that a colocated vLLM takes."""
 
     @model_validator(mode="after")
-    def _url_is_a_plain_vllm_server(self) -> Self:
+    def _url_goes_with_vllm(self) -> Self:
         if self.url and self.backend != "vllm":
             raise ValueError("url needs backend: vllm")
-        if self.url and (self.url.username or self.url.password or self.url.query):
-            raise ValueError("url is stored with the run, so it cannot hold credentials or a query")
         return self
 
 
@@ -97,7 +94,7 @@ class TrainConfig(Section):
     activation_checkpointing: bool = False
     """Recompute activations in the backward pass, which trades time for memory."""
     tokens_per_pass: PositiveInt = 4096
-    """The most tokens in one forward pass, unless one sequence is longer. It sets memory, not the gradient."""
+    """The most tokens in one forward pass, unless one sequence is longer. It changes no gradient."""
     rollouts: RolloutsConfig = RolloutsConfig()
 
     checkpoint_every: PositiveInt = 10

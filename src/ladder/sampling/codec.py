@@ -53,8 +53,8 @@ class Codec:
             return tuple(self._tokenizer.encode(request.prompt))
         if not self._tokenizer.chat_template:
             raise LadderError(
-                f"{self._tokenizer.name_or_path} has no chat template. Use an instruction-tuned model, or set "
-                "the prompts' style to completion."
+                f"{self._tokenizer.name_or_path} has no chat template. Use an instruction-tuned model, or "
+                "set the prompts' style to completion."
             )
         chat = [{"role": "user", "content": request.prompt}]
         return tuple(self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False))

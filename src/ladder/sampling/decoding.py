@@ -66,7 +66,7 @@ def _decode_batch(model: PreTrainedModel, jobs: Sequence[Job]) -> list[Decoded]:
 def _draw(
     logits: torch.Tensor, temperatures: list[float], quantiles: list[float]
 ) -> tuple[list[int], list[float]]:
-    """Take from each row the token at the given quantile of its distribution, or at temperature 0 its mode."""
+    """Take the token at the given quantile of each row's distribution, or at temperature 0 its mode."""
     temperature = torch.tensor(temperatures, device=logits.device)[:, None]
     greedy = temperature == 0
     probabilities = (logits.float() / temperature.masked_fill(greedy, 1)).softmax(dim=1)

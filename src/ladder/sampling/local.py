@@ -8,7 +8,7 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ladder.errors import LadderError
-from ladder.models import load_model, load_tokenizer
+from ladder.models import allow_any_input_shape, load_model, load_tokenizer
 from ladder.sampling.codec import Codec
 from ladder.sampling.decoding import decode
 from ladder.sampling.sampler import Completion, Request
@@ -25,8 +25,10 @@ class LocalSampler:
     @classmethod
     def load(cls, model: str, *, batch_size: int) -> Self:
         gpu = torch.cuda.is_available()
-        # Most CPUs multiply bfloat16 several times slower than float32.
-        weights = load_model(model, torch.bfloat16 if gpu else torch.float32)
+        allow_any_input_shape()
+        # Most CPUs multiply bfloat16 several times slower than float32. Merging into bfloat16 would round
+        # away much of an adapter.
+        weights = load_model(model, torch.bfloat16 if gpu else torch.float32, merge=not gpu)
         torch.nn.Module.to(weights, "cuda" if gpu else "cpu").eval()
         return cls(weights, load_tokenizer(model), batch_size=batch_size)
 

@@ -46,9 +46,12 @@ def run_stages(config: Config, folder: RunFolder, stages: Collection[Stage]) -> 
     planned = plan(config)
     config = planned.config
     training = "train" in stages and not folder.model.exists()
-    if training and not is_first_node(config.train):
-        check_hardware(config.train)
-        join_training(config, variants=folder.screened, checkpoints=folder.checkpoints)
+    if not is_first_node(config.train):
+        if folder.plan.exists():
+            folder.check(planned)
+        if training:
+            check_hardware(config.train)
+            join_training(config, variants=folder.screened, checkpoints=folder.checkpoints)
         return summarize(config, folder)
 
     with folder.claim(planned):
@@ -57,6 +60,9 @@ def run_stages(config: Config, folder: RunFolder, stages: Collection[Stage]) -> 
         check_models(config, writing="generate" in stages, training=training)
         if "evaluate" in stages:
             check_answers(config, planned.test)
+        if training and _is_trained_anew(folder):
+            remove(folder.tracking)
+            remove(folder.summary)
         with track(config, home=folder.parent, name=folder.name, link=folder.tracking) as tracker:
             if "generate" in stages:
                 _generate(config, folder)
@@ -65,6 +71,12 @@ def run_stages(config: Config, folder: RunFolder, stages: Collection[Stage]) -> 
             if "evaluate" in stages:
                 _evaluate(config, folder)
             return _conclude(config, folder, tracker)
+
+
+def _is_trained_anew(folder: RunFolder) -> bool:
+    """Whether a finished training was deleted. Its curves and its model keep their own MLflow run."""
+    was_trained = folder.summary.exists() and read_record(folder.summary, Summary).training is not None
+    return was_trained and not folder.checkpoints.exists()
 
 
 def _generate(config: Config, folder: RunFolder) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from ladder.config import Config
 from ladder.config.loading import flatten, to_yaml
 from ladder.errors import LadderError
 from ladder.stages.plan import ROOTS, SETTINGS, TEST, Plan
@@ -35,6 +36,8 @@ OPERATIONAL = (
     "variants.writer.sampler",
     "verifier.workers",
 )
+# These shape the variants only where the policy is probed.
+SOLVING = ("prompt.solve", "prompt.max_new_tokens", "verifier")
 
 
 class RunFolder:
@@ -96,8 +99,10 @@ class RunFolder:
             if foreign := self._names(ours):
                 raise LadderError(f"{self.path} is not a run's folder, yet holds {foreign}. Change --out.")
             return False
-        changes = _changes(Plan.read(self.plan), plan)
-        if stale := self._names([path for key in changes for path in self._results_of(key)]):
+        stored = Plan.read(self.plan)
+        changes = _changes(stored, plan)
+        outdated = [path for key in changes for path in self._outdated_by(key, stored.config, plan.config)]
+        if stale := self._names(outdated):
             lines = [f"  {key}: {change}" for key, change in changes.items()]
             raise LadderError(
                 "\n".join([f"{self.path} was made with other settings:", *lines])
@@ -105,10 +110,15 @@ class RunFolder:
             )
         return bool(changes)
 
-    def _results_of(self, key: str) -> list[Path]:
-        training = [self.checkpoints, self.history, self.model, self.arm("ladder")]
+    def _outdated_by(self, key: str, old: Config, new: Config) -> list[Path]:
+        trained = [self.history, self.model, self.arm("ladder")]
+        if key == "train.steps" and new.train.steps > old.train.steps and new.train.schedule == "constant":
+            return trained
+        training = [self.checkpoints, *trained]
         if _is_under(key, "train"):
             return training
+        if _is_under(key, *SOLVING) and old.variants.growth == "blind":
+            return [*training, self.arm("base")]
         variants = [self.generation, self.variants, self.screened, *training]
         return (
             variants if _is_under(key, "data.train", "variants", "screen") else [*variants, self.arm("base")]

@@ -15,7 +15,7 @@ from ladder.steps import Step
 from ladder.storage import read_records, remove, write_record
 from ladder.tracking.tracker import Tracker
 from ladder.training.checkpoints import Checkpoints, export_model, read_history
-from ladder.training.launch import launch, run_launched
+from ladder.training.launch import launch, run_launched, uses_gpu
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,15 @@ def train(
 
 
 def join_training(config: Config, *, variants: Path, checkpoints: Path) -> None:
-    """Lend this node to the training that `train` runs on the first node."""
-    _start(Job(config=config, variants=variants, checkpoints=checkpoints))
+    """Lend this node to the training that `train` runs on the first node, if any is left."""
+    last = Checkpoints(checkpoints, keep=config.train.keep_checkpoints).newest_intact()
+    if not (last and read_history(last).is_complete(config.train.steps)):
+        _start(Job(config=config, variants=variants, checkpoints=checkpoints))
 
 
 def _start(job: Job) -> None:
-    if job.config.train.processes > 1:
+    # Only the end of its process makes a colocated vLLM give back the GPU, which evaluation needs next.
+    if job.config.train.processes > 1 or uses_gpu(job.config.train):
         launch(job.config.train, __name__, job.model_dump_json())
     else:
         _work(job)

@@ -28,8 +28,6 @@ def store_uri(home: Path) -> str:
 def connected(home: Path) -> Iterator["MlflowClient"]:
     """Yield a client, and turn whatever goes wrong with the store into a `LadderError`."""
     from mlflow import MlflowClient
-    from mlflow.exceptions import MlflowException
-    from sqlalchemy.exc import SQLAlchemyError
 
     uri = store_uri(home)
     try:
@@ -37,7 +35,9 @@ def connected(home: Path) -> Iterator["MlflowClient"]:
             # MLflow would retry an unwritable file for minutes.
             (home / "mlflow.db").touch()
         yield MlflowClient(uri)
-    except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
+    except LadderError:
+        raise
+    except Exception as error:  # each database and artifact store has exceptions of its own
         cause = _without_secrets(str(error)).partition("\n")[0][:MAX_CAUSE_SHOWN]
         raise LadderError(
             f"Cannot log to MLflow at {_without_secrets(uri)}: {cause} ({URI_VARIABLE} chooses the store.)"

@@ -83,9 +83,8 @@ def _distribution(train: TrainConfig, gpu: bool) -> dict[str, Any]:
                 "activation_checkpointing": train.activation_checkpointing,
             },
         }
-    if train.processes > 1:
-        return {"ddp_backend": "nccl" if gpu else "gloo", "ddp_find_unused_parameters": False}
-    return {}
+    backend = ("nccl" if gpu else "gloo") if train.processes > 1 else None
+    return {"ddp_backend": backend, "ddp_find_unused_parameters": False}
 
 
 def _vllm(rollouts: RolloutsConfig, stop_tokens: Collection[int], max_length: int) -> dict[str, Any]:
@@ -93,7 +92,7 @@ def _vllm(rollouts: RolloutsConfig, stop_tokens: Collection[int], max_length: in
         return {}
     settings = {"use_vllm": True, "generation_kwargs": {"stop_token_ids": sorted(stop_tokens)}}
     if rollouts.url:
-        return settings | {"vllm_mode": "server", "vllm_server_base_url": str(rollouts.url).rstrip("/")}
+        return settings | {"vllm_mode": "server", "vllm_server_base_url": rollouts.url.rstrip("/")}
     return settings | {
         "vllm_mode": "colocate",
         "vllm_gpu_memory_utilization": rollouts.gpu_memory,

@@ -43,6 +43,9 @@ class Checkpoints:
     def newest(self) -> Path | None:
         return next(iter(self._newest_first()), None)
 
+    def newest_intact(self) -> Path | None:
+        return next((path for path in self._newest_first() if not _damage(path)), None)
+
     def set_aside_damaged(self) -> None:
         """Rename checkpoints to `step-N.damaged` until the newest is intact, and clear an unfinished one."""
         remove(self.scratch)

@@ -9,7 +9,7 @@ from transformers import PrinterCallback
 
 from ladder.config import Config
 from ladder.errors import LadderError
-from ladder.models import load_model, load_tokenizer
+from ladder.models import allow_any_input_shape, load_model, load_tokenizer
 from ladder.problems import Variant
 from ladder.sampling.codec import Codec
 from ladder.signals import deferred_signals
@@ -19,6 +19,7 @@ from ladder.training.arguments import grpo_arguments, lora_arguments
 from ladder.training.checkpoints import Checkpoints, read_history
 from ladder.training.curriculum import Curriculum
 from ladder.training.history import History
+from ladder.training.launch import uses_gpu
 from ladder.training.rollouts import Rollouts, reward
 from ladder.training.supervisor import Supervisor
 from ladder.training.trainer import PackedTrainer
@@ -65,7 +66,8 @@ def build_trainer(
     config: Config, variants: Sequence[Variant], solver: Solver, scratch: Path, history: History
 ) -> tuple[PackedTrainer, Rollouts]:
     train = config.train
-    gpu = train.gpus != 0 and torch.cuda.is_available()
+    gpu = uses_gpu(train)
+    allow_any_input_shape()
     # Only frozen weights can be bfloat16: a small update to one is rounded away.
     model = load_model(config.model, torch.bfloat16 if gpu and train.bf16 and train.lora else torch.float32)
     # PEFT stores this as the adapter's base, which may itself be an adapter.

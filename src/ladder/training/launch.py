@@ -42,8 +42,14 @@ def check_hardware(train: TrainConfig) -> None:
         )
 
 
+def uses_gpu(train: TrainConfig) -> bool:
+    import torch
+
+    return train.gpus != 0 and torch.cuda.is_available()
+
+
 def is_first_node(train: TrainConfig) -> bool:
-    return train.nodes == 1 or os.environ.get(NODE_RANK) == "0"
+    return train.nodes == 1 or os.environ.get(NODE_RANK, "0") == "0"
 
 
 def launch(train: TrainConfig, module: str, job: str) -> None:
@@ -88,7 +94,7 @@ def run_launched(work: Callable[[str], None]) -> None:
     threading.Thread(target=_end_with, args=[int(launcher)], daemon=True).start()
     try:
         work(job)
-    except LadderError as error:
+    except (LadderError, OSError) as error:
         Path(fault).write_text(str(error), encoding="utf-8")
         sys.exit(1)
     except KeyboardInterrupt:
@@ -96,7 +102,8 @@ def run_launched(work: Callable[[str], None]) -> None:
 
     import torch.distributed
 
-    torch.distributed.destroy_process_group()
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 def _end_with(launcher: int) -> None:

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from copy import copy
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
+from trl.models.utils import prepare_fsdp
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from ladder.sampling.token_tree import reads_trees
@@ -29,7 +31,8 @@ class PackedTrainer(GRPOTrainer):
 
     def __init__(self, *, model: Any, tokens_per_pass: int, **options: Any) -> None:
         self._tokens_per_pass = tokens_per_pass if reads_trees(model) else 0
-        super().__init__(model=model, **options)
+        with patch("trl.trainer.grpo_trainer.prepare_fsdp", _shard_by_layer):
+            super().__init__(model=model, **options)
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
         model.train()
@@ -102,6 +105,14 @@ class PackedTrainer(GRPOTrainer):
         packs = split_into_packs(sequences, self._tokens_per_pass)
         most = self.accelerator.gather(torch.tensor([len(packs)], device=self.accelerator.device)).max()
         return packs + [[] for _ in range(max(int(most), 1) - len(packs))]
+
+
+def _shard_by_layer(reference: Any, accelerator: Any) -> Any:
+    """TRL shards its reference model as one unit, which every GPU would then gather whole for each pass."""
+    for module in list(reference.modules()):
+        if type(module).__name__ in reference._no_split_modules:
+            prepare_fsdp(module, accelerator)
+    return prepare_fsdp(reference, accelerator)
 
 
 def _sequences(ids: torch.Tensor, mask: torch.Tensor) -> list[Tokens]:

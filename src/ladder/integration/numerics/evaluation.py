@@ -29,6 +29,7 @@ from ladder.integration.undecided import UndecidedError
 MOST_TERMS = 20_000
 _COST_OF_SUMMING = 4
 _ZERO = arb(0)
+_TRUE, _FALSE = arb(1), arb(0)
 
 Reading = Literal["real", "magnitude", "complex"]
 """`real` is NaN wherever any part of the tree is not real. `magnitude` is the same, but takes log(u) for
@@ -65,7 +66,7 @@ _COMPARISONS = {
 
 
 def evaluate(
-    expression: Expression, variable: str, points: Sequence[arb], reading: Reading = "real"
+    expression: Expression, variable: str, points: Sequence[Ball], reading: Reading = "real"
 ) -> list[Ball]:
     """Return a ball for each point. It is not finite where there is no value, or too little precision."""
     return Evaluation({variable: points}, reading).at_each_point(expression)
@@ -215,7 +216,6 @@ class Evaluation:
 
 
 # A condition is a ball too: 1, 0, or NaN where the precision cannot tell.
-_TRUE, _FALSE = arb(1), arb(0)
 
 
 def _both(left: Ball, right: Ball) -> Ball:

@@ -1,0 +1,94 @@
+"""The ways of launching that GPUs use, run on the CPU: FSDP, and one process of its own."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from ladder.config import load_config
+from ladder.stages.flow import run_stages
+from ladder.stages.folder import RunFolder
+from ladder.training.launch import launch
+
+pytestmark = pytest.mark.slow
+
+# accelerate turns FSDP on only for GPUs, and a sharded model cannot sample without vLLM. The rest is real.
+ON_THE_CPU = """
+import os, random
+from accelerate import DistributedType
+from accelerate.state import AcceleratorState, PartialState
+from torch.distributed.fsdp import FSDPModule
+from ladder.sampling.decoding import Decoded
+from ladder.stages.train import Job, _work
+from ladder.training.launch import run_launched
+from ladder.training.rollouts import Rollouts
+
+SHARDED = os.environ["SHARDED"] == "yes"
+set_up = AcceleratorState.__init__
+
+def set_up_with_fsdp(self, *arguments, fsdp_plugin=None, **options):
+    set_up(self, *arguments, fsdp_plugin=fsdp_plugin, **options)
+    if fsdp_plugin:
+        self.distributed_type = PartialState._shared_state["distributed_type"] = DistributedType.FSDP
+        self.fsdp_plugin = fsdp_plugin
+
+def sample(self, jobs, trainer):
+    for model in (trainer.model, trainer.ref_model):
+        assert [isinstance(layer, FSDPModule) for layer in model.model.layers] == [SHARDED] * 2
+    draws = [random.Random(job.seed) for job in jobs]
+    return [Decoded([*d.choices(range(40, 90), k=d.randint(1, 6)), d.choice([0, 50])], [-1.0]) for d in draws]
+
+def work(text):
+    job = Job.model_validate_json(text)
+    train = job.config.train.model_copy(update={"fsdp": SHARDED})
+    job.config = job.config.model_copy(update={"train": train})
+    _work(job)
+
+AcceleratorState.__init__, Rollouts._sample = set_up_with_fsdp, sample
+run_launched(work)
+"""
+
+
+def train(config, out, *overrides):
+    folder = RunFolder(out)
+    run_stages(load_config(config, overrides), folder, ["generate", "train"])
+    [weights] = folder.model.glob("*.safetensors")
+    return [step["metrics"] for step in json.loads(folder.history.read_text())["steps"]], load_file(weights)
+
+
+def test_fsdp_trains_as_plain_processes_do_and_resumes(tiny_config, tmp_path, monkeypatch):
+    (tmp_path / "on_the_cpu.py").write_text(ON_THE_CPU)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr("ladder.stages.train.launch", lambda train, _, job: launch(train, "on_the_cpu", job))
+    overrides = [
+        "train={steps: 4, problems_per_step: 4, group_size: 4, learning_rate: 0.001, kl: 0.1, gpus: 0}",
+        "train.cpu_processes=2",
+        "train.checkpoint_every=2",
+        "train.tokens_per_pass=60",
+        "train.activation_checkpointing=true",
+    ]
+    monkeypatch.setenv("SHARDED", "no")
+    plain, plain_weights = train(tiny_config, tmp_path / "plain", *overrides)
+    monkeypatch.setenv("SHARDED", "yes")
+    sharded, weights = train(tiny_config, tmp_path / "sharded", *overrides)
+    for name in ("model", "checkpoints/step-4"):
+        shutil.rmtree(tmp_path / "sharded" / name)
+    _, resumed_weights = train(tiny_config, tmp_path / "sharded", *overrides)
+
+    for name in ("grad_norm", "kl"):
+        assert [step[name] for step in sharded] == pytest.approx([step[name] for step in plain], rel=1e-2)
+        assert sharded[-1][name] > 0
+    torch.testing.assert_close(weights, plain_weights, atol=1e-3, rtol=0)
+    torch.testing.assert_close(resumed_weights, weights, atol=0, rtol=0)
+
+
+def test_one_launched_process_trains_as_this_one_does(tiny_config, tmp_path, monkeypatch):
+    here, _ = train(tiny_config, tmp_path / "here", "train.gpus=0")
+    monkeypatch.setattr("ladder.stages.train.uses_gpu", lambda _: True)
+    monkeypatch.setattr("ladder.stages.train._work", None)
+
+    launched, _ = train(tiny_config, tmp_path / "launched", "train.gpus=0")
+
+    assert [step["grad_norm"] for step in launched] == pytest.approx([s["grad_norm"] for s in here], rel=1e-2)
