@@ -26,6 +26,7 @@ from pathlib import Path
 from ladder.errors import UnreadableError
 from ladder.grading import DEFAULT_SECONDS, Claim, Grader
 from ladder.integration import verifier
+from ladder.integration.expression import ZERO, substitute
 from ladder.integration.notation import read_answer, read_problem
 from ladder.workers import Failure, Workers
 
@@ -60,13 +61,21 @@ def by_simplify(problem, answer, reference):
     return sympy.simplify(slope - to_sympy(integral.integrand)) == 0
 
 
-def by_math_verify(answer, latex_reference):
-    """It compares with a reference, and gets the answer in the form that it reads best: boxed."""
+def as_boxed_latex(problem, text):
+    """Math-Verify reads only LaTeX and knows no `+ C`, so our grammar translates for it, off the clock."""
+    import sympy
+
+    from ladder.integration.symbolic import to_sympy
+
+    formula = substitute(read_answer(text, read_problem(problem))[0], {"C": ZERO})
+    return f"\\boxed{{{sympy.latex(to_sympy(formula), inv_trig_style='full')}}}"
+
+
+def by_math_verify(answer, reference):
     import math_verify
 
     logging.disable()
-    boxed = answer if "\\boxed" in answer else f"\\boxed{{{answer.strip().strip('$')}}}"
-    gold, found = (math_verify.parse(text, parsing_timeout=None) for text in (latex_reference, boxed))
+    gold, found = (math_verify.parse(text, parsing_timeout=None) for text in (reference, answer))
     return math_verify.verify(gold, found, timeout_seconds=None)
 
 
@@ -74,11 +83,7 @@ def judge(task):
     """Run in a worker. Returns whether the answer was accepted, and the seconds of processor time."""
     checker, problem, answer, reference = task
     if checker == "Math-Verify":
-        import sympy
-
-        from ladder.integration.symbolic import to_sympy
-
-        reference = f"${sympy.latex(to_sympy(read_answer(reference, read_problem(problem))[0]))}$"
+        answer, reference = (as_boxed_latex(problem, text) for text in (answer, reference))
     start = time.process_time()
     if checker == "Math-Verify":
         accepted = by_math_verify(answer, reference)
