@@ -47,9 +47,8 @@ def values(tree):
 @given(SMOOTH_TREE, st.sampled_from(["x/10**30", "sin(x)/1000", "exp(-x**2)", "x*exp(-200)"]))
 def test_a_function_is_an_antiderivative_of_its_derivative_until_it_is_perturbed(tree, perturbation):
     assume(any(value.is_finite() and abs(value) < 1e30 for value in values(tree)))
-    slope = to_sympy(tree).diff(
-        to_sympy(X)
-    )  # SymPy's derivative, so that ours is not checked against itself.
+    # SymPy's derivative, so that ours is not checked against itself.
+    slope = to_sympy(tree).diff(to_sympy(X))
     # SymPy's simplifications may widen the domain, which adding 0*F undoes.
     problem = f"integrate({slope} + 0*({show(tree)}), x)"
     assert verify(problem, show(tree)).verdict == "correct"
