@@ -99,6 +99,11 @@ def run_launched(work: Callable[[str], None]) -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    except RuntimeError:
+        # A peer that saw the launcher go first has closed its connections.
+        if os.getppid() != int(launcher):
+            os._exit(1)
+        raise
 
     import torch.distributed
 
