@@ -1,4 +1,5 @@
 import socket
+import subprocess
 
 import pytest
 from mlflow import MlflowClient
@@ -47,6 +48,16 @@ def test_a_run_that_goes_on_logs_each_step_once(tmp_path):
         2,
         3,
     ]
+
+
+def test_runs_that_start_together_share_a_new_store(ladder_command, tiny_config, tmp_path):
+    runs = [
+        subprocess.Popen([ladder_command, "generate", tiny_config, "--out", tmp_path / name]) for name in "ab"
+    ]
+
+    assert [run.wait() for run in runs] == [0, 0]
+    experiment = client(tmp_path).get_experiment_by_name("ladder").experiment_id
+    assert {run.info.run_name for run in client(tmp_path).search_runs([experiment])} == {"a", "b"}
 
 
 def test_a_failing_artifact_store_is_a_warning_during_training(tmp_path, monkeypatch, caplog):

@@ -1,11 +1,12 @@
 """Finds MLflow's store: the one that `MLFLOW_TRACKING_URI` names, or else SQLite in a given folder."""
 
+import fcntl
 import os
 import re
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,16 +26,22 @@ def store_uri(home: Path) -> str:
 
 
 @contextmanager
-def connected(home: Path) -> Iterator["MlflowClient"]:
-    """Yield a client, and turn whatever goes wrong with the store into a `LadderError`."""
+def connected(home: Path, *, alone: bool = False) -> Iterator["MlflowClient"]:
+    """Yield a client, and turn whatever goes wrong with the store into a `LadderError`.
+
+    Runs that start together would each create the embedded store's tables. With `alone` they take turns.
+    """
     from mlflow import MlflowClient
 
     uri = store_uri(home)
     try:
-        if not os.environ.get(URI_VARIABLE):
-            # MLflow would retry an unwritable file for minutes.
-            (home / "mlflow.db").touch()
-        yield MlflowClient(uri)
+        with ExitStack() as stack:
+            if not os.environ.get(URI_VARIABLE):
+                # MLflow would retry an unwritable file for minutes.
+                (home / "mlflow.db").touch()
+                if alone:
+                    fcntl.flock(stack.enter_context((home / ".mlflow.lock").open("w")), fcntl.LOCK_EX)
+            yield MlflowClient(uri)
     except LadderError:
         raise
     except Exception as error:  # each database and artifact store has exceptions of its own

@@ -86,7 +86,7 @@ class Tracker:
 @contextmanager
 def track(config: Config, *, home: Path, name: str, link: Path) -> Iterator[Tracker]:
     """Go on with the MLflow run that `link` names, or start one. Its status says how the block ended."""
-    with connected(home) as client:
+    with connected(home, alone=True) as client:
         run_id = _linked_run(client, link) or _create_run(client, config, home, name)
         write_record(link, Link(run_id=run_id))
         client.update_run(run_id, status="RUNNING")
@@ -120,9 +120,7 @@ def _linked_run(client: "MlflowClient", link: Path) -> str | None:
 def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -> str:
     from mlflow.entities import Param
 
-    title = config.tracking.experiment
-    found = client.get_experiment_by_name(title)
-    experiment = found.experiment_id if found else client.create_experiment(title, artifact_location(home))
+    experiment = _experiment(client, config.tracking.experiment, home)
     tags: dict[str, Any] = {f"version.{library}": version(library) for library in LIBRARIES}
     tags["mlflow.loggedArtifacts"] = json.dumps([{"path": SAMPLES, "type": "table"}])
     run_id = str(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
@@ -130,3 +128,16 @@ def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -
     parameters = [Param(key, str(value)[:MAX_PARAMETER_LENGTH]) for key, value in settings.items()]
     client.log_batch(run_id, params=parameters, synchronous=True)
     return run_id
+
+
+def _experiment(client: "MlflowClient", title: str, home: Path) -> str:
+    from mlflow.exceptions import MlflowException
+
+    if not (found := client.get_experiment_by_name(title)):
+        try:
+            return client.create_experiment(title, artifact_location(home))
+        except MlflowException:
+            # On a server, a run that started at the same moment may have made it.
+            if not (found := client.get_experiment_by_name(title)):
+                raise
+    return str(found.experiment_id)
