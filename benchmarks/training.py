@@ -3,8 +3,8 @@
     python benchmarks/training.py                    # stock against ladder
     python benchmarks/training.py --curriculum       # live against uniform draws, over three seeds
 
-Every arm runs alone, in a process of its own, on the same model, variants, batch, adapter, loss, verifier
-and cores. The clock starts once the model is loaded, and stops while the test set is evaluated.
+Every arm runs alone, in a process of its own, on the same model, variants, batch, adapter, loss, schedule,
+verifier and cores. The clock starts once the model is loaded, and stops while the test set is evaluated.
 """
 
 import argparse
@@ -182,14 +182,7 @@ def measure(name, options, seed, *overrides, every, stop_at_target=True, cutoff=
 def against_stock(options):
     seed, every = options.seeds[0], options.every or 2
     ours = measure("ladder", options, seed, every=every)
-    stock = measure(
-        "stock",
-        options,
-        seed,
-        "train.steps=1000",
-        every=every,
-        cutoff=options.cutoff * ours.seconds_to_target(),
-    )
+    stock = measure("stock", options, seed, every=every, cutoff=options.cutoff * ours.seconds_to_target())
     steps = min(len(ours.seconds), len(stock.seconds))
     arms = {
         name: {

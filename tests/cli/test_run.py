@@ -25,7 +25,7 @@ def test_a_dry_run_prints_the_config_and_writes_nothing(ladder_cli, tmp_path):
     result = ladder_cli("run", "demo", "--set", "train.steps=3", "--dry-run", cwd=tmp_path)
 
     assert yaml.safe_load(result.stdout)["train"]["steps"] == 3
-    assert "16 roots and 100 test problems" in result.stderr
+    assert "32 roots and 100 test problems" in result.stderr
     assert not list(tmp_path.iterdir())
 
 

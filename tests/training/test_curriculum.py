@@ -48,6 +48,18 @@ def test_a_variant_that_was_too_hard_comes_back():
     assert shares_at(60, variants, tallies)["hard"] > 0.4
 
 
+def test_a_variant_that_is_never_solved_does_not_take_over_from_nearly_mastered_ones():
+    variants = [variant("odd"), *(variant(f"usual{n}") for n in range(40))]
+    curriculum = Curriculum(variants, problems_per_step=1, seed=0)
+    for step in (1, 2, 3):
+        for each in variants:
+            curriculum.observe(step, each, solved=0 if each.id == "odd" else 7, attempts=8)
+
+    rates = curriculum.estimates(4)
+
+    assert rates["odd"] < (1 - rates["usual0"]) / 2
+
+
 def test_a_parent_is_drawn_once_its_children_are_mastered():
     variants = [
         variant("ready", length=60),

@@ -15,9 +15,9 @@ prompt:
     {problem} =
   max_new_tokens: 40
 variants:
-  per_root: 18
+  per_root: 10
   depth: 2
-  per_prompt: 9
+  per_prompt: 5
   temperatures: [0.8, 1.0]
   writer:
     # A small writer imitates its examples, so they have to look like the roots. Most end in a single term:

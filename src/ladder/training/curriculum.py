@@ -29,6 +29,8 @@ class Tally:
     failed: float
     step: int
     mastered: bool = False
+    misses: float = 0.0
+    """The latest groups in a row that had no right answer."""
 
 
 class Curriculum:
@@ -39,7 +41,8 @@ class Curriculum:
     - One whose last group was all right is retired: it is drawn only when little else is left.
     - Failures fade with time, as the policy improves, so one that was too hard comes back.
     - With little evidence of its own, a variant is expected to go as variants of its length lately have,
-      or nearly as well as its children. The draws therefore start with the shortest and climb.
+      or nearly as well as its children. The draws therefore start with the shortest and climb. Each group
+      in a row without a right answer halves that hope, or odd variants would take over as the rest is learnt.
     - A root is drawn by the best weight in its tree, whatever the tree's size, and less often once it has
       been drawn in the step.
 
@@ -77,7 +80,11 @@ class Curriculum:
     def observe(self, step: int, variant: Variant, *, solved: int, attempts: int) -> None:
         before = self._faded(variant, step)
         self.tallies[variant.id] = Tally(
-            before.solved / 2 + solved, before.failed / 2 + attempts - solved, step, solved == attempts
+            before.solved / 2 + solved,
+            before.failed / 2 + attempts - solved,
+            step,
+            mastered=solved == attempts,
+            misses=0 if solved else before.misses + 1,
         )
 
     def estimates(self, step: int) -> dict[str, float]:
@@ -86,8 +93,9 @@ class Curriculum:
         children: dict[str | None, list[float]] = defaultdict(list)
         band_rates = self._band_rates(step)
         for variant in sorted(self._variants, key=lambda variant: -variant.depth):
-            prior = max(band_rates[_band(variant)], CLIMB * fmean(children[variant.id] or [0]))
             tally = self._faded(variant, step)
+            prior = max(band_rates[_band(variant)], CLIMB * fmean(children[variant.id] or [0]))
+            prior *= 0.5**tally.misses
             rates[variant.id] = 1.0 if tally.mastered else _rate(tally.solved, tally.failed, prior)
             children[variant.parent].append(rates[variant.id])
         return rates
@@ -110,7 +118,7 @@ class Curriculum:
     def _faded(self, variant: Variant, step: int) -> Tally:
         tally = self.tallies.get(variant.id, Tally(0, 0, step))
         fade = 0.5 ** ((step - tally.step) / self._half_life)
-        return Tally(tally.solved, tally.failed * fade, step, tally.mastered)
+        return Tally(tally.solved, tally.failed * fade, step, tally.mastered, tally.misses * fade)
 
     def _draw_live(self, step: int) -> list[Variant]:
         rng = random.Random(derive_seed(self._seed, "curriculum", step))
