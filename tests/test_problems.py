@@ -64,6 +64,17 @@ def test_every_bad_row_is_reported_at_once(load):
         load("a.txt", "sin(\nx\nx +* 2\n")
 
 
+def test_a_pattern_reads_its_files_in_order_and_a_folder_is_told_to_be_one(load, tmp_path):
+    domain = load_domain("integration")
+    whole = load("whole.txt", CLEAN)
+    for year, line in zip((2024, 2025), CLEAN.splitlines(), strict=True):
+        (tmp_path / f"{year}.txt").write_text(line)
+
+    assert load_problems(f"{tmp_path}/202?.txt", domain) == whole
+    with pytest.raises(LadderError, match=r"is a folder\. Name a file, or a pattern"):
+        load_problems(str(tmp_path), domain)
+
+
 def test_the_demos_sets_share_no_term():
     domain = load_domain("integration")
     train, tune, test = (

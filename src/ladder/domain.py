@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from ladder.errors import LadderError
 
@@ -104,6 +104,17 @@ class Domain(Protocol):
 
     def rewrite(self, problem: str) -> Sequence[Rewrite]:
         """Return the easier problems that rules can make of this one."""
+
+
+@runtime_checkable
+class Typesetter(Protocol):
+    """What a domain may add, for the report to show mathematics in place of plain text."""
+
+    def typeset(self, problem: str, answer: str | None = None) -> str:
+        """Return the problem, or else the answer to it, as a MathML element with all text escaped.
+
+        Raise `UnreadableError` for text that cannot be read.
+        """
 
 
 @cache

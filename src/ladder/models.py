@@ -72,6 +72,14 @@ def load_model(model: str, dtype: "torch.dtype", *, merge: bool = True) -> "PreT
     return loaded
 
 
+def save_merged(adapter: str, out: Path) -> None:
+    """Write an adapter and its base as one plain model."""
+    import torch
+
+    load_model(adapter, torch.float32).save_pretrained(out)
+    load_tokenizer(adapter).save_pretrained(out)
+
+
 def allow_any_input_shape() -> None:
     """On an H100 or B200, attention defaults to cuDNN, which builds and keeps a graph for each new shape."""
     import torch

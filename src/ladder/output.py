@@ -33,6 +33,11 @@ class _ConsoleHandler(logging.Handler):
         console.print(line, style="yellow" if warning else None, soft_wrap=True)
 
 
+def printable(text: str) -> str:
+    """Spell out control characters, with which a model's text could take over the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def configure_output() -> None:
     for name, value in LIBRARY_SETTINGS.items():
         os.environ.setdefault(name, value)

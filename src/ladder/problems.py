@@ -1,5 +1,6 @@
 """Problems and their variants, and the reading of users' problem files."""
 
+from glob import glob
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,9 @@ class Problem(Record):
     id: str
     problem: str
     answer: str | None = None
+
+    def without_answer(self) -> "Problem":
+        return Problem(id=self.id, problem=self.problem)
 
 
 class Variant(Record):
@@ -43,29 +47,41 @@ class Variant(Record):
 
 
 def load_problems(source: str, domain: Domain) -> list[Problem]:
-    """Read a shipped set by its name, or else a file. Every bad row is reported at once."""
-    path = domain.problem_sets.get(source) or Path(source).expanduser()
-    if not path.exists():
-        shipped = ", ".join(sorted(domain.problem_sets)) or "none"
-        raise LadderError(f"{source} is neither a file nor a shipped problem set (shipped: {shipped}).")
+    """Read a shipped set by its name, a file, or the files that match a pattern.
 
+    Every bad row is reported at once.
+    """
+    paths = _files(source, domain)
     problems: list[Problem] = []
-    lines: dict[str, int] = {}
+    taken: dict[str, tuple[Path, int]] = {}
     faults: list[str] = []
-    for position, row in enumerate(read_rows(path), start=1):
-        name = row.cells.get("id") or str(position)
-        if lines.setdefault(name, row.line) != row.line:
-            faults.append(f"{path}, line {row.line}: the id {name!r} is taken by line {lines[name]}.")
+    for position, (path, row) in enumerate(((p, row) for p in paths for row in read_rows(p)), start=1):
+        name, where = row.cells.get("id") or str(position), f"{path}, line {row.line}"
+        owner, line = taken.setdefault(name, (path, row.line))
+        if (owner, line) != (path, row.line):
+            faults.append(
+                f"{where}: the id {name!r} is taken by line {line}{f' of {owner}' * (owner != path)}."
+            )
         try:
             text = domain.read(row.cells["problem"])
             problems.append(Problem(id=name, problem=text, answer=row.cells.get("answer") or None))
         except UnreadableError as error:
-            faults.append(f"{path}, line {row.line}: cannot read {row.cells['problem'][:80]!r}: {error}")
+            faults.append(f"{where}: cannot read {row.cells['problem'][:80]!r}: {error}")
         if len(faults) >= MAX_FAULTS_SHOWN:
-            faults.append("The rest of the file was not checked.")
+            faults.append("The rest was not checked.")
             break
     if faults:
         raise LadderError("\n".join(faults))
     if not problems:
-        raise LadderError(f"{path} holds no problems.")
+        raise LadderError(f"{source} holds no problems.")
     return problems
+
+
+def _files(source: str, domain: Domain) -> list[Path]:
+    path = domain.problem_sets.get(source) or Path(source).expanduser()
+    if path.is_dir():
+        raise LadderError(f"{source} is a folder. Name a file, or a pattern such as '{path / '*.jsonl'}'.")
+    if paths := [path] if path.exists() else sorted(map(Path, glob(str(path)))):  # noqa: PTH207
+        return paths
+    shipped = ", ".join(sorted(domain.problem_sets)) or "none"
+    raise LadderError(f"{source} is neither a file nor a shipped problem set (shipped: {shipped}).")

@@ -9,6 +9,7 @@ from typing import Self
 from ladder.answers import extract_answer, is_well_formed
 from ladder.config import Config
 from ladder.domain import Verdict, load_domain
+from ladder.graded import Graded
 from ladder.grading import Claim, Grader
 from ladder.problems import Problem
 from ladder.prompts import fill
@@ -22,6 +23,18 @@ class Attempt:
     answer: str | None
     well_formed: bool
     verdict: Verdict
+
+    def graded(self, problem: Problem) -> Graded:
+        return Graded(
+            id=problem.id,
+            problem=problem.problem,
+            completion=self.completion.text,
+            answer=self.answer,
+            verdict=self.verdict.verdict,
+            reason=self.verdict.reason,
+            truncated=self.completion.truncated,
+            tokens=self.completion.tokens,
+        )
 
 
 class Solver:
@@ -106,6 +119,11 @@ class Solver:
             [graded(problem, *pair) for pair in zip(group, group_answers, strict=True)]
             for problem, group, group_answers in zip(problems, groups, answers, strict=True)
         ]
+
+    def regrade(self, problems: Sequence[Problem], rows: Sequence[Graded]) -> list[Graded]:
+        """Grade one stored attempt at each problem again, with its official answer added or withheld."""
+        groups = self.grade(problems, [[Completion(r.completion, r.truncated, r.tokens)] for r in rows])
+        return [attempt.graded(problem) for problem, [attempt] in zip(problems, groups, strict=True)]
 
     def _answer(self, completion: Completion) -> str | None:
         return extract_answer(completion.text, style=self._prompt.style, truncated=completion.truncated)

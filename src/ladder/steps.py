@@ -3,6 +3,9 @@
 from pydantic import BaseModel, ConfigDict
 
 from ladder.domain import Outcome
+from ladder.graded import Graded
+
+TEST_ACCURACY = "test/accuracy"
 
 
 class Sample(BaseModel):
@@ -24,3 +27,5 @@ class Step(BaseModel):
     step: int
     metrics: dict[str, float]
     samples: tuple[Sample, ...] = ()
+    tries: tuple[Graded, ...] = ()
+    """In test-time RL, the attempts at the target."""

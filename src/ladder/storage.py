@@ -1,10 +1,11 @@
 """Files that appear whole or not at all, and the versioned records that they hold."""
 
+import fcntl
 import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -46,6 +47,21 @@ def publish(scratch: Path, path: Path) -> None:
     if path.is_dir():
         remove(path)
     scratch.replace(path)
+
+
+@contextmanager
+def locked(folder: Path, *, busy: str, shared: bool = False) -> Iterator[None]:
+    """Make the folder and hold it, alone or with other sharers. If it is held, `busy` is the error."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = stack.enter_context((folder / ".lock").open("w+"))
+            fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LadderError(busy) from None
+        except OSError as error:
+            raise LadderError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+        yield
 
 
 def remove(path: Path) -> None:

@@ -30,12 +30,26 @@ def test_a_dry_run_prints_the_config_and_writes_nothing(ladder_cli, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("preset", "said"), [("llama-3b", "10 roots and 100 test problems"), ("mit-bee", "exams of 2010 to 2024")]
+)
+def test_the_papers_presets_pass_a_dry_run_which_says_what_they_have_or_need(
+    ladder_cli, tmp_path, preset, said
+):
+    result = ladder_cli("run", preset, "--dry-run", cwd=tmp_path)
+
+    assert result.returncode == 0
+    assert said in result.stderr
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["missing.yaml"], "missing.yaml is neither a file nor a preset"),
         (["smoke", "--set", "data.train=missing.csv"], "missing.csv is neither a file nor"),
         (["smoke", "--set", "train.stepz=1"], "Did you mean 'train.steps'?"),
         (["smoke", "--set", "data.test=empty.txt"], "empty.txt holds no problems"),
+        (["mit-bee"], "--set data.test=FILE). A file is JSON Lines or CSV"),
+        (["smoke", "--seeds", "one"], "--seeds takes whole numbers"),
         (["smoke", "--out", "empty.txt/run"], "Cannot write to empty.txt/run"),
         pytest.param(["smoke", "--set", "model=./models/missing"], "models/missing", marks=pytest.mark.slow),
     ],

@@ -19,13 +19,24 @@ def test_every_preset_loads_and_survives_being_printed(preset, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["llama-3b", "mit-bee"])
-def test_the_papers_presets_have_its_objective_and_ask_for_problems(preset):
+def test_the_papers_presets_have_its_objective(preset):
     train = load_config(preset, OWN_DATA).train
 
     assert (train.loss, train.kl, train.lora, train.curriculum) == ("grpo", 0.001, None, "uniform")
     assert train.problems_per_step / train.updates_per_step == 16
-    with pytest.raises(LadderError, match=r"--set data\.train=.*\n.*--set data\.test="):
-        load_config(preset)
+
+
+def test_a_file_extends_a_preset_key_by_key(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: smoke\ntrain: {lora: {rank: 2}}\n")
+
+    assert load_config(tmp_path / "mine.yaml") == load_config("smoke", ["train.lora.rank=2"])
+    with pytest.raises(LadderError, match="extends 'smoky', which is not a preset"):
+        load_config({"extends": "smoky"})
+
+
+def test_ttrls_batch_must_divide_too():
+    with pytest.raises(LadderError, match=r"under ttrl, problems_per_step \(3\) must be a multiple of the 2"):
+        load_config("smoke", ["train.gpus=2", "ttrl.problems_per_step=3"])
 
 
 def test_an_override_wins_and_leaves_the_rest_of_its_section():
@@ -58,7 +69,6 @@ def test_an_override_of_text_is_not_read_as_yaml(text):
         ("train.updates_per_step=3", "updates_per_step (3) must divide the 16 attempts"),
         ("train.fsdp=true", "fsdp needs two or more GPUs"),
         ("foo={1: 2}", "Unknown config key 'foo.1'"),
-        ("ttrl.enabled=true", "no test-time RL"),
     ],
 )
 def test_a_bad_setting_is_named_with_its_cause(override, message):

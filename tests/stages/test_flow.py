@@ -16,6 +16,11 @@ def rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def whole_runs(client):
+    runs = client.search_runs([client.get_experiment_by_name("ladder").experiment_id])
+    return [run for run in runs if "arm" not in run.data.params]
+
+
 def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path):
     out = tmp_path / "runs" / "first"
 
@@ -35,7 +40,7 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
     }
 
     client = MlflowClient(f"sqlite:///{tmp_path}/runs/mlflow.db")
-    [run] = client.search_runs([client.get_experiment_by_name("ladder").experiment_id])
+    [run] = whole_runs(client)
     assert (run.info.run_name, run.info.status, run.data.params["train.steps"]) == ("first", "FINISHED", "2")
     assert run.data.metrics["ladder/accuracy"] == stored["scores"]["ladder"]["accuracy"]
     assert run.data.metrics["funnel/kept"] == stored["funnel"]["statuses"]["kept"]
@@ -47,6 +52,7 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
         "seconds/updating",
     }
     assert set(client.load_table(run.info.experiment_id, "samples.json")["step"]) == {1, 2}
+    assert "report.html" in {file.path for file in client.list_artifacts(run.info.run_id)}
     assert "model/adapter_model.safetensors" in {
         f.path for f in client.list_artifacts(run.info.run_id, "model")
     }
@@ -55,14 +61,14 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
 def test_a_second_run_does_only_what_is_missing(tiny_config, tmp_path, monkeypatch):
     first = ladder.run(tiny_config, out=tmp_path / "run")
     (tmp_path / "run/evaluation/ladder.jsonl").unlink()
-    for stage in ("generate", "screen", "train"):
+    for stage in ("generate", "screen", "run_trainings"):
         monkeypatch.setattr(flow, stage, None)
     base = (tmp_path / "run/evaluation/base.jsonl").stat().st_mtime_ns
 
     assert ladder.run(tiny_config, out=tmp_path / "run", overrides=["verifier.workers=2"]) == first
     assert (tmp_path / "run/evaluation/base.jsonl").stat().st_mtime_ns == base
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
-    [run] = client.search_runs([client.get_experiment_by_name("ladder").experiment_id])
+    [run] = whole_runs(client)
     assert [point.step for point in client.get_metric_history(run.info.run_id, "loss")] == [1, 2]
 
 
@@ -77,7 +83,7 @@ def test_the_same_variants_can_be_trained_on_again_in_a_new_mlflow_run(tiny_conf
     assert ladder.run(tiny_config, out=out, overrides=changed).training.steps == 1
     assert (out / "model/model.safetensors").exists()
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
-    runs = client.search_runs([client.get_experiment_by_name("ladder").experiment_id])
+    runs = whole_runs(client)
     assert sorted(run.data.params["train.steps"] for run in runs) == ["1", "2"]
 
 

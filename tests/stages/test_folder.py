@@ -61,6 +61,20 @@ def test_how_problems_are_solved_outdates_only_variants_that_were_probed(folder)
         claim(folder, "variants.growth=probed", "prompt.max_new_tokens=7")
 
 
+def test_settings_of_ttrl_and_of_sampling_outdate_only_their_own_results(folder):
+    for path in (folder.attacks / "1" / "result.json", folder.samples("base"), folder.arm("base")):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+    claim(folder, "ttrl.enabled=true", "controls.roots_only=true", "evaluation.every=2")
+    with pytest.raises(LadderError, match=r"made again: ttrl\.$"):
+        claim(folder, "ttrl.steps=3")
+    with pytest.raises(LadderError, match=r"made again: evaluation/samples\.$"):
+        claim(folder, "evaluation.samples=3")
+    with pytest.raises(LadderError, match=r"made again: ttrl\.$"):
+        claim(folder, "train.kl=1")
+
+
 def test_problem_files_are_compared_by_content(tmp_path):
     folder = RunFolder(tmp_path / "run")
     for name in ("a.txt", "b.txt"):

@@ -155,7 +155,7 @@ def on_train_end(self, args, state, control, model, **_):
     mine = Path(__file__).with_name(f"rank-{os.environ['RANK']}")
     trained = {name: p.detach() for name, p in model.named_parameters() if p.requires_grad}
     save_file(trained, mine.with_suffix(".weights"))
-    mine.with_suffix(".json").write_text(self._history().model_dump_json(include={"tallies"}))
+    mine.with_suffix(".json").write_text(self.history().model_dump_json(include={"tallies"}))
 
 Supervisor.on_train_end = on_train_end
 run_launched(lambda job: _work(Job.model_validate_json(job)))

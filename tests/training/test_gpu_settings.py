@@ -9,9 +9,11 @@ from trl.generation.vllm_generation import VLLMGeneration
 
 from ladder.config import load_config
 from ladder.errors import LadderError
-from ladder.problems import Variant
+from ladder.problems import Problem, Variant
 from ladder.solver import Solver
+from ladder.steps import Step
 from ladder.training.arguments import grpo_arguments
+from ladder.training.exam import Examiner
 from ladder.training.grpo import build_trainer
 from ladder.training.history import History
 from ladder.training.launch import check_hardware
@@ -59,9 +61,10 @@ def test_a_reasoning_models_rollouts_from_trls_vllm_client_are_graded_and_traine
         "hm</think>no idea</s>",
         "<ANSWER>x**2</ANSWER> but wait",
     ]
-    calls = []
+    calls, temperatures = [], []
 
-    def generate(prompts, n, **_):
+    def generate(prompts, n, temperature, **_):
+        temperatures.append(temperature)
         calls.append(f"generate {len(prompts)} x {n}")
         completions = [trainer.processing_class.encode(reply) for reply in replies]
         logprobs = [[[-0.5]] * len(tokens) for tokens in completions]
@@ -87,3 +90,11 @@ def test_a_reasoning_models_rollouts_from_trls_vllm_client_are_graded_and_traine
     assert group.rewards == [1.05, 0.05, 0, 0]
     assert [attempt.completion.truncated for attempt in group.attempts] == [False, False, False, True]
     assert trainer.state.log_history[0]["grad_norm"] > 0
+
+    # An exam after the last step sees the last weights, and decodes greedily.
+    del calls[:], replies[1:]
+    with Solver(config) as solver:
+        examiner = Examiner(config, trainer, solver, rollouts.codec, target=Problem(id="t", problem="x + x"))
+        step = examiner.examine(Step(step=2, metrics={}), rollouts.latest)
+    assert calls == ["sync", "generate 1 x 1"]
+    assert (temperatures, [row.verdict for row in step.tries]) == ([1, 1, 0], ["correct"])

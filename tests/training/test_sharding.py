@@ -23,7 +23,7 @@ from torch.distributed.fsdp import FSDPModule
 from ladder.sampling.decoding import Decoded
 from ladder.stages.train import Job, _work
 from ladder.training.launch import run_launched
-from ladder.training.rollouts import Rollouts
+from ladder.training import rollouts
 
 SHARDED = os.environ["SHARDED"] == "yes"
 set_up = AcceleratorState.__init__
@@ -34,7 +34,7 @@ def set_up_with_fsdp(self, *arguments, fsdp_plugin=None, **options):
         self.distributed_type = PartialState._shared_state["distributed_type"] = DistributedType.FSDP
         self.fsdp_plugin = fsdp_plugin
 
-def sample(self, jobs, trainer):
+def sample(trainer, jobs, **_):
     for model in (trainer.model, trainer.ref_model):
         assert [isinstance(layer, FSDPModule) for layer in model.model.layers] == [SHARDED] * 2
     draws = [random.Random(job.seed) for job in jobs]
@@ -46,7 +46,7 @@ def work(text):
     job.config = job.config.model_copy(update={"train": train})
     _work(job)
 
-AcceleratorState.__init__, Rollouts._sample = set_up_with_fsdp, sample
+AcceleratorState.__init__, rollouts.sample_policy = set_up_with_fsdp, sample
 run_launched(work)
 """
 
@@ -86,7 +86,7 @@ def test_fsdp_trains_as_plain_processes_do_and_resumes(tiny_config, tmp_path, mo
 
 def test_one_launched_process_trains_as_this_one_does(tiny_config, tmp_path, monkeypatch):
     here, _ = train(tiny_config, tmp_path / "here", "train.gpus=0")
-    monkeypatch.setattr("ladder.stages.train.uses_gpu", lambda _: True)
+    monkeypatch.setattr("ladder.stages.train.needs_launch", lambda _: True)
     monkeypatch.setattr("ladder.stages.train._work", None)
 
     launched, _ = train(tiny_config, tmp_path / "launched", "train.gpus=0")

@@ -6,14 +6,14 @@ from typing import NoReturn
 
 import typer
 
-from ladder.cli.run import command
+from ladder.cli.run import command, report, run, ttrl
 from ladder.cli.screen import screen
+from ladder.cli.solve import solve
 from ladder.cli.tree import tree
 from ladder.cli.verify import verify
 from ladder.errors import LadderError
 from ladder.output import configure_output
 from ladder.progress import console
-from ladder.stages.flow import EVERY_STAGE
 
 app = typer.Typer(
     help="A language model teaches itself problems that it cannot yet solve.",
@@ -21,14 +21,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command("run", help="Write variants, train on them, and score the model before and after.")(
-    command(EVERY_STAGE)
-)
+app.command()(run)
 app.command("generate", help="Write and screen the variants.")(command(["generate"]))
 app.command("train", help="Train, after writing the variants if there are none yet.")(
     command(["generate", "train"])
 )
-app.command("evaluate", help="Score the model, and the trained one if there is one.")(command(["evaluate"]))
+app.command("evaluate", help="Score any model or endpoint, and what the run has trained.")(
+    command(["evaluate"])
+)
+app.command()(ttrl)
+app.command()(report)
+app.command()(solve)
 app.command()(tree)
 app.command()(screen)
 app.command()(verify)

@@ -1,4 +1,4 @@
-"""Prints the end of a run: the scores before and after, and where to look next."""
+"""Prints the end of a run: the scores of its arms, and where to look next."""
 
 import logging
 
@@ -6,30 +6,71 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Column, Table
 
+from ladder.evaluation.arms import BASE, LADDER
+from ladder.evaluation.scores import Score
 from ladder.stages.folder import RunFolder
+from ladder.stages.repeats import Repeats
 from ladder.stages.summary import Summary
 from ladder.tracking.store import ui_hint
 
-LABELS = {"base": "before (base)", "ladder": "after (ladder)"}
+LABELS = {BASE: "before (base)", LADDER: "after (ladder)"}
 
 log = logging.getLogger(__name__)
 
 
 def print_results(summary: Summary, folder: RunFolder) -> None:
-    out = Console(markup=False, highlight=False, emoji=False)
+    out = _console()
     if summary.scores:
-        headings = ("Accuracy", "Solved", "Unverifiable", "Cut off")
-        table = Table("", *(Column(heading, justify="right") for heading in headings), box=SIMPLE_HEAD)
+        table = _table("Accuracy", "95% interval", "Solved", "Not solved")
         for arm, score in summary.scores.items():
-            solved = f"{score.correct} of {score.problems}"
-            table.add_row(
-                LABELS[arm], f"{score.accuracy:.1%}", solved, str(score.unverifiable), str(score.truncated)
-            )
+            solved, interval = f"{score.correct} of {score.problems}", _range(score.interval)
+            table.add_row(LABELS.get(arm, arm), f"{score.accuracy:.1%}", interval, solved, _misses(score))
+            for k in sorted({1, max(score.pass_at)}) if score.pass_at else ():
+                sampled = score.pass_at[k]
+                table.add_row(f"  pass@{k}", f"{sampled.value:.1%}", _range(sampled.interval))
         out.print(table)
+    for pair in summary.comparisons:
+        out.print(
+            f"{pair.arm} against {pair.against}: {100 * pair.difference:+.1f} points "
+            f"({pair.gained} gained, {pair.lost} lost, paired p = {pair.p_value:.2g})",
+            soft_wrap=True,
+        )
     for note in summary.notes:
         log.warning("%s", note)
     if summary.funnel and summary.funnel.writers:
         writers = ", ".join(f"{count} by {writer}" for writer, count in summary.funnel.writers.items())
         out.print(f"Variants: {writers}", soft_wrap=True)
     out.print(f"Results:  {folder.path}", soft_wrap=True)
+    out.print(f"Report:   {folder.report}", soft_wrap=True)
     out.print(f"MLflow:   {ui_hint(folder.parent)}", soft_wrap=True)
+
+
+def print_repeats(repeats: Repeats) -> None:
+    seeds = dict.fromkeys(seed for spread in repeats.scores.values() for seed in spread.accuracy)
+    table = _table(*(f"Seed {seed}" for seed in seeds), "Mean", "Deviation")
+    for arm, spread in repeats.scores.items():
+        figures = (*map(spread.accuracy.get, seeds), spread.mean, spread.deviation)
+        table.add_row(arm, *("" if figure is None else f"{figure:.1%}" for figure in figures))
+    _console().print(table)
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def _table(*headings: str) -> Table:
+    return Table("", *(Column(heading, justify="right") for heading in headings), box=SIMPLE_HEAD)
+
+
+def _range(interval: tuple[float, float]) -> str:
+    return f"{100 * interval[0]:.1f} to {100 * interval[1]:.1f}"
+
+
+def _misses(score: Score) -> str:
+    counts = {
+        "wrong": score.wrong,
+        "unverifiable": score.unverifiable,
+        "unformatted": score.unformatted,
+        "cut off": score.truncated,
+    }
+    return "\n".join(f"{count} {kind}" for kind, count in counts.items() if count)

@@ -1,56 +1,144 @@
 """`ladder run`, and the commands that do a part of it."""
 
-from collections.abc import Callable, Collection
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ladder.cli.results import print_results
-from ladder.config import load_config
+from ladder.cli.results import print_repeats, print_results
+from ladder.config import Config, load_config
 from ladder.config.loading import PRESETS, to_yaml
+from ladder.errors import LadderError
 from ladder.progress import console
-from ladder.stages.flow import Stage, run_folder, run_stages
-from ladder.stages.plan import plan
+from ladder.stages.flow import Stage, attack_some, every_stage, publish_again, run_folder, run_stages
+from ladder.stages.folder import RunFolder
+from ladder.stages.plan import missing_problems, plan
+from ladder.stages.repeats import repeat, seed_folder
+from ladder.stages.summary import Summary
+
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="PRESET_OR_FILE", help=f"A YAML file, a run's folder, or one of {', '.join(PRESETS)}."
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as train.steps=10."),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The run's folder. An unfinished run goes on.", show_default="runs/NAME"
+    ),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check the settings and problems, print the config, and stop.")
+]
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    source: Source,
+    overrides: Overrides = None,
+    out: Out = None,
+    dry_run: DryRun = False,
+    seeds: Annotated[
+        str | None, typer.Option(metavar="0,1,2", help="Run once with each seed, in DIR/seed-N.")
+    ] = None,
+) -> None:
+    """Write variants, train on them, and score the model before and after."""
+    config, folder = _load(source, overrides, out)
+    stages = every_stage(config)
+    if seeds is None:
+        _work(config, folder, stages, dry_run)
+    elif dry_run:
+        first = _seeds(seeds)[0]
+        _work(config.model_copy(update={"seed": first}), seed_folder(folder.path, first), stages, dry_run)
+    else:
+        print_repeats(repeat(config, _seeds(seeds), folder.path, lambda *own: _run(*own, stages)))
 
 
 def command(stages: Collection[Stage]) -> Callable[..., None]:
     """Return a command that runs those stages."""
 
-    def run(
-        source: Annotated[
-            str,
-            typer.Argument(metavar="PRESET_OR_FILE", help=f"A YAML file, or one of {', '.join(PRESETS)}."),
-        ],
-        overrides: Annotated[
-            list[str] | None,
-            typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as train.steps=10."),
-        ] = None,
-        out: Annotated[
-            Path | None,
-            typer.Option(
-                metavar="DIR", help="The run's folder. An unfinished run goes on.", show_default="runs/NAME"
-            ),
-        ] = None,
-        dry_run: Annotated[
-            bool,
-            typer.Option("--dry-run", help="Check the settings and problems, print the config, and stop."),
-        ] = False,
-    ) -> None:
-        config, folder = load_config(source, overrides or ()), run_folder(source, out)
-        if dry_run:
-            planned = plan(config)
-            folder.check(planned)
-            typer.echo(to_yaml(planned.config), nl=False)
-            console.print(
-                f"{len(planned.roots)} roots and {len(planned.test)} test problems. Nothing was run."
-            )
-            return
-        try:
-            summary = run_stages(config, folder, stages)
-        except (KeyboardInterrupt, SystemExit):
-            console.print("Stopped. The same command goes on from here.")
-            raise
-        print_results(summary, folder)
+    def part(source: Source, overrides: Overrides = None, out: Out = None, dry_run: DryRun = False) -> None:
+        _work(*_load(source, overrides, out), stages, dry_run)
 
-    return run
+    return part
+
+
+def ttrl(
+    source: Source,
+    overrides: Overrides = None,
+    out: Out = None,
+    dry_run: DryRun = False,
+    problems: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--problem", metavar="ID", help="Work on this problem alone, beside other such commands."
+        ),
+    ] = None,
+) -> None:
+    """Attack the test problems that are still unsolved, by test-time RL and by best-of-n."""
+    config, folder = _load(source, overrides, out)
+    if problems and not dry_run:
+        with _resumable():
+            attack_some(config, folder, problems)
+    else:
+        _work(config, folder, ["evaluate", "ttrl"], dry_run)
+
+
+def report(source: Source, overrides: Overrides = None, out: Out = None, dry_run: DryRun = False) -> None:
+    """Write report.html and summary.json again, from what the run's folder holds."""
+    config, folder = _load(source, overrides, out)
+    if dry_run:
+        _work(config, folder, [], dry_run)
+    else:
+        print_results(publish_again(folder), folder)
+
+
+def _load(source: str, overrides: list[str] | None, out: Path | None) -> tuple[Config, RunFolder]:
+    earlier = RunFolder(Path(source).expanduser())
+    if source not in PRESETS and earlier.config.is_file():
+        return load_config(earlier.config, overrides or ()), run_folder(source, out or earlier.path)
+    return load_config(source, overrides or ()), run_folder(source, out)
+
+
+def _seeds(text: str) -> list[int]:
+    if not re.fullmatch(r"\s*[0-9]{1,9}([\s,]+[0-9]{1,9})*\s*", text):
+        raise LadderError(f"--seeds takes whole numbers of up to 9 digits, such as 0,1,2, not {text!r}.")
+    return list(dict.fromkeys(map(int, re.findall("[0-9]+", text))))
+
+
+def _work(config: Config, folder: RunFolder, stages: Collection[Stage], dry_run: bool) -> None:
+    if not dry_run:
+        _run(config, folder, stages)
+        return
+    planned = plan(config)
+    folder.check(planned)
+    typer.echo(to_yaml(planned.config), nl=False)
+    console.print(f"{len(planned.roots)} roots and {len(planned.test)} test problems. Nothing was run.")
+    if missing := missing_problems(config, roots="generate" in stages):
+        log.warning("%s", missing)
+
+
+def _run(config: Config, folder: RunFolder, stages: Collection[Stage]) -> Summary:
+    with _resumable():
+        summary = run_stages(config, folder, stages)
+    print_results(summary, folder)
+    return summary
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        console.print("Stopped. The same command goes on from here.")
+        raise

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ladder.errors import LadderError
+from ladder.output import printable
 from ladder.problems import RULES, Variant
 from ladder.storage import read_records
 from ladder.variants.funnel import funnel
@@ -40,7 +41,7 @@ def tree(
     groundless = set(funnel(variants).roots_without_ground)
     for top in children[None]:
         note = "  (nothing in this tree was solved)" if top.id in groundless else ""
-        typer.echo(f"{_printable(top.id)}: {_label(top)}{note}")
+        typer.echo(f"{_shortened(top.id)}: {_label(top)}{note}")
         for line in _branches(top, children, indent=""):
             typer.echo(line)
 
@@ -54,7 +55,7 @@ def _branches(node: Variant, children: Children, indent: str) -> Iterator[str]:
 
 
 def _label(node: Variant) -> str:
-    parts = [_printable(node.problem)]
+    parts = [_shortened(node.problem)]
     if node.pass_rate is not None:
         parts.append(f"pass {node.pass_rate:.0%}")
     if node.writer == RULES:
@@ -64,7 +65,5 @@ def _label(node: Variant) -> str:
     return "  ".join(parts)
 
 
-def _printable(text: str) -> str:
-    """Spell out control characters, with which a model's text could take over the terminal."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:MAX_PROBLEM_SHOWN])
-    return shown + ("…" if len(text) > MAX_PROBLEM_SHOWN else "")
+def _shortened(text: str) -> str:
+    return printable(text[:MAX_PROBLEM_SHOWN]) + ("…" if len(text) > MAX_PROBLEM_SHOWN else "")

@@ -21,6 +21,7 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "pres
 def load_config(source: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> Config:
     """Take a preset's name, a YAML file or a mapping, and apply overrides such as `train.steps=10`."""
     settings = deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)
+    settings = _extended(settings)
     for override in overrides:
         _apply(override, settings)
     try:
@@ -81,6 +82,21 @@ def _read(source: str | Path) -> dict[str, Any]:
     return settings
 
 
+def _extended(settings: dict[str, Any]) -> dict[str, Any]:
+    """Lay the settings over the preset that they name under `extends`."""
+    if (preset := settings.pop("extends", None)) is None:
+        return settings
+    if str(preset) not in PRESETS:
+        raise LadderError(f"The config extends {preset!r}, which is not a preset ({', '.join(PRESETS)}).")
+    return dict(_merged(_extended(_read(preset)), settings))
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+
+
 def _apply(override: str, settings: dict[str, Any]) -> None:
     key, equals, text = (part.strip() for part in override.partition("="))
     if not (key and equals):
@@ -117,8 +133,7 @@ def _explain(fault: ErrorDetails) -> str:
         key = next(iter(flatten({key: fault["input"]})), key)
         return f"Unknown config key {key!r}. Did you mean {_nearest(key)!r}?"
     if fault["type"] == "missing":
-        needed = [name for name, field in keys() if name.startswith(f"{key}.") and field.is_required()]
-        return "\n".join(f"The config needs {name!r}: add --set {name}=VALUE." for name in needed or [key])
+        return f"The config needs {key!r}: add --set {key}=VALUE."
     if fault["type"] == "value_error":
         return f"Config{f' key {key}' if key else ''}: {fault['ctx']['error']}."
     return f"Config key {key} is {fault['input']!r}: {fault['msg'][0].lower()}{fault['msg'][1:]}."
@@ -127,4 +142,6 @@ def _explain(fault: ErrorDetails) -> str:
 def _nearest(key: str) -> str:
     known = [name for name, _ in keys()]
     misplaced = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2].lower()]
+    if misplaced and "." not in key:
+        return misplaced[0]
     return difflib.get_close_matches(key.lower(), misplaced or known, n=1, cutoff=0)[0]

@@ -4,9 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
+from ladder.config.evaluation import ControlsConfig, EvaluationConfig, TtrlConfig
 from ladder.config.sampler import SamplerConfig
 from ladder.config.section import ProblemTemplate, Section
-from ladder.config.train import TrainConfig
+from ladder.config.train import TrainConfig, batch_fault
 from ladder.config.variants import ScreenConfig, VariantsConfig
 from ladder.domain import DEFAULT_DOMAIN, load_domain
 
@@ -14,10 +15,12 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class DataConfig(Section):
-    train: Name
-    """The roots: a problem file, or the name of a shipped set."""
-    test: Name
+    train: Name | None = None
+    """The roots: a problem file, a pattern such as `exams/*.csv`, or the name of a shipped set."""
+    test: Name | None = None
     """The held-out problems, likewise."""
+    description: str | None = None
+    """What the problems are. It heads the report, and is shown when they are missing."""
 
 
 class PromptConfig(Section):
@@ -38,17 +41,6 @@ class VerifierConfig(Section):
     """Verifier processes. By default, one a core."""
 
 
-class TtrlConfig(Section):
-    enabled: bool = False
-    """Test-time RL is not part of this version, so only `false` is accepted."""
-
-    @model_validator(mode="after")
-    def _is_off(self) -> Self:
-        if self.enabled:
-            raise ValueError("this version has no test-time RL; set ttrl.enabled to false")
-        return self
-
-
 class TrackingConfig(Section):
     experiment: Name = "ladder"
     """The MLflow experiment."""
@@ -61,13 +53,15 @@ class Config(Section):
     """Seeds the variants, the training and the verifier's points."""
     domain: str = DEFAULT_DOMAIN
     """The kind of problem."""
-    data: DataConfig
+    data: DataConfig = DataConfig()
     prompt: PromptConfig = PromptConfig()
     sampler: SamplerConfig = SamplerConfig()
     verifier: VerifierConfig = VerifierConfig()
     variants: VariantsConfig = VariantsConfig()
     screen: ScreenConfig = ScreenConfig()
     train: TrainConfig = TrainConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+    controls: ControlsConfig = ControlsConfig()
     ttrl: TtrlConfig = TtrlConfig()
     tracking: TrackingConfig = TrackingConfig()
 
@@ -76,4 +70,11 @@ class Config(Section):
         protocols = load_domain(self.domain).protocols
         if self.verifier.protocol not in (None, *protocols):
             raise ValueError(f"verifier.protocol is {self.verifier.protocol!r}; use {' or '.join(protocols)}")
+        return self
+
+    @model_validator(mode="after")
+    def _ttrl_batch_divides(self) -> Self:
+        train, problems = self.train, self.ttrl.problems_per_step
+        if problems and (fault := batch_fault(train, problems, train.processes_per_node)):
+            raise ValueError(f"under ttrl, {fault}")
         return self

@@ -52,3 +52,7 @@ class SamplerConfig(Section):
         if (self.backend == "openai") != (self.url is not None):
             raise ValueError("set both `backend: openai` and `url`, or neither")
         return self
+
+    def local(self) -> "SamplerConfig":
+        """Return the sampler for weights that were trained here, which no server has."""
+        return SamplerConfig(batch_size=self.batch_size) if self.backend == "openai" else self

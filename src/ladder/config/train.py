@@ -112,17 +112,8 @@ class TrainConfig(Section):
 
     @model_validator(mode="after")
     def _batch_divides(self) -> Self:
-        if self.problems_per_step % self.processes:
-            raise ValueError(
-                f"problems_per_step ({self.problems_per_step}) must be a multiple of the "
-                f"{self.processes} training processes"
-            )
-        attempts = self.problems_per_step // self.processes * self.group_size
-        if attempts % self.updates_per_step:
-            raise ValueError(
-                f"updates_per_step ({self.updates_per_step}) must divide the {attempts} attempts that "
-                "each process samples in a step"
-            )
+        if fault := batch_fault(self, self.problems_per_step, self.processes):
+            raise ValueError(fault)
         return self
 
     @model_validator(mode="after")
@@ -134,3 +125,16 @@ class TrainConfig(Section):
         if self.fsdp and (self.processes < 2 or self.lora or self.rollouts.backend != "vllm"):
             raise ValueError("fsdp needs two or more GPUs, full weights (lora: null) and rollouts by vLLM")
         return self
+
+
+def batch_fault(train: TrainConfig, problems: int, processes: int) -> str | None:
+    """Say why a step of that many problems cannot be shared out, if it cannot."""
+    if problems % processes:
+        return f"problems_per_step ({problems}) must be a multiple of the {processes} training processes"
+    attempts = problems // processes * train.group_size
+    if attempts % train.updates_per_step:
+        return (
+            f"updates_per_step ({train.updates_per_step}) must divide the {attempts} attempts that "
+            "each process samples in a step"
+        )
+    return None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ladder.domain import Fingerprint, Rewrite, Verdict
 from ladder.integration.fingerprint import fingerprint
-from ladder.integration.notation import read_problem, show
+from ladder.integration.notation import mathml, read_answer, read_problem, show
 from ladder.integration.prompts import PERSONAS, PROMPTS, TRANSFORMATIONS
 from ladder.integration.relatedness import is_related
 from ladder.integration.rules import rewrite
@@ -25,7 +25,7 @@ class Integration:
     protocols = PROTOCOLS
 
     def __init__(self) -> None:
-        self.problem_sets = {path.stem: path for path in sorted(SETS.glob("*.txt"))}
+        self.problem_sets = {path.stem: path for path in sorted(SETS.glob("[!.]*"))}
 
     def read(self, text: str) -> str:
         return show(_read(text))
@@ -46,6 +46,9 @@ class Integration:
         from ladder.integration.solvability import has_closed_form
 
         return has_closed_form(_read(problem))
+
+    def typeset(self, problem: str, answer: str | None = None) -> str:
+        return mathml(_read(problem)) if answer is None else mathml(*read_answer(answer, _read(problem)))
 
     def rewrite(self, problem: str) -> Sequence[Rewrite]:
         return rewrite(_read(problem))

@@ -1,7 +1,10 @@
 # The paper's first experiment, for one node of 4 GPUs with 80 GB each.
-# It ships no problems: add --set data.train=FILE (the paper has 10 roots) and --set data.test=FILE.
+# The problems are ladder's own model-written set, of the size and level of the paper's.
 # Training: the paper's objective, on all weights, with uniform draws.
 model: meta-llama/Llama-3.2-3B-Instruct
+data:
+  train: undergraduate-train
+  test: undergraduate-test
 prompt:
   style: chat
   max_new_tokens: 1024
@@ -26,3 +29,6 @@ train:
   fsdp: true
   activation_checkpointing: true
   rollouts: {backend: vllm, gpu_memory: 0.4}
+evaluation:
+  samples: 10
+  every: 25

@@ -1,8 +1,10 @@
-# The paper's second experiment without its test-time RL, for one node of 8 GPUs with 80 GB each.
-# It ships no problems: add --set data.train=FILE (the paper has the MIT Integration Bee's qualifiers of
-# 2010 to 2024) and --set data.test=FILE (that of 2025).
+# The paper's second experiment, with test-time RL, for one node of 8 GPUs with 80 GB each.
 # Training: the paper's objective, on all weights, with uniform draws.
 model: deepseek-ai/DeepSeek-R1-Distill-Qwen-7B
+data:
+  description: >-
+    The paper trains on the MIT Integration Bee's qualifying exams of 2010 to 2024, and tests on that of 2025
+    against its official answers. ladder does not ship the exams.
 prompt:
   style: chat
   # The model reasons at length before it answers.
@@ -36,3 +38,8 @@ train:
   activation_checkpointing: true
   tokens_per_pass: 8192
   rollouts: {backend: vllm, gpu_memory: 0.4}
+ttrl:
+  enabled: true
+  variants: 800
+  depth: 2
+  steps: 100

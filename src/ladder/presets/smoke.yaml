@@ -23,3 +23,6 @@ train:
   lora: {rank: 8, alpha: 16}
   learning_rate: 0.0004
   curriculum: live
+ttrl:
+  variants: 32
+  steps: 10

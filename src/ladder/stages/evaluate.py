@@ -1,35 +1,54 @@
-"""Grades one greedy attempt at each test problem."""
+"""Grades a model's attempts at the test problems: a greedy one each, and sampled ones for pass@k."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.config.sampler import SamplerConfig
-from ladder.evaluation.scores import Graded
+from ladder.graded import Graded
 from ladder.problems import Problem
 from ladder.progress import progress
 from ladder.sampling.backends import open_sampler
+from ladder.sampling.sampler import Sampler
+from ladder.seeds import derive_seed
 from ladder.solver import Solver
 from ladder.storage import read_records, write_records
 
 
-def evaluate(config: Config, *, test: Path, out: Path, trained: Path | None = None) -> None:
-    """Evaluate the config's model, or else the one in the folder `trained`."""
+def evaluate(config: Config, arm: str, *, test: Path, out: Path, samples: Path, trained: Path | None) -> None:
+    """Evaluate the config's model, or else the one in the folder `trained`. A file that exists is kept."""
+    needs_samples = config.evaluation.samples and not samples.exists()
+    if out.exists() and not needs_samples:
+        return
     problems = read_records(test, Problem)
-    settings = config.sampler
-    if trained and settings.backend == "openai":  # the server has only the starting model
-        settings = SamplerConfig(batch_size=settings.batch_size)
-    # The other samplers are quickest when they have all the work at once.
-    size = settings.batch_size if settings.backend == "transformers" else len(problems)
+    if trained:
+        config = config.model_copy(update={"model": str(trained), "sampler": config.sampler.local()})
+    with Solver(config) as solver, open_sampler(config.model, config.sampler) as sampler:
+        if not out.exists():
+            write_records(out, _attempt(config, solver, sampler, problems, f"Evaluating {arm}", 1, 0.0))
+        if needs_samples:
+            count, temperature = config.evaluation.samples, config.evaluation.temperature
+            label = f"Sampling {arm} for pass@{count}"
+            write_records(samples, _attempt(config, solver, sampler, problems, label, count, temperature))
 
+
+def _attempt(
+    config: Config,
+    solver: Solver,
+    sampler: Sampler,
+    problems: Sequence[Problem],
+    label: str,
+    count: int,
+    temperature: float,
+) -> list[Graded]:
+    # The other samplers are quickest when they have all the work at once.
+    is_batched = config.sampler.backend == "transformers"
+    size = max(1, config.sampler.batch_size // count) if is_batched else len(problems)
+    seed = derive_seed(config.seed, "evaluate")
     rows: list[Graded] = []
-    with (
-        Solver(config) as solver,
-        open_sampler(str(trained or config.model), settings) as sampler,
-        progress(f"Evaluating the {'trained' if trained else 'base'} model", len(problems)) as advance,
-    ):
+    with progress(label, len(problems)) as advance:
         for start in range(0, len(problems), size):
             batch = problems[start : start + size]
-            groups = solver.attempt(sampler, batch)
-            rows += [Graded.of(problem, attempt) for problem, [attempt] in zip(batch, groups, strict=True)]
-            advance(len(batch), f"{sum(row.verdict == 'correct' for row in rows)} correct")
-    write_records(out, rows)
+            groups = solver.attempt(sampler, batch, count=count, temperature=temperature, seed=seed)
+            rows += [attempt.graded(p) for p, group in zip(batch, groups, strict=True) for attempt in group]
+            advance(len(batch), f"{len({row.id for row in rows if row.is_correct})} solved")
+    return rows

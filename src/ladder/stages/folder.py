@@ -1,20 +1,24 @@
 """A run's folder: what stands where, and which settings each result depends on."""
 
-import fcntl
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from ladder.config import Config
 from ladder.config.loading import flatten, to_yaml
 from ladder.errors import LadderError
+from ladder.evaluation.arms import BASE, BEST_OF_N, LADDER, ROOTS_ONLY, TTRL
 from ladder.stages.plan import ROOTS, SETTINGS, TEST, Plan
-from ladder.storage import remove, write_text
+from ladder.stages.train import TrainingPaths
+from ladder.storage import locked, remove, write_text
 
 MAX_VALUE_SHOWN = 40
+SAMPLES = "samples"
 
-# These say how the work is done, not what comes of it, so they may change while a run is under way.
+# These say how the work is done, or add to it. They change no result, so they may change at any time.
 OPERATIONAL = (
+    "controls",
+    "evaluation.every",
     "sampler.batch_size",
     "sampler.concurrency",
     "sampler.gpu_memory",
@@ -33,6 +37,7 @@ OPERATIONAL = (
     "train.rollouts.gpu_memory",
     "train.rollouts.url",
     "train.tokens_per_pass",
+    "ttrl.enabled",
     "variants.writer.sampler",
     "verifier.workers",
 )
@@ -54,6 +59,10 @@ class RunFolder:
         self.history = path / "training.json"
         self.model = path / "model"
         self.evaluation = path / "evaluation"
+        self.controls = path / "controls"
+        self.ttrl = path / "ttrl"
+        self.report = path / "report.html"
+        self.versions = path / "versions.json"
         self.summary = path / "summary.json"
         self.tracking = path / "mlflow.json"
 
@@ -66,26 +75,49 @@ class RunFolder:
         """Runs that stand side by side share an MLflow store there."""
         return self.path.resolve().parent
 
+    @property
+    def start(self) -> str:
+        """The arm that test-time RL starts from."""
+        return LADDER if self.model.exists() else BASE
+
+    @property
+    def attacks(self) -> Path:
+        return self.ttrl / self.start
+
     def arm(self, name: str) -> Path:
         return self.evaluation / f"{name}.jsonl"
+
+    def samples(self, arm: str) -> Path:
+        return self.evaluation / SAMPLES / f"{arm}.jsonl"
+
+    def training(self, arm: str) -> TrainingPaths:
+        own = self if arm == LADDER else RunFolder(self.controls / arm)
+        return TrainingPaths(own.screened, own.checkpoints, own.history, own.model)
+
+    def control_arms(self) -> list[str]:
+        """Return the controls that have been started, from the fewest variants to the most."""
+        names = [path.name for path in self.controls.glob("[!.]*")]
+        return sorted(names, key=lambda name: (name != ROOTS_ONLY, len(name), name))
+
+    def trained_arms(self) -> list[str]:
+        return [arm for arm in (*self.control_arms(), LADDER) if self.training(arm).model.exists()]
+
+    def arms(self) -> list[str]:
+        """Return the arms that have been evaluated."""
+        every = (BASE, *self.control_arms(), LADDER, BEST_OF_N, TTRL)
+        return [arm for arm in every if self.arm(arm).exists()]
+
+    def share(self) -> AbstractContextManager[None]:
+        """Hold the folder against any `claim`, for work that touches one problem's files alone."""
+        return locked(self.path, busy=self._busy(), shared=True)
 
     @contextmanager
     def claim(self, plan: Plan) -> Iterator[None]:
         """Hold the folder for this plan, unless it is in use or its results came from another."""
-        with ExitStack() as stack:
-            try:
-                self.path.mkdir(parents=True, exist_ok=True)
-                fcntl.flock(
-                    stack.enter_context((self.path / ".lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB
-                )
-            except BlockingIOError:
-                raise LadderError(
-                    f"Another ladder is at work in {self.path}. Wait, or change --out."
-                ) from None
-            except OSError as error:
-                raise LadderError(f"Cannot write to {self.path}: {error.strerror}. Change --out.") from None
+        with locked(self.path, busy=self._busy()):
             if self.check(plan):
                 remove(self.summary)
+                remove(self.report)
                 remove(self.tracking)
             if not self.plan.exists() or Plan.read(self.plan) != plan:
                 plan.write(self.plan)
@@ -111,18 +143,27 @@ class RunFolder:
         return bool(changes)
 
     def _outdated_by(self, key: str, old: Config, new: Config) -> list[Path]:
-        trained = [self.history, self.model, self.arm("ladder")]
+        if _is_under(key, "evaluation"):
+            return [self.evaluation / SAMPLES]
+        attacked = [self.ttrl, self.arm(TTRL), self.arm(BEST_OF_N)]
+        if _is_under(key, "ttrl"):
+            return attacked
+        scored = [
+            path for arm in (LADDER, *self.control_arms()) for path in (self.arm(arm), self.samples(arm))
+        ]
+        trained = [self.history, self.model, self.controls, *scored, *attacked]
         if key == "train.steps" and new.train.steps > old.train.steps and new.train.schedule == "constant":
             return trained
-        training = [self.checkpoints, *trained]
+        training, base = [self.checkpoints, *trained], [self.arm(BASE), self.samples(BASE)]
         if _is_under(key, "train"):
             return training
         if _is_under(key, *SOLVING) and old.variants.growth == "blind":
-            return [*training, self.arm("base")]
+            return [*training, *base]
         variants = [self.generation, self.variants, self.screened, *training]
-        return (
-            variants if _is_under(key, "data.train", "variants", "screen") else [*variants, self.arm("base")]
-        )
+        return variants if _is_under(key, "data.train", "variants", "screen") else [*variants, *base]
+
+    def _busy(self) -> str:
+        return f"Another ladder is at work in {self.path}. Wait, or change --out."
 
     def _names(self, paths: list[Path]) -> str:
         return ", ".join(str(path.relative_to(self.path)) for path in dict.fromkeys(paths) if _has_work(path))

@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from ladder.config import Config
@@ -24,23 +25,36 @@ from ladder.variants.shards import Part, Shard, join
 from ladder.variants.tree import Cost, Tree, flatten
 from ladder.variants.writers import ModelWriter
 
+LIBRARY = "library.json"
+
+Opener = Callable[[], AbstractContextManager[Sampler]]
+
 log = logging.getLogger(__name__)
 
 
 def generate(
-    config: Config, *, roots: Path, test: Path, out: Path, work: Path, target: str | None = None
+    config: Config,
+    *,
+    roots: Path,
+    test: Path,
+    out: Path,
+    work: Path,
+    target: str | None = None,
+    open_policy: Opener | None = None,
 ) -> Cost:
     """Write every root and variant to `out`. Each finished level is kept in `work`, and never redone.
 
     `target` is a test problem that does not count as leaked, for test-time training on its own tree.
+    `open_policy` lends the config's model where it is loaded already.
     """
-    trees = _grow(config, read_records(roots, Problem), read_records(test, Problem), work, target)
+    problems = read_records(roots, Problem), read_records(test, Problem)
+    trees = _grow(config, *problems, work, target, open_policy)
     return _write(trees, out)
 
 
 def generate_shard(config: Config, *, roots: Path, test: Path, out: Path, work: Path, shard: Shard) -> None:
     """Grow the trees of one shard of the roots, for `merge_generated`."""
-    trees = _grow(config, shard.of(read_records(roots, Problem)), read_records(test, Problem), work, None)
+    trees = _grow(config, shard.of(read_records(roots, Problem)), read_records(test, Problem), work)
     write_record(out, Part[Tree](shard=shard, items=tuple(trees)))
 
 
@@ -58,7 +72,12 @@ def _write(trees: Sequence[Tree], out: Path) -> Cost:
 
 
 def _grow(
-    config: Config, roots: Sequence[Problem], test: Sequence[Problem], work: Path, target: str | None
+    config: Config,
+    roots: Sequence[Problem],
+    test: Sequence[Problem],
+    work: Path,
+    target: str | None = None,
+    open_policy: Opener | None = None,
 ) -> list[Tree]:
     settings = config.variants
     inputs = _inputs(config, *(problem.problem for problem in test), target or "")
@@ -75,7 +94,7 @@ def _grow(
 
     if (shown := levels_done()) < (total := len(roots) * settings.depth):
         with (
-            _open_grower(config, test, work, target) as grower,
+            _open_grower(config, test, work, target, open_policy) as grower,
             progress("Writing variants", total, shown) as advance,
         ):
             for start in range(0, len(roots), settings.roots_at_once):
@@ -104,7 +123,9 @@ def _digest(*texts: str) -> str:
 
 
 @contextmanager
-def _open_grower(config: Config, test: Sequence[Problem], work: Path, target: str | None) -> Iterator[Grower]:
+def _open_grower(
+    config: Config, test: Sequence[Problem], work: Path, target: str | None, open_policy: Opener | None
+) -> Iterator[Grower]:
     """Load only the models that the config has a use for."""
     settings, domain = config.variants, load_domain(config.domain)
     recipe = Recipe(config, domain)
@@ -112,18 +133,20 @@ def _open_grower(config: Config, test: Sequence[Problem], work: Path, target: st
     library = _given_library(config, domain) if recipe.uses_library else shipped_library(domain)
     name = settings.writer.model or config.model
     source = (name, settings.writer.sampler or config.sampler)
+    policy_writes = writes and source == (config.model, config.sampler)
+    open_policy = open_policy or partial(open_sampler, config.model, config.sampler)
 
     with ExitStack() as stack:
         screen = stack.enter_context(open_screen(config.domain, config.screen, test, target=target))
         writer, prober = None, None
         if writes:
-            sampler = stack.enter_context(open_sampler(*source))
+            sampler = stack.enter_context(open_policy() if policy_writes else open_sampler(*source))
             writer = ModelWriter(
                 name, sampler, recipe, library or _own_library(config, domain, sampler, work)
             )
         if probes:
-            if not writes or source != (config.model, config.sampler):
-                sampler = stack.enter_context(open_sampler(config.model, config.sampler))
+            if not policy_writes:
+                sampler = stack.enter_context(open_policy())
             prober = Prober(stack.enter_context(Solver(config)), sampler, config)
         yield Grower(config, screen, writer, prober)
 
@@ -141,7 +164,7 @@ def _given_library(config: Config, domain: Domain) -> Library | None:
 
 
 def _own_library(config: Config, domain: Domain, sampler: Sampler, work: Path) -> Library:
-    path, inputs = work / "library.json", _inputs(config)
+    path, inputs = work / LIBRARY, _inputs(config)
     if path.exists() and (stored := read_record(path, Library)).inputs == inputs:
         return stored
     log.info("Writing the library of transformations")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.domain import load_domain
+from ladder.domain import Domain, load_domain
 from ladder.errors import LadderError
 from ladder.grading import Claim, Grader
 from ladder.models import adapter_base, check_model
@@ -46,12 +46,34 @@ class Plan:
 def plan(config: Config) -> Plan:
     """Read the problems. The roots lose their answers: training has the verifier and nothing else."""
     domain = load_domain(config.domain)
-    roots = [root.model_copy(update={"answer": None}) for root in load_problems(config.data.train, domain)]
-    test = load_problems(config.data.test, domain)
+    roots = [root.without_answer() for root in _problems(config.data.train, "train", domain)]
+    test = _problems(config.data.test, "test", domain)
     if Path(config.model).expanduser().is_dir():
         # A trained adapter names its base model, and has to find it from any working directory.
         config = config.model_copy(update={"model": str(Path(config.model).expanduser().resolve())})
     return Plan(config, roots, test)
+
+
+def _problems(source: str | None, role: str, domain: Domain) -> list[Problem]:
+    """The shipped sets `NAME-train` and `NAME-test` both answer to `NAME`, unless a file does."""
+    if source is None:
+        return []
+    is_pair = f"{source}-{role}" in domain.problem_sets and not Path(source).is_file()
+    return load_problems(f"{source}-{role}" if is_pair else source, domain)
+
+
+def missing_problems(config: Config, *, roots: bool) -> str | None:
+    """Say which problem files the work needs and the config does not name."""
+    needed = {"train": "the roots", "test": "the test problems"} if roots else {"test": "the test problems"}
+    asks = [
+        f"{what} (--set data.{key}=FILE)" for key, what in needed.items() if not getattr(config.data, key)
+    ]
+    if not asks:
+        return None
+    return (
+        f"This needs {' and '.join(asks)}. A file is JSON Lines or CSV with a `problem` field and optionally "
+        f"`id` and `answer`, or has one problem a line. {config.data.description or ''}"
+    ).strip()
 
 
 def check_models(config: Config, *, writing: bool, training: bool) -> None:
@@ -61,12 +83,12 @@ def check_models(config: Config, *, writing: bool, training: bool) -> None:
     writer = config.variants.writer
     if writing and writer.model and (writer.sampler or config.sampler).backend != "openai":
         check_model(writer.model)
-    if training and adapter_base(config.model):
-        _check_training_from_adapter(config)
 
 
-def _check_training_from_adapter(config: Config) -> None:
+def check_adapter(config: Config) -> None:
     """TRL loads its reference model and its vLLM by name, where ladder would merge the adapter first."""
+    if not adapter_base(config.model):
+        return
     train = config.train
     if train.kl and not train.lora:
         raise LadderError(

@@ -1,16 +1,20 @@
 """Sums up whatever results a run's folder holds."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Iterator
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from ladder.config import Config
-from ladder.evaluation.scores import Graded, Score, score
-from ladder.problems import RULES, Variant
+from ladder.evaluation.arms import BASE, BEST_OF_N, TTRL, control_sizes, pairs
+from ladder.evaluation.attacks import Campaign
+from ladder.evaluation.scores import Comparison, Score, compare, score
+from ladder.graded import Graded
+from ladder.problems import RULES, Problem, Variant
 from ladder.stages.folder import RunFolder
+from ladder.stages.ttrl import read_attacks
 from ladder.storage import Record, read_record, read_records
 from ladder.training.history import History
 from ladder.variants.funnel import Funnel, funnel
-
-ARMS = ("base", "ladder")
 
 
 class Training(BaseModel):
@@ -25,16 +29,21 @@ class Summary(Record):
 
     model: str
     scores: dict[str, Score]
+    comparisons: tuple[Comparison, ...] = ()
+    trained_on: dict[str, int] = Field(default_factory=dict)
+    """The variants that each trained arm had, beside the roots."""
     funnel: Funnel | None
     training: Training | None
+    ttrl: Campaign | None = None
     notes: tuple[str, ...]
     """What a reader must know before quoting the scores."""
 
     def metrics(self) -> dict[str, float]:
         """Return the figures by their names in MLflow, such as `base/accuracy` and `funnel/kept`."""
-        figures = {
-            f"{arm}/{name}": value for arm, arm_score in self.scores.items() for name, value in arm_score
-        }
+        figures = {f"{arm}/{name}": x for arm in self.scores for name, x in self.arm_metrics(arm).items()}
+        for pair in self.comparisons:
+            name = f"{pair.arm}_vs_{pair.against}"
+            figures |= {f"{name}/difference": pair.difference, f"{name}/p_value": pair.p_value}
         if self.funnel:
             by_rule = self.funnel.writers.get(RULES, 0)
             figures |= {f"funnel/{status}": count for status, count in self.funnel.statuses.items()}
@@ -44,33 +53,87 @@ class Summary(Record):
             }
         return figures
 
+    def arm_metrics(self, arm: str) -> dict[str, float]:
+        figures = self.scores[arm].metrics()
+        if arm in self.trained_on:
+            figures["variants"] = self.trained_on[arm]
+        if self.ttrl and arm in (TTRL, BEST_OF_N):
+            figures["search_tokens"] = self.ttrl.tokens if arm == TTRL else self.ttrl.best_of_n_tokens
+        return figures
+
 
 def summarize(config: Config, folder: RunFolder) -> Summary:
-    counts = funnel(read_records(folder.screened, Variant)) if folder.screened.exists() else None
+    counts = read_funnel(folder)
     history = read_record(folder.history, History) if folder.history.exists() else None
-    notes = [counts and shortage(config, counts), history and history.note]
+    rows = {arm: read_records(folder.arm(arm), Graded) for arm in folder.arms()}
+    campaign = None
+    if TTRL in rows:
+        attacks = read_attacks(read_records(folder.test, Problem), folder.attacks)
+        campaign = Campaign.of(folder.start, attacks)
+    notes = [
+        *(_variant_notes(config, counts) if counts else ()),
+        *(f"{arm}: {note}" for arm in folder.control_arms() if (note := _training_note(folder, arm))),
+        history and history.note,
+        *(_ttrl_notes(campaign) if campaign else ()),
+    ]
     return Summary(
         model=config.model,
-        scores={
-            arm: score(read_records(folder.arm(arm), Graded)) for arm in ARMS if folder.arm(arm).exists()
+        scores={arm: score(rows[arm], _samples(folder, arm)) for arm in rows},
+        comparisons=tuple(compare(arm, rows[arm], other, rows[other]) for arm, other in pairs(rows)),
+        trained_on={
+            arm: sum(funnel(read_records(folder.training(arm).variants, Variant)).writers.values())
+            for arm in folder.trained_arms()
         },
         funnel=counts,
         training=history
         and Training(
             steps=len(history.steps), seconds=sum(step.metrics["seconds/step"] for step in history.steps)
         ),
+        ttrl=campaign,
         notes=tuple(note for note in notes if note),
     )
 
 
-def shortage(config: Config, counts: Funnel) -> str | None:
-    """Say so if screening left less than one batch of variants."""
+def read_funnel(folder: RunFolder) -> Funnel | None:
+    return funnel(read_records(folder.screened, Variant)) if folder.screened.exists() else None
+
+
+def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
+    """Return the controls that have something to train on, and as many variants as their names say."""
+    variants = sum(counts.writers.values())
+    roots = counts.statuses["kept"] - variants
+    return {arm: size for arm, size in control_sizes(config.controls).items() if -roots < size <= variants}
+
+
+def _samples(folder: RunFolder, arm: str) -> list[Graded]:
+    return read_records(folder.samples(arm), Graded) if folder.samples(arm).exists() else []
+
+
+def _training_note(folder: RunFolder, arm: str) -> str | None:
+    history = folder.training(arm).history
+    return read_record(history, History).note if history.exists() else None
+
+
+def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:
     survivors = sum(counts.writers.values())
-    if survivors >= config.train.problems_per_step:
-        return None
-    outcome = "" if counts.statuses["kept"] else " No root was kept either, so nothing was trained."
-    return (
-        f"Too few variants survived screening to learn from: {survivors}, where one step takes "
-        f"{config.train.problems_per_step}.{outcome} Raise variants.per_root, put examples like your "
-        "problems in variants.writer.prompt, or let rules write some (variants.rule_share)."
-    )
+    if survivors < config.train.problems_per_step:
+        outcome = "" if counts.statuses["kept"] else " No root was kept either, so nothing was trained."
+        yield (
+            f"Too few variants survived screening to learn from: {survivors}, where one step takes "
+            f"{config.train.problems_per_step}.{outcome} Raise variants.per_root, put examples like your "
+            "problems in variants.writer.prompt, or let rules write some (variants.rule_share)."
+        )
+    for arm in control_sizes(config.controls):
+        if arm not in possible_controls(config, counts):
+            roots = counts.statuses["kept"] - survivors
+            yield f"The arm {arm} is left out: screening kept {roots} roots and {survivors} variants."
+
+
+def _ttrl_notes(campaign: Campaign) -> Iterator[str]:
+    if campaign.start == BASE:
+        yield "Test-time RL started from the base model, as the run has no trained one."
+    if campaign.failed:
+        yield (
+            f"Test-time RL failed on {len(campaign.failed)} problem(s), which count as unsolved in `ttrl` "
+            f"and `best_of_n`: {', '.join(map(repr, campaign.failed))}. The same command tries them again."
+        )

@@ -2,58 +2,89 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ladder.config import Config
-from ladder.problems import Variant
+from ladder.config.train import TrainConfig
+from ladder.problems import Problem, Variant
 from ladder.progress import progress
-from ladder.steps import Step
+from ladder.steps import TEST_ACCURACY, Step
 from ladder.storage import read_records, remove, write_record
 from ladder.tracking.tracker import Tracker
 from ladder.training.checkpoints import Checkpoints, export_model, read_history
-from ladder.training.launch import launch, run_launched, uses_gpu
+from ladder.training.launch import launch, needs_launch, run_launched
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingPaths:
+    variants: Path
+    checkpoints: Path
+    history: Path
+    model: Path
 
 
 class Job(BaseModel):
     """What each training process is told."""
 
     config: Config
-    variants: Path
-    checkpoints: Path
+    paths: TrainingPaths
+    test: Path
     tracker: Tracker | None = None
 
 
-def train(
-    config: Config, *, variants: Path, checkpoints: Path, history: Path, out: Path, tracker: Tracker | None
-) -> None:
-    """Go on from the newest intact checkpoint to the last step. Write the model to `out`."""
-    store = Checkpoints(checkpoints, keep=config.train.keep_checkpoints)
+def train(config: Config, paths: TrainingPaths, *, test: Path, tracker: Tracker | None) -> None:
+    """Go on from the newest intact checkpoint to the last step, and write the history and the model.
+
+    The problems in `test` serve the learning curve alone, without their answers.
+    """
+    store = Checkpoints(paths.checkpoints, keep=config.train.keep_checkpoints)
     store.set_aside_damaged()
     while not ((last := store.newest()) and read_history(last).is_complete(config.train.steps)):
         if last:
             log.info("Training goes on from %s", last)
-        _start(Job(config=config, variants=variants, checkpoints=checkpoints, tracker=tracker))
+        _start(Job(config=config, paths=paths, test=test, tracker=tracker))
     remove(store.scratch)
-    write_record(history, read_history(last))
-    export_model(last, out)
+    write_record(paths.history, read_history(last))
+    export_model(last, paths.model)
 
 
-def join_training(config: Config, *, variants: Path, checkpoints: Path) -> None:
+def join_training(config: Config, paths: TrainingPaths, *, test: Path) -> None:
     """Lend this node to the training that `train` runs on the first node, if any is left."""
-    last = Checkpoints(checkpoints, keep=config.train.keep_checkpoints).newest_intact()
+    last = Checkpoints(paths.checkpoints, keep=config.train.keep_checkpoints).newest_intact()
     if not (last and read_history(last).is_complete(config.train.steps)):
-        _start(Job(config=config, variants=variants, checkpoints=checkpoints))
+        _start(Job(config=config, paths=paths, test=test))
+
+
+@contextmanager
+def reporting_steps(
+    train: TrainConfig, *, done: int, tracker: Tracker | None
+) -> Iterator[Callable[[Sequence[Step]], None]]:
+    """Yield what to call with all the steps so far. Only the first process shows progress."""
+    is_first = os.environ.get("RANK", "0") == "0" or train.processes == 1
+    with progress("Training", train.steps, done) if is_first else nullcontext() as advance:
+
+        def report(steps: Sequence[Step]) -> None:
+            metrics = steps[-1].metrics
+            note = f"{metrics['reward/accuracy']:.0%} correct, {metrics['seconds/step']:.1f} s a step"
+            if advance:
+                advance(note=note)
+            if TEST_ACCURACY in metrics:
+                log.info("Step %d: %.0f%% of the test problems", len(steps), 100 * metrics[TEST_ACCURACY])
+            if tracker:
+                tracker.log_steps(steps)
+
+        yield report
 
 
 def _start(job: Job) -> None:
-    # Only the end of its process makes a colocated vLLM give back the GPU, which evaluation needs next.
-    if job.config.train.processes > 1 or uses_gpu(job.config.train):
+    if needs_launch(job.config.train):
         launch(job.config.train, __name__, job.model_dump_json())
     else:
         _work(job)
@@ -62,25 +93,14 @@ def _start(job: Job) -> None:
 def _work(job: Job) -> None:
     from ladder.training.grpo import train_policy
 
-    settings = job.config.train
-    kept = [variant for variant in read_records(job.variants, Variant) if variant.status == "kept"]
-    store = Checkpoints(job.checkpoints, keep=settings.keep_checkpoints)
+    config = job.config
+    kept = [variant for variant in read_records(job.paths.variants, Variant) if variant.status == "kept"]
+    curve = [p.without_answer() for p in read_records(job.test, Problem)] if config.evaluation.every else []
+    store = Checkpoints(job.paths.checkpoints, keep=config.train.keep_checkpoints)
     resume = store.newest()
     done = len(read_history(resume).steps) if resume else 0
-    is_first = os.environ.get("RANK", "0") == "0" or settings.processes == 1
-
-    with progress("Training", settings.steps, done) if is_first else nullcontext() as advance:
-
-        def report(steps: Sequence[Step]) -> None:
-            metrics = steps[-1].metrics
-            if advance:
-                advance(
-                    note=f"{metrics['reward/accuracy']:.0%} correct, {metrics['seconds/step']:.1f} s a step"
-                )
-            if job.tracker:
-                job.tracker.log_steps(steps)
-
-        train_policy(job.config, kept, checkpoints=store, resume=resume, report=report)
+    with reporting_steps(config.train, done=done, tracker=job.tracker) as report:
+        train_policy(config, kept, checkpoints=store, resume=resume, report=report, curve=curve)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from ladder.errors import LadderError
 from ladder.steps import Sample, Step
 from ladder.storage import Record, read_record, write_record
 from ladder.tracking.store import artifact_location, connected
+from ladder.tracking.versions import installed
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -24,7 +24,7 @@ MAX_PARAMETER_LENGTH = 6000
 SAMPLES = "samples.json"
 IN_EVERY_STEP = "reward/total"
 MODEL_IS_LOGGED = "ladder.model_logged"
-LIBRARIES = ("ladder-kfp", "torch", "transformers", "trl", "peft")
+PARENT, ARM = "mlflow.parentRunId", "ladder.arm"
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +75,14 @@ class Tracker:
                 client.log_artifacts(self.run_id, str(folder), "model")
                 client.set_tag(self.run_id, MODEL_IS_LOGGED, "true")
 
+    @contextmanager
+    def arm(self, name: str) -> Iterator["Tracker"]:
+        """Go on with the arm's own run, nested under this one, or start it."""
+        with connected(self.home) as client:
+            run_id = _arm_run(client, self.run_id, name)
+        with _running(Tracker(self.home, run_id)) as tracker:
+            yield tracker
+
     def _log_metrics(self, client: "MlflowClient", metrics: Mapping[str, float], step: int) -> None:
         from mlflow.entities import Metric
 
@@ -85,21 +93,29 @@ class Tracker:
 
 @contextmanager
 def track(config: Config, *, home: Path, name: str, link: Path) -> Iterator[Tracker]:
-    """Go on with the MLflow run that `link` names, or start one. Its status says how the block ended."""
+    """Go on with the MLflow run that `link` names, or start one."""
     with connected(home, alone=True) as client:
         run_id = _linked_run(client, link) or _create_run(client, config, home, name)
         write_record(link, Link(run_id=run_id))
-        client.update_run(run_id, status="RUNNING")
+    with _running(Tracker(home, run_id)) as tracker:
+        yield tracker
+
+
+@contextmanager
+def _running(tracker: Tracker) -> Iterator[Tracker]:
+    """Have the run's status say how the block ended."""
+    with connected(tracker.home) as client:
+        client.update_run(tracker.run_id, status="RUNNING")
     status = "KILLED"
     try:
-        yield Tracker(home, run_id)
+        yield tracker
         status = "FINISHED"
     except Exception:
         status = "FAILED"
         raise
     finally:
-        with suppress(LadderError), connected(home) as client:
-            client.set_terminated(run_id, status)
+        with suppress(LadderError), connected(tracker.home) as client:
+            client.set_terminated(tracker.run_id, status)
 
 
 def _linked_run(client: "MlflowClient", link: Path) -> str | None:
@@ -121,13 +137,31 @@ def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -
     from mlflow.entities import Param
 
     experiment = _experiment(client, config.tracking.experiment, home)
-    tags: dict[str, Any] = {f"version.{library}": version(library) for library in LIBRARIES}
+    tags: dict[str, Any] = {f"version.{library}": number for library, number in installed().items()}
     tags["mlflow.loggedArtifacts"] = json.dumps([{"path": SAMPLES, "type": "table"}])
     run_id = str(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
     settings = flatten(config.model_dump(mode="json"))
     parameters = [Param(key, str(value)[:MAX_PARAMETER_LENGTH]) for key, value in settings.items()]
     client.log_batch(run_id, params=parameters, synchronous=True)
     return run_id
+
+
+def _arm_run(client: "MlflowClient", parent_id: str, arm: str) -> str:
+    from mlflow.entities import Param
+
+    parent = client.get_run(parent_id)
+    for child in client.search_runs([parent.info.experiment_id], f"tags.`{PARENT}` = '{parent.info.run_id}'"):
+        if child.data.tags.get(ARM) == arm:
+            return str(child.info.run_id)
+    tags = {key: value for key, value in parent.data.tags.items() if key.startswith("version.")}
+    child = client.create_run(
+        parent.info.experiment_id,
+        tags=tags | {PARENT: parent_id, ARM: arm},
+        run_name=f"{parent.info.run_name}/{arm}",
+    )
+    parameters = [Param(key, value) for key, value in (parent.data.params | {"arm": arm}).items()]
+    client.log_batch(child.info.run_id, params=parameters, synchronous=True)
+    return str(child.info.run_id)
 
 
 def _experiment(client: "MlflowClient", title: str, home: Path) -> str:

@@ -1,4 +1,4 @@
-"""Folds a LoRA adapter into its layers for as long as the policy samples."""
+"""Folds a LoRA adapter into its layers for as long as the policy samples, and takes one off for good."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +35,16 @@ def merged_adapter(model: torch.nn.Module) -> Iterator[None]:
     finally:
         for parent, name, layer in adapted:
             setattr(parent, name, layer)
+
+
+def remove_adapter(adapted: Any) -> None:
+    """Give back the model under a trained adapter, with nothing of the training left on it."""
+    model = adapted.unload().eval()
+    if model.is_activation_checkpointing:
+        model.activation_checkpointing_disable()
+    model.disable_input_require_grads()
+    # TRL wraps `forward`, and the next trainer would wrap the wrapper.
+    vars(model).pop("forward", None)
 
 
 @torch.no_grad()

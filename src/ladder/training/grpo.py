@@ -1,23 +1,27 @@
 """Puts the parts of training together, in one process of however many there are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from datasets import Dataset
-from transformers import PrinterCallback
+from transformers import PreTrainedModel, PrinterCallback
 
 from ladder.config import Config
 from ladder.errors import LadderError
 from ladder.models import allow_any_input_shape, load_model, load_tokenizer
-from ladder.problems import Variant
+from ladder.problems import Problem, Variant
 from ladder.sampling.codec import Codec
 from ladder.signals import deferred_signals
 from ladder.solver import Solver
 from ladder.steps import Step
+from ladder.training.adapter import remove_adapter
 from ladder.training.arguments import grpo_arguments, lora_arguments
 from ladder.training.checkpoints import Checkpoints, read_history
 from ladder.training.curriculum import Curriculum
+from ladder.training.exam import Examiner
 from ladder.training.history import History
 from ladder.training.launch import uses_gpu
 from ladder.training.rollouts import Rollouts, reward
@@ -30,51 +34,108 @@ OUT_OF_MEMORY = (
 )
 
 
+Report = Callable[[Sequence[Step]], None]
+
+
 def train_policy(
     config: Config,
     variants: Sequence[Variant],
     *,
     checkpoints: Checkpoints,
     resume: Path | None,
-    report: Callable[[Sequence[Step]], None],
+    report: Report,
+    curve: Sequence[Problem] = (),
 ) -> None:
     """Train from the start or from the checkpoint `resume`, and end with a checkpoint.
 
     `report` gets all the steps so far, after each step. A signal ends training after the current step.
+    `curve` holds the problems of the learning curve.
     """
     history = read_history(resume) if resume else History()
+    with _explaining_memory(), Solver(config) as solver:
+        trainer, rollouts = build_trainer(config, variants, solver, checkpoints.scratch, history, curve=curve)
+        with deferred_signals() as signalled:
+            supervisor = Supervisor(
+                config.train,
+                rollouts=rollouts,
+                examiner=Examiner(config, trainer, solver, rollouts.codec, curve=curve),
+                checkpoints=checkpoints,
+                steps=history.steps,
+                report=report,
+                signalled=signalled,
+            )
+            trainer.add_callback(supervisor)
+            trainer.train(resume_from_checkpoint=str(resume) if resume else None)
+
+
+def train_for_target(
+    config: Config,
+    variants: Sequence[Variant],
+    target: Problem,
+    *,
+    report: Report,
+    model: PreTrainedModel | None = None,
+) -> History:
+    """Train until the target has a verified answer or the steps run out. No weights are written.
+
+    A `model` from `load_policy` is trained through a new adapter, and is as it was when this returns.
+    """
+    with _explaining_memory(), Solver(config) as solver, TemporaryDirectory() as scratch:
+        trainer, rollouts = build_trainer(
+            config, variants, solver, Path(scratch), History(), curve=[target], model=model
+        )
+        supervisor = Supervisor(
+            config.train,
+            rollouts=rollouts,
+            examiner=Examiner(config, trainer, solver, rollouts.codec, target=target),
+            checkpoints=None,
+            steps=(),
+            report=report,
+            signalled=lambda: False,
+        )
+        trainer.add_callback(supervisor)
+        trainer.train()
+    if model is not None:
+        remove_adapter(trainer.model)
+    return supervisor.history()
+
+
+@contextmanager
+def _explaining_memory() -> Iterator[None]:
     try:
-        with Solver(config) as solver:
-            trainer, rollouts = build_trainer(config, variants, solver, checkpoints.scratch, history)
-            with deferred_signals() as signalled:
-                trainer.add_callback(
-                    Supervisor(
-                        config.train,
-                        rollouts=rollouts,
-                        checkpoints=checkpoints,
-                        steps=history.steps,
-                        report=report,
-                        signalled=signalled,
-                    )
-                )
-                trainer.train(resume_from_checkpoint=str(resume) if resume else None)
+        yield
     except (torch.OutOfMemoryError, MemoryError):
         raise LadderError(OUT_OF_MEMORY) from None
 
 
-def build_trainer(
-    config: Config, variants: Sequence[Variant], solver: Solver, scratch: Path, history: History
-) -> tuple[PackedTrainer, Rollouts]:
+def load_policy(config: Config) -> PreTrainedModel:
     train = config.train
-    gpu = uses_gpu(train)
     allow_any_input_shape()
     # Only frozen weights can be bfloat16: a small update to one is rounded away.
-    model = load_model(config.model, torch.bfloat16 if gpu and train.bf16 and train.lora else torch.float32)
+    frozen_in_half = uses_gpu(train) and train.bf16 and train.lora
+    model = load_model(config.model, torch.bfloat16 if frozen_in_half else torch.float32)
     # PEFT stores this as the adapter's base, which may itself be an adapter.
     model.name_or_path = config.model
+    return model
+
+
+def build_trainer(
+    config: Config,
+    variants: Sequence[Variant],
+    solver: Solver,
+    scratch: Path,
+    history: History,
+    *,
+    curve: Sequence[Problem] = (),
+    model: PreTrainedModel | None = None,
+) -> tuple[PackedTrainer, Rollouts]:
+    train = config.train
+    if model is None:
+        model = load_policy(config)
     tokenizer = load_tokenizer(config.model)
     codec = Codec(model, tokenizer)
-    longest = max(len(codec.jobs(solver.request(variant.problem))[0].prompt) for variant in variants)
+    texts = [*(variant.problem for variant in variants), *(problem.problem for problem in curve)]
+    longest = max(len(codec.jobs(solver.request(text))[0].prompt) for text in texts)
     curriculum = Curriculum(
         variants,
         problems_per_step=train.problems_per_step,
@@ -88,7 +149,7 @@ def build_trainer(
         processing_class=tokenizer,
         args=grpo_arguments(
             config,
-            gpu=gpu,
+            gpu=uses_gpu(train),
             scratch=scratch,
             stop_tokens=codec.stop_tokens(config.prompt.style),
             max_length=longest + config.prompt.max_new_tokens,

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from ladder.graded import Graded
 from ladder.steps import Step
 from ladder.storage import Record
 from ladder.training.curriculum import Tally
@@ -16,5 +17,10 @@ class History(Record):
     note: str | None = None
     """Why training ended before its last step."""
 
+    @property
+    def solution(self) -> Graded | None:
+        """In test-time RL, the verified answer to the target, after which there is no further step."""
+        return next((row for step in self.steps[-1:] for row in step.tries if row.is_correct), None)
+
     def is_complete(self, steps: int) -> bool:
-        return len(self.steps) >= steps or self.note is not None
+        return len(self.steps) >= steps or self.note is not None or self.solution is not None

@@ -48,6 +48,11 @@ def uses_gpu(train: TrainConfig) -> bool:
     return train.gpus != 0 and torch.cuda.is_available()
 
 
+def needs_launch(train: TrainConfig) -> bool:
+    """Only the end of its process makes a colocated vLLM give back the GPU, which the next stage needs."""
+    return train.processes > 1 or uses_gpu(train)
+
+
 def is_first_node(train: TrainConfig) -> bool:
     return train.nodes == 1 or os.environ.get(NODE_RANK, "0") == "0"
 

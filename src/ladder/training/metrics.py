@@ -37,6 +37,7 @@ def summarize(rollout: Rollout, logs: Mapping[str, float], *, now: float) -> Ste
         "share/unverifiable": fmean(attempt.verdict.verdict == "unverifiable" for attempt in attempts),
         "share/no_gradient_groups": fmean(len(set(group.rewards)) == 1 for group in groups),
         **{f"pass_rate/depth_{depth}": fmean(rates) for depth, rates in sorted(by_depth.items())},
+        "tokens": tokens,
         "tokens_per_second": tokens / seconds,
         "seconds/sampling": rollout.sampling_seconds,
         "seconds/verifying": rollout.verifying_seconds,

@@ -10,11 +10,11 @@ from accelerate.utils import gather_object, set_seed
 from ladder.config import Config
 from ladder.problems import Problem, Variant
 from ladder.sampling.codec import Codec
-from ladder.sampling.decoding import Decoded, Job, decode
+from ladder.sampling.decoding import Decoded, Job
 from ladder.seeds import derive_seed
 from ladder.solver import Attempt, Solver
-from ladder.training.adapter import merged_adapter
 from ladder.training.curriculum import Curriculum
+from ladder.training.policy import sample_policy
 
 # Well inside the 30 minutes for which the other ranks wait at a collective.
 MAX_GRADING_SECONDS = 600
@@ -60,7 +60,7 @@ class Rollouts:
         self._config = config
         self.curriculum = curriculum
         self._solver = solver
-        self._codec = codec
+        self.codec = codec
 
     def __call__(self, prompts: list[Any], trainer: Any) -> dict[str, Any]:
         """Ignore the placeholder `prompts`: a data loader reads ahead of what the curriculum knows."""
@@ -72,7 +72,9 @@ class Rollouts:
 
         started = time.perf_counter()
         jobs = [job for slot, variant in slots for job in self._jobs(variant, step, slot)]
-        decoded = self._sample_with_vllm(jobs, trainer) if trainer.use_vllm else self._sample(jobs, trainer)
+        decoded = sample_policy(
+            trainer, jobs, repeats=train.group_size, batch_size=self._config.sampler.batch_size
+        )
         sampled = time.perf_counter()
         groups = self._grade([variant for _, variant in slots], decoded)
         graded = time.perf_counter()
@@ -95,27 +97,7 @@ class Rollouts:
             temperature=self._config.train.temperature,
             seed=derive_seed(self._config.seed, "rollout", step, slot),
         )
-        return self._codec.jobs(request)
-
-    def _sample(self, jobs: list[Job], trainer: Any) -> list[Decoded]:
-        model = trainer.accelerator.unwrap_model(trainer.model)
-        model.eval()
-        with merged_adapter(model), trainer.accelerator.autocast():
-            decoded = decode(model, jobs, self._config.sampler.batch_size)
-        model.train()
-        return decoded
-
-    def _sample_with_vllm(self, jobs: list[Job], trainer: Any) -> list[Decoded]:
-        """TRL has sent vLLM the current weights before it calls this hook."""
-        _, completions, logprobs, *_ = trainer.vllm_generation.generate(
-            prompts=[list(job.prompt) for job in jobs],
-            images=None,
-            num_generations=self._config.train.group_size,
-        )
-        return [
-            Decoded(list(tokens), [top[0] or 0.0 for top in tops])
-            for tokens, tops in zip(completions, logprobs, strict=True)
-        ]
+        return self.codec.jobs(request)
 
     def _grade(self, variants: list[Variant], decoded: list[Decoded]) -> list[Group]:
         size, weights = self._config.train.group_size, self._config.train.rewards
@@ -123,7 +105,7 @@ class Rollouts:
         graded = self._solver.grade(
             [Problem(id=variant.id, problem=variant.problem) for variant in variants],
             [
-                [self._codec.completion(r.tokens, self._config.prompt.style) for r in group]
+                [self.codec.completion(r.tokens, self._config.prompt.style) for r in group]
                 for group in results
             ],
             seconds=MAX_GRADING_SECONDS,

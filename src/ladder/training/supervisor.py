@@ -14,6 +14,7 @@ from ladder.config.train import TrainConfig
 from ladder.errors import LadderError
 from ladder.steps import Step
 from ladder.training.checkpoints import Checkpoints
+from ladder.training.exam import Examiner
 from ladder.training.history import History
 from ladder.training.metrics import summarize
 from ladder.training.rollouts import Rollouts
@@ -27,13 +28,15 @@ class Supervisor(TrainerCallback):
         train: TrainConfig,
         *,
         rollouts: Rollouts,
-        checkpoints: Checkpoints,
+        examiner: Examiner,
+        checkpoints: Checkpoints | None,
         steps: Sequence[Step],
         report: Callable[[Sequence[Step]], None],
         signalled: Callable[[], bool],
     ) -> None:
         self._train = train
         self._rollouts = rollouts
+        self._examiner = examiner
         self._checkpoints = checkpoints
         self._steps = list(steps)
         self._report = report
@@ -45,23 +48,22 @@ class Supervisor(TrainerCallback):
         step = summarize(self._rollouts.latest, context["logs"], now=time.perf_counter())
         if not math.isfinite(step.metrics["grad_norm"]):
             raise LadderError(f"The gradient was not finite at step {step.step}. Lower train.learning_rate.")
-        self._steps.append(step)
+        self._steps.append(self._examiner.examine(step, self._rollouts.latest))
         # Reporting comes first, so that no checkpoint holds a step that the curves lack.
         if state.is_world_process_zero:
             self._report(self._steps)
-        control.should_training_stop = any(gather_object([self._signalled()])) or self._history().is_complete(
-            self._train.steps
-        )
-        control.should_save = control.should_training_stop or step.step % self._train.checkpoint_every == 0
+        is_complete = self.history().is_complete(self._train.steps)
+        control.should_training_stop = any(gather_object([self._signalled()])) or is_complete
+        is_due = control.should_training_stop or step.step % self._train.checkpoint_every == 0
+        control.should_save = is_due and self._checkpoints is not None
 
     def on_save(self, args: Any, state: Any, control: Any, **context: Any) -> None:
-        if state.is_world_process_zero:
-            self._checkpoints.commit(
-                Path(args.output_dir) / f"checkpoint-{state.global_step}", self._history()
-            )
+        if self._checkpoints and state.is_world_process_zero:
+            written = Path(args.output_dir) / f"checkpoint-{state.global_step}"
+            self._checkpoints.commit(written, self.history())
         PartialState().wait_for_everyone()
 
-    def _history(self) -> History:
+    def history(self) -> History:
         return History(
             steps=tuple(self._steps), tallies=self._rollouts.curriculum.tallies, note=self._stall()
         )

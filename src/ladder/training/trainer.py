@@ -67,6 +67,12 @@ class PackedTrainer(GRPOTrainer):
         self._step += 1
         return total
 
+    def send_weights_to_vllm(self) -> None:
+        """Do early, and in its place, what TRL does before the next rollout."""
+        if self._last_loaded_step != self.state.global_step:
+            self.vllm_generation.sync_weights()
+            self._last_loaded_step = self.state.global_step
+
     def _own_loss(self, model: Any, part: Batch) -> tuple[torch.Tensor, dict[str, float]]:
         """Return TRL's loss of one pack, and its means over the pack's tokens, with no word to other ranks.
 

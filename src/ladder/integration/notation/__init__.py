@@ -3,5 +3,6 @@
 from ladder.integration.notation.parser import parse
 from ladder.integration.notation.printer import show
 from ladder.integration.notation.reading import read_answer, read_problem
+from ladder.integration.notation.typesetting import mathml
 
-__all__ = ["parse", "read_answer", "read_problem", "show"]
+__all__ = ["mathml", "parse", "read_answer", "read_problem", "show"]

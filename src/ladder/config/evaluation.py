@@ -1,0 +1,40 @@
+"""What is measured besides the scores before and after, and how test-time RL is done."""
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from ladder.config.section import Section
+
+
+class EvaluationConfig(Section):
+    samples: NonNegativeInt = 0
+    """Sampled attempts at each test problem, beside the greedy one. They give pass@k up to this k."""
+    temperature: PositiveFloat = 1.0
+    """The temperature of those attempts."""
+    every: PositiveInt | None = None
+    """The training steps between points of the learning curve, which steers nothing."""
+
+
+class ControlsConfig(Section):
+    roots_only: bool = False
+    """Add the arm `roots_only`: as many steps of training, on the roots alone."""
+    variants: tuple[PositiveInt, ...] = ()
+    """Add an arm `variants_N` for each N: the same training, on the roots and N of the variants."""
+
+
+class TtrlConfig(Section):
+    enabled: bool = False
+    """Have `ladder run` add the arms `ttrl` and `best_of_n`."""
+    variants: PositiveInt = 800
+    """How many variants are asked for under each unsolved test problem."""
+    depth: PositiveInt = 2
+    """The most steps from that problem to a variant."""
+    steps: PositiveInt = 100
+    """The most training steps for one problem."""
+    every: PositiveInt = 1
+    """The steps between tries at the problem."""
+    samples: NonNegativeInt = 0
+    """Sampled attempts in each try, beside the greedy one."""
+    problems_per_step: PositiveInt | None = None
+    """By default as in `train`."""
+    learning_rate: PositiveFloat | None = None
+    """A constant rate, by default the peak rate of `train`."""

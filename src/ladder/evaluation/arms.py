@@ -1,0 +1,42 @@
+"""The arms of a run: their names, what the controls train on, and which arms are compared."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from random import Random
+
+from ladder.config.evaluation import ControlsConfig
+from ladder.problems import Variant
+from ladder.seeds import derive_seed
+
+BASE, LADDER, ROOTS_ONLY, TTRL, BEST_OF_N = "base", "ladder", "roots_only", "ttrl", "best_of_n"
+
+
+def control_sizes(controls: ControlsConfig) -> dict[str, int]:
+    """Return the number of variants that each control trains on, beside the roots."""
+    sizes = {f"variants_{size}": size for size in sorted(controls.variants)}
+    return {ROOTS_ONLY: 0} | sizes if controls.roots_only else sizes
+
+
+def control_set(variants: Sequence[Variant], size: int, seed: int) -> list[Variant]:
+    """Return the kept roots, and `size` kept variants drawn at random from each tree in turn.
+
+    A smaller set is part of every larger one, so the arms differ in nothing but the variants added.
+    """
+    kept = [variant for variant in variants if variant.status == "kept"]
+    below = [variant for variant in kept if variant.depth]
+    Random(derive_seed(seed, "control")).shuffle(below)
+    trees: dict[str, list[Variant]] = defaultdict(list)
+    turns = {}
+    for variant in below:
+        turns[variant.id] = len(trees[variant.root])
+        trees[variant.root].append(variant)
+    drawn = set(sorted(turns, key=turns.__getitem__)[:size])
+    return [variant for variant in kept if not variant.depth or variant.id in drawn]
+
+
+def pairs(arms: Collection[str]) -> list[tuple[str, str]]:
+    """Return LADDER against what it should beat, and test-time RL against its start and its baseline."""
+    start = LADDER if LADDER in arms else BASE
+    wanted = [(LADDER, arm) for arm in arms if arm not in (LADDER, TTRL, BEST_OF_N)]
+    wanted += [(TTRL, start), (BEST_OF_N, start), (TTRL, BEST_OF_N)]
+    return [(arm, against) for arm, against in wanted if arm in arms and against in arms]

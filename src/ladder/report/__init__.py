@@ -1,0 +1,1 @@
+"""The report of a run: one page that needs no network and runs no script."""

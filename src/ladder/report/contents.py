@@ -1,0 +1,114 @@
+"""What a report shows, and the charts and trees that are made of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ladder.config import Config
+from ladder.evaluation.arms import BASE, LADDER
+from ladder.evaluation.attacks import Attack, Campaign
+from ladder.evaluation.scores import Comparison, Score
+from ladder.graded import Graded
+from ladder.problems import Problem, Variant
+from ladder.report.charts import Chart, Line, line_chart
+from ladder.steps import TEST_ACCURACY
+from ladder.training.history import History
+from ladder.variants.funnel import Funnel
+
+# A page with more formulas than this is slow to open.
+MOST_VARIANTS_SHOWN = 3000
+DEPTH = "pass_rate/depth_"
+
+
+@dataclass(frozen=True)
+class Branch:
+    variant: Variant
+    trained_rate: float | None
+    """The pass rate of its latest groups in training."""
+    children: Sequence["Branch"]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A root's tree, as far as it is shown."""
+
+    top: Branch
+    kept: int
+    hidden: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    name: str
+    config: Config
+    versions: Mapping[str, Sequence[str]]
+    notes: Sequence[str]
+    test: Sequence[Problem]
+    scores: Mapping[str, Score]
+    comparisons: Sequence[Comparison]
+    answers: Mapping[str, Mapping[str, Graded]]
+    """By arm, and then by problem."""
+    histories: Mapping[str, History]
+    trained_on: Mapping[str, int]
+    variants: Sequence[Variant]
+    funnel: Funnel | None
+    campaign: Campaign | None
+    attacks: Sequence[Attack]
+
+    def training_charts(self) -> list[Chart]:
+        start = {0: self.scores[BASE].accuracy} if BASE in self.scores else {}
+        curves = {arm: {**start, **line} for arm in self.histories if (line := self._line(arm, TEST_ACCURACY))}
+        rewards = {arm: self._line(arm, "reward/accuracy") for arm in self.histories}
+        depths = sorted({variant.depth for variant in self.variants}) if LADDER in self.histories else []
+        by_depth = {
+            f"depth {depth}" if depth else "roots": self._line(LADDER, f"{DEPTH}{depth}") for depth in depths
+        }
+        sizes = {
+            size: self.scores[arm].accuracy for arm, size in self.trained_on.items() if arm in self.scores
+        }
+        charts = (
+            line_chart("Test accuracy during training", "step", curves),
+            line_chart("Correct attempts in training", "step", rewards),
+            line_chart("Pass rate by depth", "step", by_depth),
+            line_chart("Test accuracy by the number of variants", "variants", {"greedy": sizes})
+            if len(sizes) > 1
+            else None,
+        )
+        return [chart for chart in charts if chart]
+
+    def ttrl_chart(self) -> Chart | None:
+        if not self.attacks:
+            return None
+        solved = [attack.ttrl.steps for attack in self.attacks if attack.ttrl.solution]
+        marks = {0, *solved, max(attack.ttrl.steps for attack in self.attacks)}
+        line = {mark: sum(steps <= mark for steps in solved) / len(self.attacks) for mark in marks}
+        return line_chart("Attacked problems with a verified answer", "steps", {"ttrl": line}, stepped=True)
+
+    def outlines(self) -> list[Outline]:
+        """Show the shallowest kept variants of each tree, with whatever dropped ones stand above them."""
+        roots = [variant for variant in self.variants if variant.parent is None]
+        by_id = {variant.id: variant for variant in self.variants}
+        kept: dict[str, list[Variant]] = defaultdict(list)
+        for variant in sorted(self.variants, key=lambda variant: variant.depth):
+            if variant.status == "kept" and variant.parent is not None:
+                kept[variant.root].append(variant)
+        room = MOST_VARIANTS_SHOWN // max(len(roots), 1)
+        children: dict[str, dict[str, Variant]] = defaultdict(dict)
+        for variant in (variant for tree in kept.values() for variant in tree[:room]):
+            while variant.parent is not None:
+                children[variant.parent][variant.id] = variant
+                variant = by_id[variant.parent]
+        tallies = self.histories[LADDER].tallies if LADDER in self.histories else {}
+
+        def branch(variant: Variant) -> Branch:
+            # A tally of step 0 is only the probe's.
+            tally = tallies.get(variant.id)
+            rate = tally.solved / (tally.solved + tally.failed) if tally and tally.step else None
+            return Branch(variant, rate, [branch(child) for child in children[variant.id].values()])
+
+        return [Outline(branch(root), len(kept[root.id]), len(kept[root.id][room:])) for root in roots]
+
+    def _line(self, arm: str, metric: str) -> Line:
+        return {
+            step.step: step.metrics[metric] for step in self.histories[arm].steps if metric in step.metrics
+        }

@@ -1,0 +1,32 @@
+"""Ends a run: writes the summary and the report, and sends the results to MLflow."""
+
+from ladder.config import Config
+from ladder.evaluation.arms import LADDER
+from ladder.stages.folder import RunFolder
+from ladder.stages.report import report
+from ladder.stages.summary import Summary, summarize
+from ladder.storage import read_record, write_record
+from ladder.tracking.tracker import Tracker
+from ladder.training.history import History
+
+
+def publish(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
+    summary = summarize(config, folder)
+    write_record(folder.summary, summary)
+    report(config, folder, summary)
+
+    _log_curves(folder, LADDER, tracker)
+    tracker.log_results(summary.metrics())
+    tracker.log_files([folder.config, folder.summary, folder.report, folder.screened, folder.evaluation])
+    if folder.model.exists():
+        tracker.log_model(folder.model)
+    for arm in summary.scores:
+        with tracker.arm(arm) as arm_tracker:
+            _log_curves(folder, arm, arm_tracker)
+            arm_tracker.log_results(summary.arm_metrics(arm))
+    return summary
+
+
+def _log_curves(folder: RunFolder, arm: str, tracker: Tracker) -> None:
+    if (history := folder.training(arm).history).exists():
+        tracker.log_steps(read_record(history, History).steps)

@@ -1,0 +1,20 @@
+from ladder.domain import load_domain
+from ladder.problems import load_problems
+
+DOMAIN = load_domain("integration")
+TRAIN, TEST = (load_problems(f"undergraduate-{role}", DOMAIN) for role in ("train", "test"))
+
+
+def test_the_undergraduate_set_has_the_papers_size_and_no_problem_gives_away_another():
+    families = {DOMAIN.fingerprint(problem.problem).family for problem in TRAIN + TEST}
+
+    assert (len(TRAIN), len(TEST), len(families)) == (10, 100, 110)
+
+
+def test_the_verifier_accepts_every_undergraduate_answer_without_a_reference():
+    verdicts = {
+        p.id: DOMAIN.verify(p.problem, p.answer, reference=None, protocol="exact", seed=0)
+        for p in TRAIN + TEST
+    }
+
+    assert {name: verdict for name, verdict in verdicts.items() if not verdict} == {}

@@ -1,0 +1,121 @@
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from ladder.config import load_config
+from ladder.evaluation.attacks import Attack, Campaign, TrainingSearch
+from ladder.evaluation.scores import compare, score
+from ladder.graded import Graded
+from ladder.problems import Problem, Variant
+from ladder.report.contents import Contents
+from ladder.report.page import render
+from ladder.steps import Step
+from ladder.training.history import History
+from ladder.variants.funnel import funnel
+
+MARKUP = (
+    '</pre></style><b id="injected">{{ 7 * 7 }}</b><img src="missing.png"><script>document.title = 1</script>'
+)
+PROBLEM = "integrate(x/(x**2 + 1), x)"
+
+
+@pytest.fixture(scope="module")
+def contents():
+    """A run with markup in every place that a model or a user writes."""
+    wrong = Graded(
+        id=MARKUP,
+        problem=PROBLEM,
+        completion=MARKUP,
+        answer=MARKUP,
+        verdict="wrong",
+        reason=MARKUP,
+        truncated=False,
+        tokens=9,
+    )
+    right = wrong.model_copy(update={"answer": "log(x**2 + 1)/2", "verdict": "correct"})
+    rows = {"base": [wrong], "ladder": [wrong], "ttrl": [right]}
+    variants = [
+        Variant(id="r", root="r", problem=PROBLEM, status="kept"),
+        Variant(id="a", root="r", parent="r", depth=1, problem=MARKUP, status="unsolvable", writer=MARKUP),
+        Variant(
+            id="b", root="r", parent="a", depth=2, problem="1/x", status="kept", writer=MARKUP, pass_rate=0.5
+        ),
+    ]
+    attacks = [
+        Attack(id=MARKUP, problem=PROBLEM, seed=1, ttrl=TrainingSearch(solution=right, steps=3)),
+        Attack(id="2", problem=PROBLEM, seed=2, error=MARKUP),
+    ]
+    metrics = {"reward/accuracy": 0.5, "test/accuracy": 0.25, "pass_rate/depth_2": 0.5}
+    return Contents(
+        name=MARKUP,
+        config=load_config("smoke", [f"model={MARKUP}", f"data.description={MARKUP}"]),
+        versions={"trl": ["1.0", "1.1"]},
+        notes=[MARKUP],
+        test=[Problem(id=MARKUP, problem=PROBLEM, answer=MARKUP)],
+        scores={arm: score(own, [wrong, right]) for arm, own in rows.items()},
+        comparisons=[compare("ttrl", [right], "ladder", [wrong])],
+        answers={arm: {MARKUP: own[0]} for arm, own in rows.items()},
+        histories={"ladder": History(steps=[Step(step=step, metrics=metrics) for step in (1, 2)])},
+        trained_on={"ladder": 1},
+        variants=variants,
+        funnel=funnel(variants),
+        campaign=Campaign.of("ladder", attacks),
+        attacks=attacks,
+    )
+
+
+@pytest.fixture
+def browser():
+    if not (program := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
+
+
+@pytest.mark.slow
+def test_a_browser_shows_the_report_with_no_request_and_all_text_as_text(contents, browser, tmp_path):
+    (file := tmp_path / "report.html").write_text(render(contents), encoding="utf-8")
+    page, requests, complaints = browser.new_page(), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+
+    page.goto(file.as_uri())
+
+    assert (requests, complaints) == ([file.as_uri()], [])
+    assert page.locator("#injected, script").count() == 0
+    assert page.locator("h1").inner_text() == MARKUP
+    assert page.locator("#scores .arm th").all_inner_texts() == ["base", "ladder", "ttrl"]
+    assert page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth > 0)") == [True] * 4
+
+    completion, leaf = page.locator("#problems pre").first, page.get_by_text("probed 50.0%")
+    assert not completion.is_visible()
+    assert not leaf.is_visible()
+    page.locator("#problems summary").click()
+    page.locator(".tree > summary").click()
+    assert (completion.inner_text(), leaf.is_visible()) == (MARKUP, True)
+    top, bottom = (page.locator("#problems summary mfrac > *").nth(n).bounding_box() for n in (0, 1))
+    assert top["y"] + top["height"] <= bottom["y"]
+    page.screenshot(path=tmp_path / "report.png", full_page=True)
+
+
+def test_a_run_with_no_result_yet_has_a_report(contents):
+    empty = {"scores": {}, "answers": {}, "histories": {}, "trained_on": {}, "variants": [], "attacks": []}
+
+    page = render(replace(contents, **empty, comparisons=[], funnel=None, campaign=None))
+
+    assert page.count("<section") == 1
+    assert "trl 1.0, then 1.1" in page
+
+
+def test_a_large_forest_is_cut_short_and_says_so(contents, monkeypatch):
+    monkeypatch.setattr("ladder.report.contents.MOST_VARIANTS_SHOWN", 0)
+
+    page = render(contents)
+
+    assert "and 1 more" in page
+    assert "probed 50.0%" not in page
