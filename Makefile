@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# A process for each core, and so one thread for each process.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 .PHONY: venv quickstart test test-fast lint format constraints config-docs
 
@@ -15,11 +17,11 @@ quickstart: venv
 	$(BIN)/ladder run demo --out runs/demo
 
 test: venv
-	$(BIN)/pytest
+	$(PYTEST)
 
 # About a minute: no real model, no server, no whole run.
 test-fast: venv
-	$(BIN)/pytest -m 'not slow'
+	$(PYTEST) -m 'not slow'
 
 lint: venv
 	$(BIN)/ruff check
