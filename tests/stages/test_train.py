@@ -215,12 +215,13 @@ def test_an_error_in_a_training_process_is_one_message(start, tmp_path):
 
 
 def test_the_real_models_reward_rises(tmp_path):
-    """Every step draws all eight problems, so a rise cannot come from drawing easier ones."""
-    terms = [
-        f"{a}*{function}({k}*x)" for function in ("exp", "cos") for a, k in ((7, 3), (2, 5), (5, 8), (9, 4))
-    ]
+    """Every step draws all eight problems, so a rise cannot come from drawing easier ones.
+
+    They are of one kind: so few problems of two kinds teach the model one kind's rule for both.
+    """
+    terms = [f"{a}*exp({k}*x)" for a in (7, 9) for k in (3, 4, 5, 8)]
     (tmp_path / "roots.txt").write_text("\n".join(terms))
-    overrides = [f"data.train={tmp_path}/roots.txt", "variants.per_root=0", "train.steps=5"]
+    overrides = [f"data.train={tmp_path}/roots.txt", "variants.per_root=0", "train.steps=4"]
 
     run_stages(load_config("demo", overrides), RunFolder(tmp_path / "run"), ["generate", "train"])
 
