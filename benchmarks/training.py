@@ -64,9 +64,11 @@ class Result:
 
 
 class Stopwatch(TrainerCallback):
-    def __init__(self, name, score, *, every, stop_at_target, cutoff):
+    """Stops the training at `last_step` if there is one, and otherwise at the target or the cutoff."""
+
+    def __init__(self, name, score, *, every, last_step=None, cutoff=math.inf):
         self.name, self.score, self.every = name, score, every
-        self.stop_at_target, self.cutoff = stop_at_target, cutoff
+        self.last_step, self.cutoff = last_step, cutoff
         self.result = Result()
 
     def on_train_begin(self, args, state, control, **_):
@@ -85,9 +87,7 @@ class Stopwatch(TrainerCallback):
                 f"{self.name}: step {step}, {sum(result.seconds):.0f} s, {result.accuracy[step]:.0%}",
                 flush=True,
             )
-        control.should_training_stop |= out_of_time or (
-            self.stop_at_target and bool(result.steps_to_target())
-        )
+        control.should_training_stop |= out_of_time or step == (self.last_step or result.steps_to_target())
         self.since = time.perf_counter()
 
 
@@ -168,19 +168,17 @@ def run_arm(name, config, folder, **stopping):
     return stopwatch.result
 
 
-def measure(name, options, seed, *overrides, every, stop_at_target=True, cutoff=math.inf):
+def measure(name, options, seed, *overrides, **stopping):
     settings = [*options.set, f"seed={seed}", "train.gpus=0"]
     folder = RunFolder(options.out / f"seed-{seed}")
     run_stages(load_config("demo", settings), folder, ["generate"])
     config = load_config("demo", [*settings, *overrides])
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-        return process.submit(
-            run_arm, name, config, folder, every=every, stop_at_target=stop_at_target, cutoff=cutoff
-        ).result()
+        return process.submit(run_arm, name, config, folder, **stopping).result()
 
 
 def against_stock(options):
-    seed, every = options.seeds[0], options.every or 2
+    seed, every = options.seeds[0], options.every
     ours = measure("ladder", options, seed, every=every)
     stock = measure("stock", options, seed, every=every, cutoff=options.cutoff * ours.seconds_to_target())
     steps = min(len(ours.seconds), len(stock.seconds))
@@ -206,19 +204,15 @@ def against_stock(options):
 
 
 def curricula(options):
+    """Both curricula end near the demo's ceiling, so they are compared early."""
+    last = options.steps
     figures = {}
     for seed in options.seeds:
         for kind in ("live", "uniform"):
-            arm = measure(
-                kind,
-                options,
-                seed,
-                f"train.curriculum={kind}",
-                every=options.every or 5,
-                stop_at_target=False,
-            )
+            arm = measure(kind, options, seed, f"train.curriculum={kind}", every=last, last_step=last)
             figures[f"{kind}, seed {seed}"] = {
-                "accuracy_by_step": arm.accuracy,
+                "accuracy": arm.accuracy[last],
+                "seconds": round(sum(arm.seconds)),
                 "no_gradient_groups": round(fmean(arm.flat_groups), 2),
             }
     return figures
@@ -229,10 +223,11 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--curriculum", action="store_true", help="compare live with uniform draws")
+    parser.add_argument("--steps", type=int, default=12, help="the step at which the curricula are compared")
     parser.add_argument(
         "--seeds", type=int, nargs="+", default=[0, 1, 2], help="stock runs on the first alone"
     )
-    parser.add_argument("--every", type=int, help="the steps between evaluations")
+    parser.add_argument("--every", type=int, default=3, help="the steps between evaluations against stock")
     parser.add_argument(
         "--cutoff", type=float, default=10, help="stop stock at this many times ladder's time"
     )
