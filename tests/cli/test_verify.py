@@ -81,3 +81,13 @@ def test_misuse_is_explained_without_a_traceback(ladder_cli, tmp_path, arguments
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("content", ["", "problem,answer\n"])
+def test_a_file_without_rows_is_an_error(ladder_cli, tmp_path, content):
+    (tmp_path / "answers.csv").write_text(content)
+
+    done = ladder_cli("verify", tmp_path / "answers.csv")
+
+    assert done.returncode == 1
+    assert "holds no answers" in " ".join(done.stderr.split())

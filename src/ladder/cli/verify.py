@@ -48,6 +48,8 @@ def verify(
             counts[verdict.verdict] += 1
             line = {"id": name, "verdict": verdict.verdict, "reason": verdict.reason}
             typer.echo(json.dumps(line | {"seconds": round(verdict.seconds, 6)}))
+    if not counts:
+        raise LadderError(f"{file} holds no answers.")
     if file is not None and console.is_terminal:
         console.print(", ".join(f"{counts[kind]:,} {kind}" for kind in ("correct", "wrong", "unverifiable")))
 
