@@ -57,7 +57,9 @@ class Contents:
 
     def training_charts(self) -> list[Chart]:
         start = {0: self.scores[BASE].accuracy} if BASE in self.scores else {}
-        curves = {arm: {**start, **line} for arm in self.histories if (line := self._line(arm, TEST_ACCURACY))}
+        curves = {
+            arm: {**start, **line} for arm in self.histories if (line := self._line(arm, TEST_ACCURACY))
+        }
         rewards = {arm: self._line(arm, "reward/accuracy") for arm in self.histories}
         depths = sorted({variant.depth for variant in self.variants}) if LADDER in self.histories else []
         by_depth = {
