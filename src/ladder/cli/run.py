@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -61,7 +62,7 @@ def run(
         first = _seeds(seeds)[0]
         _work(config.model_copy(update={"seed": first}), seed_folder(folder.path, first), stages, dry_run)
     else:
-        print_repeats(repeat(config, _seeds(seeds), folder.path, lambda *own: _run(*own, stages)))
+        print_repeats(repeat(config, _seeds(seeds), folder.path, partial(_run, stages=stages)))
 
 
 def command(stages: Collection[Stage]) -> Callable[..., None]:
