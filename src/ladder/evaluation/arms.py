@@ -1,6 +1,6 @@
 """The arms of a run: their names, what the controls train on, and which arms are compared."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from random import Random
 
@@ -25,11 +25,11 @@ def control_set(variants: Sequence[Variant], size: int, seed: int) -> list[Varia
     kept = [variant for variant in variants if variant.status == "kept"]
     below = [variant for variant in kept if variant.depth]
     Random(derive_seed(seed, "control")).shuffle(below)
-    trees: dict[str, list[Variant]] = defaultdict(list)
+    seen: Counter[str] = Counter()
     turns = {}
     for variant in below:
-        turns[variant.id] = len(trees[variant.root])
-        trees[variant.root].append(variant)
+        turns[variant.id] = seen[variant.root]
+        seen[variant.root] += 1
     drawn = set(sorted(turns, key=turns.__getitem__)[:size])
     return [variant for variant in kept if not variant.depth or variant.id in drawn]
 

@@ -102,7 +102,8 @@ def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
     """Return the controls that have something to train on, and as many variants as their names say."""
     variants = sum(counts.writers.values())
     roots = counts.statuses["kept"] - variants
-    return {arm: size for arm, size in control_sizes(config.controls).items() if -roots < size <= variants}
+    sizes = control_sizes(config.controls)
+    return {arm: size for arm, size in sizes.items() if size <= variants and roots + size > 0}
 
 
 def _samples(folder: RunFolder, arm: str) -> list[Graded]:
