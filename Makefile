@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A process for each core, and so one thread for each process.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: venv quickstart test test-fast lint format constraints config-docs
+.PHONY: venv tools quickstart pipelines pipeline-demo test test-fast lint format constraints config-docs
 
 venv: .venv/.installed
 
@@ -12,6 +12,24 @@ venv: .venv/.installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	@touch $@
+
+# The servers and programs that the platform tests run, from conda-forge.
+tools: .tools/.installed
+
+.tools/.installed: tools.txt
+	@command -v micromamba >/dev/null || { echo "This needs micromamba: https://mamba.readthedocs.io"; exit 1; }
+	rm -rf .tools
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge --file tools.txt
+	@touch $@
+
+pipelines: venv
+	$(BIN)/python -m pipelines.compile
+
+# A compiled pipeline on KFP's local runner, with a real SeaweedFS and MLflow.
+PIPELINE ?= ladder
+FIELDS ?= preset=smoke
+pipeline-demo: venv tools
+	$(BIN)/python -m pipelines.local --servers charts/ladder/pipelines/$(PIPELINE).yaml $(FIELDS)
 
 quickstart: venv
 	$(BIN)/ladder run demo --out runs/demo
@@ -28,6 +46,7 @@ lint: venv
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m pipelines.compile --check
 
 format: venv
 	$(BIN)/ruff check --fix

@@ -11,3 +11,7 @@ class UnreadableError(LadderError):
 
 class NewerFormatError(LadderError):
     """A stored file that a later release wrote. It is not damaged, and must not be replaced."""
+
+
+class OutageError(LadderError):
+    """A server that does not answer, and may yet."""

@@ -2,9 +2,14 @@
 
 import logging
 import os
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
 
+from ladder.errors import LadderError
 from ladder.progress import console
 
 # Libraries read these when they are imported. A user's own value wins.
@@ -16,6 +21,7 @@ LIBRARY_SETTINGS = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "TRL_EXPERIMENTAL_SILENCE": "1",
@@ -38,6 +44,25 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+@contextmanager
+def as_a_program() -> Iterator[None]:
+    """Run the block as all that this process does. An expected error is a line and exit code 1."""
+    configure_output()
+    # Unwind as for Ctrl-C, so that workers end, files are uploaded and MLflow learns how the run did.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except LadderError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+
+
+def _fail(message: str) -> NoReturn:
+    console.print(f"Error: {message}", style="red", soft_wrap=True)
+    sys.exit(1)
+
+
 def configure_output() -> None:
     for name, value in LIBRARY_SETTINGS.items():
         os.environ.setdefault(name, value)
@@ -45,7 +70,8 @@ def configure_output() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
-    logging.getLogger().addHandler(logging.NullHandler())
+    # KFP's executor has given the root a handler, which would print every HTTP request.
+    logging.basicConfig(handlers=[logging.NullHandler()], level=logging.WARNING, force=True)
     log = logging.getLogger("ladder")
     log.addHandler(_ConsoleHandler())
     log.setLevel(logging.INFO)

@@ -6,6 +6,8 @@ from typing import Literal
 
 from ladder.domain import Domain, Effect
 from ladder.errors import LadderError, UnreadableError
+from ladder.remote.fetch import s3_files
+from ladder.remote.s3 import is_s3
 from ladder.rows import read_rows
 from ladder.storage import Record
 
@@ -78,6 +80,12 @@ def load_problems(source: str, domain: Domain) -> list[Problem]:
 
 
 def _files(source: str, domain: Domain) -> list[Path]:
+    if is_s3(source):
+        if not (copies := s3_files(source, pattern=True)):
+            raise LadderError(
+                f"No object is at {source}. Name one, or a pattern such as s3://bucket/exams/*.csv."
+            )
+        return copies
     path = domain.problem_sets.get(source) or Path(source).expanduser()
     if path.is_dir():
         raise LadderError(f"{source} is a folder. Name a file, or a pattern such as '{path / '*.jsonl'}'.")

@@ -37,15 +37,18 @@ class Attempt:
         )
 
 
+def solving_template(config: Config) -> str:
+    prompts = load_domain(config.domain).prompts
+    own = prompts.solve_chat if config.prompt.style == "chat" else prompts.solve_completion
+    return config.prompt.solve or own
+
+
 class Solver:
     """Holds the config's prompt and verifier. Use it in a `with` block, which ends the verifier's workers."""
 
     def __init__(self, config: Config) -> None:
-        prompts = load_domain(config.domain).prompts
         self._prompt = config.prompt
-        self._template = config.prompt.solve or (
-            prompts.solve_chat if config.prompt.style == "chat" else prompts.solve_completion
-        )
+        self._template = solving_template(config)
         self._grader = Grader(
             config.domain,
             protocol=config.verifier.protocol,

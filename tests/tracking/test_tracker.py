@@ -6,9 +6,9 @@ from mlflow import MlflowClient
 
 from ladder.config import load_config
 from ladder.errors import LadderError
+from ladder.remote.mlflow_store import ui_hint
 from ladder.steps import Step
-from ladder.tracking.store import ui_hint
-from ladder.tracking.tracker import Tracker, track
+from ladder.tracking.tracker import Tracker, running, start
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +16,7 @@ STEPS = [Step(step=step, metrics={"reward/total": step / 10}, samples=()) for st
 
 
 def tracked(home):
-    return track(load_config("smoke"), home=home, name="run", link=home / "mlflow.json")
+    return running(start(load_config("smoke"), home=home, name="run", link=home / "mlflow.json", tags={}))
 
 
 def client(home):
@@ -66,7 +66,7 @@ def test_a_failing_artifact_store_is_a_warning_during_training(tmp_path, monkeyp
 
     monkeypatch.setattr(MlflowClient, "log_dict", refuse)
     with tracked(tmp_path) as tracker:
-        tracker.log_steps(STEPS)
+        tracker.offer_steps(STEPS)
 
     assert "403 for https://bucket/key" in caplog.text
     assert "hunter2" not in caplog.text
@@ -93,7 +93,7 @@ def test_a_server_that_is_down_at_the_start_is_named_without_its_password(tmp_pa
 
 @pytest.mark.usefixtures("server_is_down")
 def test_an_outage_during_training_is_a_warning(tmp_path, caplog):
-    Tracker(tmp_path, "0" * 32).log_steps(STEPS)
+    Tracker(tmp_path, "0" * 32).offer_steps(STEPS)
 
     assert "Cannot log to MLflow" in caplog.text
     assert "hunter2" not in caplog.text

@@ -1,19 +1,15 @@
 """The `ladder` command."""
 
-import signal
-import sys
-from typing import NoReturn
-
 import typer
 
+from ladder.cli.export import export
+from ladder.cli.kubeflow import submit, upload
 from ladder.cli.run import command, report, run, ttrl
 from ladder.cli.screen import screen
 from ladder.cli.solve import solve
 from ladder.cli.tree import tree
 from ladder.cli.verify import verify
-from ladder.errors import LadderError
-from ladder.output import configure_output
-from ladder.progress import console
+from ladder.output import as_a_program
 
 app = typer.Typer(
     help="A language model teaches itself problems that it cannot yet solve.",
@@ -35,20 +31,11 @@ app.command()(solve)
 app.command()(tree)
 app.command()(screen)
 app.command()(verify)
+app.command()(export)
+app.command()(submit)
+app.command()(upload)
 
 
 def main() -> None:
-    configure_output()
-    # Unwind as for Ctrl-C, so that workers end and MLflow learns how the run did.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with as_a_program():
         app()
-    except LadderError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
-
-
-def _fail(message: str) -> NoReturn:
-    console.print(f"Error: {message}", style="red", soft_wrap=True)
-    sys.exit(1)

@@ -8,10 +8,10 @@ from rich.table import Column, Table
 
 from ladder.evaluation.arms import BASE, LADDER
 from ladder.evaluation.scores import Score
+from ladder.remote.mlflow_store import ui_hint
 from ladder.stages.folder import RunFolder
 from ladder.stages.repeats import Repeats
 from ladder.stages.summary import Summary
-from ladder.tracking.store import ui_hint
 
 LABELS = {BASE: "before (base)", LADDER: "after (ladder)"}
 
@@ -40,8 +40,8 @@ def print_results(summary: Summary, folder: RunFolder) -> None:
     if summary.funnel and summary.funnel.writers:
         writers = ", ".join(f"{count} by {writer}" for writer, count in summary.funnel.writers.items())
         out.print(f"Variants: {writers}", soft_wrap=True)
-    out.print(f"Results:  {folder.path}", soft_wrap=True)
-    out.print(f"Report:   {folder.report}", soft_wrap=True)
+    out.print(f"Results:  {folder.location}", soft_wrap=True)
+    out.print(f"Report:   {folder.locate(folder.report)}", soft_wrap=True)
     out.print(f"MLflow:   {ui_hint(folder.parent)}", soft_wrap=True)
 
 

@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ladder.cli.results import print_repeats, print_results
-from ladder.config import Config, load_config
+from ladder.config import Config
 from ladder.config.loading import PRESETS, to_yaml
 from ladder.errors import LadderError
 from ladder.progress import console
-from ladder.stages.flow import Stage, attack_some, every_stage, publish_again, run_folder, run_stages
+from ladder.stages.flow import Stage, attack_some, every_stage, publish_again, run_stages
 from ladder.stages.folder import RunFolder
+from ladder.stages.location import locate, open_folder
 from ladder.stages.plan import missing_problems, plan
 from ladder.stages.repeats import repeat, seed_folder
 from ladder.stages.summary import Summary
@@ -32,9 +32,11 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as train.steps=10."),
 ]
 Out = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
-        metavar="DIR", help="The run's folder. An unfinished run goes on.", show_default="runs/NAME"
+        metavar="DIR",
+        help="The run's folder, here or in S3. An unfinished run goes on.",
+        show_default="runs/NAME",
     ),
 ]
 DryRun = Annotated[
@@ -54,22 +56,23 @@ def run(
     ] = None,
 ) -> None:
     """Write variants, train on them, and score the model before and after."""
-    config, folder = _load(source, overrides, out)
-    stages = every_stage(config)
-    if seeds is None:
-        _work(config, folder, stages, dry_run)
-    elif dry_run:
-        first = _seeds(seeds)[0]
-        _work(config.model_copy(update={"seed": first}), seed_folder(folder.path, first), stages, dry_run)
-    else:
-        print_repeats(repeat(config, _seeds(seeds), folder.path, partial(_run, stages=stages)))
+    with _open(source, overrides, out, dry_run) as (config, folder):
+        stages = every_stage(config)
+        if seeds is None:
+            _work(config, folder, stages, dry_run)
+        elif dry_run:
+            first = _seeds(seeds)[0]
+            _work(config.model_copy(update={"seed": first}), seed_folder(folder, first), stages, dry_run)
+        else:
+            print_repeats(repeat(config, _seeds(seeds), folder, partial(_run, stages=stages)))
 
 
 def command(stages: Collection[Stage]) -> Callable[..., None]:
     """Return a command that runs those stages."""
 
     def part(source: Source, overrides: Overrides = None, out: Out = None, dry_run: DryRun = False) -> None:
-        _work(*_load(source, overrides, out), stages, dry_run)
+        with _open(source, overrides, out, dry_run) as (config, folder):
+            _work(config, folder, stages, dry_run)
 
     return part
 
@@ -87,28 +90,30 @@ def ttrl(
     ] = None,
 ) -> None:
     """Attack the test problems that are still unsolved, by test-time RL and by best-of-n."""
-    config, folder = _load(source, overrides, out)
-    if problems and not dry_run:
-        with _resumable():
-            attack_some(config, folder, problems)
-    else:
-        _work(config, folder, ["evaluate", "ttrl"], dry_run)
+    with _open(source, overrides, out, dry_run) as (config, folder):
+        if problems and not dry_run:
+            with _resumable():
+                attack_some(config, folder, problems)
+        else:
+            _work(config, folder, ["evaluate", "ttrl"], dry_run)
 
 
 def report(source: Source, overrides: Overrides = None, out: Out = None, dry_run: DryRun = False) -> None:
     """Write report.html and summary.json again, from what the run's folder holds."""
-    config, folder = _load(source, overrides, out)
-    if dry_run:
-        _work(config, folder, [], dry_run)
-    else:
-        print_results(publish_again(folder), folder)
+    with _open(source, overrides, out, dry_run) as (config, folder):
+        if dry_run:
+            _work(config, folder, [], dry_run)
+        else:
+            print_results(publish_again(folder), folder)
 
 
-def _load(source: str, overrides: list[str] | None, out: Path | None) -> tuple[Config, RunFolder]:
-    earlier = RunFolder(Path(source).expanduser())
-    if source not in PRESETS and earlier.config.is_file():
-        return load_config(earlier.config, overrides or ()), run_folder(source, out or earlier.path)
-    return load_config(source, overrides or ()), run_folder(source, out)
+@contextmanager
+def _open(
+    source: str, overrides: list[str] | None, out: str | None, dry_run: bool
+) -> Iterator[tuple[Config, RunFolder]]:
+    config, location = locate(source, overrides or (), out)
+    with open_folder(location, writing=not dry_run) as folder:
+        yield config, folder
 
 
 def _seeds(text: str) -> list[int]:

@@ -1,13 +1,13 @@
 """`ladder screen`: gives each row of any problem file a status."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ladder.config.variants import ScreenConfig
 from ladder.domain import DEFAULT_DOMAIN
+from ladder.remote.fetch import local_file
 from ladder.stages.screen_file import screen_file
 
 DEFAULTS = ScreenConfig()
@@ -15,7 +15,7 @@ DEFAULTS = ScreenConfig()
 
 def screen(
     file: Annotated[
-        Path, typer.Argument(help="Rows with a `problem`, and optionally an `id` and a `parent`.")
+        str, typer.Argument(help="Rows with a `problem`, and optionally an `id` and a `parent`.")
     ],
     test: Annotated[
         str | None, typer.Option(help="Test problems, which no row may give away: a file or a shipped set.")
@@ -33,5 +33,5 @@ def screen(
         unrelated="keep" if keep_unrelated else DEFAULTS.unrelated,
         unsolvable="keep" if keep_unsolvable else DEFAULTS.unsolvable,
     )
-    for row in screen_file(file, test=test, domain=domain, settings=settings):
+    for row in screen_file(local_file(file), test=test, domain=domain, settings=settings):
         typer.echo(json.dumps(row))

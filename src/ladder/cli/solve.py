@@ -1,6 +1,5 @@
 """`ladder solve`: one verified answer, or a plain "not solved"."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,8 +8,10 @@ from ladder.cli.run import Overrides
 from ladder.config import Config, load_config
 from ladder.output import printable
 from ladder.progress import console
+from ladder.remote.fetch import REGISTRY, local_model, pinned
 from ladder.stages import solve as stage
-from ladder.stages.folder import RunFolder
+from ladder.stages.folder import MODEL
+from ladder.stages.location import stored_config, trained_model
 
 WITHOUT_A_MODEL = "smoke"
 # An adapter and a small batch, so that --ttrl fits wherever the model itself does.
@@ -20,7 +21,7 @@ FOR_ANY_MODEL = {"train": {"lora": {}, "learning_rate": 5e-5, "problems_per_step
 def solve(
     problem: Annotated[str, typer.Argument(help="Such as 'x*exp(2*x)'. Put -- before a leading minus sign.")],
     model: Annotated[
-        str | None, typer.Option(help="A name on the hub, a model's folder, or a run's folder.")
+        str | None, typer.Option(help="A name on the hub, a models:/ URI, or a model's or a run's folder.")
     ] = None,
     ttrl: Annotated[
         bool, typer.Option("--ttrl", help="If sampling fails, train on the problem's variants.")
@@ -53,10 +54,15 @@ def _config(model: str | None, source: str | None, overrides: list[str]) -> Conf
     """A trained model goes with its run's config, as it was trained on that run's prompt."""
     if model is None:
         return load_config(source or WITHOUT_A_MODEL, overrides)
-    path = Path(model).expanduser().resolve()
-    run, around = RunFolder(path), RunFolder(path.parent)
-    if run.config.is_file():
-        chosen = [f"model={run.model}"] if run.model.exists() else []
-        return load_config(source or run.config, [*chosen, *overrides])
-    own = around.config if path == around.model and around.config.is_file() else FOR_ANY_MODEL
-    return load_config(source or own, [f"model={path if path.is_dir() else model}", *overrides])
+    if own := stored_config(model):
+        chosen = [f"model={trained}"] if (trained := trained_model(model)) else []
+        return load_config(source or own, [*chosen, *overrides])
+    model = pinned(model)
+    return load_config(source or _config_beside(model) or FOR_ANY_MODEL, [f"model={model}", *overrides])
+
+
+def _config_beside(model: str) -> str | None:
+    """In a run's folder and in a registered model, the config stands next to `model/`."""
+    weights = local_model(model) if model.startswith(REGISTRY) else model
+    around, _, name = weights.rstrip("/").rpartition("/")
+    return stored_config(around) if name == MODEL else None

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ import typer
 from ladder.errors import LadderError
 from ladder.output import printable
 from ladder.problems import RULES, Variant
+from ladder.stages.location import open_folder
 from ladder.storage import read_records
 from ladder.variants.funnel import funnel
 
@@ -19,19 +19,19 @@ Children = Mapping[str | None, Sequence[Variant]]
 
 
 def tree(
-    run: Annotated[Path, typer.Argument(help="A run's folder.")],
+    run: Annotated[str, typer.Argument(help="A run's folder.")],
     root: Annotated[str | None, typer.Option(help="Print only the tree of the root with this id.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Print what screening dropped too.")] = False,
 ) -> None:
     """Print a run's variant trees, with the model's pass rates where they were probed."""
-    path = next((p for p in (run / "screened.jsonl", run / "variants.jsonl") if p.exists()), None)
-    if path is None:
-        raise LadderError(
-            f"{run} has no variants.jsonl. Give the --out folder of a run that has written them."
-        )
-    variants = [variant for variant in read_records(path, Variant) if root in (None, variant.root)]
+    with open_folder(run, writing=False) as folder:
+        if not (path := next((p for p in (folder.screened, folder.variants) if p.exists()), None)):
+            raise LadderError(
+                f"{run} has no variants.jsonl. Give the --out folder of a run that has written them."
+            )
+        variants = [variant for variant in read_records(path, Variant) if root in (None, variant.root)]
     if root is not None and not variants:
-        raise LadderError(f"{path} has no root with the id {root!r}. Leave out --root to see them all.")
+        raise LadderError(f"{run} has no root with the id {root!r}. Leave out --root to see them all.")
 
     children: dict[str | None, list[Variant]] = defaultdict(list)
     for variant in sorted(variants, key=lambda variant: -variant.depth):

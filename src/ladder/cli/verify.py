@@ -13,12 +13,13 @@ from ladder.domain import DEFAULT_DOMAIN
 from ladder.errors import LadderError
 from ladder.grading import DEFAULT_SECONDS, Claim, Grader
 from ladder.progress import console
+from ladder.remote.fetch import local_file
 from ladder.rows import read_rows
 
 
 def verify(
     file: Annotated[
-        Path | None,
+        str | None,
         typer.Argument(
             help="JSON Lines or CSV with `problem` and `answer`; `id` and `reference` are optional."
         ),
@@ -35,7 +36,7 @@ def verify(
     """Grade answers, and print each one's id, verdict, reason and seconds as a line of JSON."""
     rows: Iterator[tuple[str, Claim]]
     if file is not None and problem is None and answer is None and reference is None:
-        rows = _read_claims(file)
+        rows = _read_claims(local_file(file))
     elif file is None and problem is not None and answer is not None:
         rows = iter([("1", Claim(problem, answer, reference))])
     else:

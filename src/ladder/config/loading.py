@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 
 from ladder.config.run import Config
 from ladder.errors import LadderError
+from ladder.remote.fetch import local_file
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
 
@@ -65,7 +66,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _read(source: str | Path) -> dict[str, Any]:
-    path = PRESETS.get(str(source)) or Path(source).expanduser()
+    path = PRESETS.get(str(source)) or local_file(str(source))
     try:
         settings = yaml.load(path.read_bytes(), _Loader)
     except FileNotFoundError:

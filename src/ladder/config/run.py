@@ -16,7 +16,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 class DataConfig(Section):
     train: Name | None = None
-    """The roots: a problem file, a pattern such as `exams/*.csv`, or the name of a shipped set."""
+    """The roots: a file or an `s3://` URI, a pattern such as `exams/*.csv`, or a shipped set's name."""
     test: Name | None = None
     """The held-out problems, likewise."""
     description: str | None = None
@@ -44,11 +44,13 @@ class VerifierConfig(Section):
 class TrackingConfig(Section):
     experiment: Name = "ladder"
     """The MLflow experiment."""
+    register_as: Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")] | None = None
+    """Register the trained model in MLflow under this name."""
 
 
 class Config(Section):
     model: Name
-    """The policy: a name on the Hugging Face hub, or a folder."""
+    """The policy: a name on the Hugging Face hub, a folder, or an `s3://` or `models:/` URI."""
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
     """Seeds the variants, the training and the verifier's points."""
     domain: str = DEFAULT_DOMAIN

@@ -18,7 +18,7 @@ def _shows_the_problem(template: str) -> str:
     return template
 
 
-def _plain_url(url: str) -> str:
+def plain_url(url: str) -> str:
     """A config is stored and logged, so a secret is refused, and is not repeated in the error."""
     if any(mark in url for mark in "@?#"):
         raise ValueError("a URL may hold no credentials or query; put the key in the environment")
@@ -29,4 +29,4 @@ def _plain_url(url: str) -> str:
 
 
 ProblemTemplate = Annotated[str, AfterValidator(_shows_the_problem)]
-PlainUrl = Annotated[str, AfterValidator(_plain_url)]
+PlainUrl = Annotated[str, AfterValidator(plain_url)]

@@ -61,5 +61,9 @@ class Codec:
 
     @cached_property
     def _line_end_tokens(self) -> frozenset[int]:
-        texts = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
-        return self._end_tokens | {token for token, text in enumerate(texts) if "\n" in text}
+        return self._end_tokens | line_end_tokens(self._tokenizer)
+
+
+def line_end_tokens(tokenizer: PreTrainedTokenizerBase) -> frozenset[int]:
+    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+    return frozenset(token for token, text in enumerate(texts) if "\n" in text)

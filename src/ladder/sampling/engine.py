@@ -9,6 +9,7 @@ from typing import Any, get_args
 from ladder.config.sampler import SamplerConfig
 from ladder.errors import LadderError
 from ladder.models import ADAPTER_CONFIG, adapter_base, load_tokenizer
+from ladder.remote.fetch import local_model
 from ladder.sampling.sampler import Completion, Request
 from ladder.seeds import derive_seed
 
@@ -25,11 +26,12 @@ class VllmSampler:
     """An adapter folder is served as a LoRA on its base model, so no merged copy is written."""
 
     def __init__(self, model: str, config: SamplerConfig) -> None:
+        model = local_model(model)
         base = adapter_base(model)
         self._tokenizer: Any = load_tokenizer(model)
         self._adapter = LoRARequest("ladder", 1, model) if base else None
         self._llm = LLM(
-            model=base or model,
+            model=local_model(base) if base else model,
             tensor_parallel_size=config.gpus,
             gpu_memory_utilization=config.gpu_memory,
             max_model_len=config.context,

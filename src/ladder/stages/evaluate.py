@@ -1,9 +1,9 @@
 """Grades a model's attempts at the test problems: a greedy one each, and sampled ones for pass@k."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from ladder.config import Config
+from ladder.evaluation.arms import BASE
 from ladder.graded import Graded
 from ladder.problems import Problem
 from ladder.progress import progress
@@ -11,16 +11,19 @@ from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
 from ladder.solver import Solver
+from ladder.stages.folder import RunFolder
 from ladder.storage import read_records, write_records
 
 
-def evaluate(config: Config, arm: str, *, test: Path, out: Path, samples: Path, trained: Path | None) -> None:
-    """Evaluate the config's model, or else the one in the folder `trained`. A file that exists is kept."""
+def evaluate(config: Config, folder: RunFolder, arm: str) -> None:
+    """Evaluate the config's model as `base`, or what an arm has trained. A file that exists is kept."""
+    out, samples = folder.arm(arm), folder.samples(arm)
     needs_samples = config.evaluation.samples and not samples.exists()
     if out.exists() and not needs_samples:
         return
-    problems = read_records(test, Problem)
-    if trained:
+    problems = read_records(folder.test, Problem)
+    if arm != BASE:
+        trained = folder.fetch(folder.training(arm).model)
         config = config.model_copy(update={"model": str(trained), "sampler": config.sampler.local()})
     with Solver(config) as solver, open_sampler(config.model, config.sampler) as sampler:
         if not out.exists():

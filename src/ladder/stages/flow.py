@@ -1,31 +1,32 @@
 """Runs the stages in order on one machine, passing over those that have finished."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from ladder.config import Config, load_config
+from ladder.config import Config
 from ladder.errors import LadderError
-from ladder.evaluation.arms import BASE, BEST_OF_N, LADDER, TTRL
-from ladder.problems import Problem
-from ladder.stages import ttrl
-from ladder.stages.attack import ttrl_config
+from ladder.evaluation.arms import BASE
+from ladder.remote.s3 import is_s3
+from ladder.stages import campaign
 from ladder.stages.evaluate import evaluate
 from ladder.stages.folder import RunFolder
-from ladder.stages.generate import LIBRARY, generate
+from ladder.stages.generate import generate
+from ladder.stages.location import Source, locate, open_folder
 from ladder.stages.plan import Plan, check_adapter, check_answers, check_models, missing_problems, plan
 from ladder.stages.publish import publish
+from ladder.stages.register import register
 from ladder.stages.screen import screen
 from ladder.stages.summary import Summary, summarize
 from ladder.stages.trainings import has_training_left, join_trainings, run_trainings
 from ladder.storage import read_record, remove
-from ladder.tracking.tracker import track
+from ladder.tracking.tracker import Tracker, running, start
 from ladder.tracking.versions import note_versions
 from ladder.training.launch import check_hardware, is_first_node
 
 Stage = Literal["generate", "train", "evaluate", "ttrl"]
-Source = str | Path | Mapping[str, Any]
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +39,9 @@ def run(config: Source, *, out: str | Path | None = None, overrides: Sequence[st
         summary = ladder.run("smoke", out="runs/first", overrides=["train.steps=1"])
         print(summary.scores["ladder"].accuracy)
     """
-    settings = load_config(config, overrides)
-    return run_stages(settings, run_folder(config, out), every_stage(settings))
+    settings, location = locate(config, overrides, out)
+    with open_folder(location) as folder:
+        return run_stages(settings, folder, every_stage(settings))
 
 
 def every_stage(config: Config) -> list[Stage]:
@@ -47,28 +49,50 @@ def every_stage(config: Config) -> list[Stage]:
     return [*stages, "ttrl"] if config.ttrl.enabled else stages
 
 
-def run_folder(source: Source, out: str | Path | None) -> RunFolder:
-    name = "run" if isinstance(source, Mapping) else Path(source).stem
-    return RunFolder(Path(out or f"runs/{name}").expanduser())
-
-
 def run_stages(config: Config, folder: RunFolder, stages: Collection[Stage]) -> Summary:
-    if missing := missing_problems(config, roots="generate" in stages):
-        raise LadderError(missing)
-    planned = plan(config)
+    planned = plan_stages(config, stages)
     config = planned.config
+    if config.train.nodes > 1 and is_s3(folder.location):
+        raise LadderError("Several nodes need a shared file system as --out, not S3.")
     training = "train" in stages and has_training_left(config, folder)
+    if folder.plan.exists():
+        folder.check(planned)
+    if training:
+        check_hardware(config.train)
     if not is_first_node(config.train):
-        if folder.plan.exists():
-            folder.check(planned)
         if training:
-            check_hardware(config.train)
             join_trainings(config, folder)
         return summarize(config, folder)
 
-    with folder.claim(planned):
+    with begin(planned, folder, stages) as tracker, running(tracker):
+        if "generate" in stages:
+            _generate(config, folder)
         if training:
-            check_hardware(config.train)
+            run_trainings(config, folder, tracker)
+        if "evaluate" in stages:
+            for arm in (BASE, *folder.trained_arms()):
+                evaluate(config, folder, arm)
+        if "ttrl" in stages:
+            campaign.attack(config, folder, campaign.unsolved(config, folder))
+            campaign.grade(config, folder)
+        summary = publish(config, folder, tracker)
+        if "evaluate" in stages:
+            register(config, folder, tracker)
+        return summary
+
+
+def plan_stages(config: Config, stages: Collection[str]) -> Plan:
+    if missing := missing_problems(config, roots="generate" in stages):
+        raise LadderError(missing)
+    return plan(config)
+
+
+@contextmanager
+def begin(planned: Plan, folder: RunFolder, stages: Collection[str]) -> Iterator[Tracker]:
+    """Hold the folder, check all that needs no GPU, and start the MLflow run or find it again."""
+    config = planned.config
+    with folder.claim(planned):
+        if training := "train" in stages and has_training_left(config, folder):
             check_adapter(config)
         check_models(config, writing="generate" in stages, training=training)
         if "evaluate" in stages:
@@ -77,17 +101,7 @@ def run_stages(config: Config, folder: RunFolder, stages: Collection[Stage]) -> 
             remove(folder.tracking)
             remove(folder.summary)
         note_versions(folder.versions)
-        with track(config, home=folder.parent, name=folder.name, link=folder.tracking) as tracker:
-            if "generate" in stages:
-                _generate(config, folder)
-            if training:
-                run_trainings(config, folder, tracker)
-            if "evaluate" in stages:
-                _evaluate(config, folder)
-            if "ttrl" in stages:
-                _attack(config, folder, _unsolved(config, folder))
-                _grade_attacks(config, folder, planned.test)
-            return publish(config, folder, tracker)
+        yield _tracker(planned, folder)
 
 
 def attack_some(config: Config, folder: RunFolder, ids: Collection[str]) -> None:
@@ -97,23 +111,26 @@ def attack_some(config: Config, folder: RunFolder, ids: Collection[str]) -> None
         raise LadderError(f"data.test has no problem with the id {min(unknown)!r}.")
     with folder.share():
         if not folder.arm(folder.start).exists() or folder.check(planned):
-            raise LadderError(f"First run `ladder evaluate` on {folder.path} with these same settings.")
-        targets = [target for target in _unsolved(planned.config, folder) if target.id in ids]
+            raise LadderError(f"First run `ladder evaluate` on {folder.location} with these same settings.")
+        targets = [target for target in campaign.unsolved(planned.config, folder) if target.id in ids]
         if solved := set(ids) - {target.id for target in targets}:
             log.info("Solved without test-time RL: %s.", ", ".join(map(repr, sorted(solved))))
-        _attack(planned.config, folder, targets)
+        campaign.attack(planned.config, folder, targets)
+        campaign.outcomes(folder, targets)
 
 
 def publish_again(folder: RunFolder) -> Summary:
     """Rewrite the summary and the report. The folder is all that it takes: no model, no problem file."""
     if not folder.plan.exists():
-        raise LadderError(f"{folder.path} holds no run. Give the folder that was a run's --out.")
+        raise LadderError(f"{folder.location} holds no run. Give the folder that was a run's --out.")
     planned = Plan.read(folder.plan)
-    with (
-        folder.claim(planned),
-        track(planned.config, home=folder.parent, name=folder.name, link=folder.tracking) as tracker,
-    ):
+    with folder.claim(planned), running(_tracker(planned, folder)) as tracker:
         return publish(planned.config, folder, tracker)
+
+
+def _tracker(planned: Plan, folder: RunFolder) -> Tracker:
+    tags = {"ladder.folder": folder.location} | {f"digest.{k}": v for k, v in planned.digests().items()}
+    return start(planned.config, home=folder.parent, name=folder.name, link=folder.tracking, tags=tags)
 
 
 def _is_trained_anew(folder: RunFolder) -> bool:
@@ -129,30 +146,3 @@ def _generate(config: Config, folder: RunFolder) -> None:
         generate(config, roots=folder.roots, test=folder.test, out=folder.variants, work=folder.generation)
     if not folder.screened.exists():
         screen(config, variants=folder.variants, test=folder.test, out=folder.screened)
-
-
-def _evaluate(config: Config, folder: RunFolder) -> None:
-    for arm in (BASE, *folder.trained_arms()):
-        trained = None if arm == BASE else folder.training(arm).model
-        evaluate(
-            config, arm, test=folder.test, out=folder.arm(arm), samples=folder.samples(arm), trained=trained
-        )
-
-
-def _unsolved(config: Config, folder: RunFolder) -> list[Problem]:
-    return ttrl.unsolved(config, test=folder.test, evaluation=folder.arm(folder.start))
-
-
-def _attack(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> None:
-    model = str(folder.model.resolve()) if folder.start == LADDER else config.model
-    settings = ttrl_config(config, model=model, library=folder.generation / LIBRARY)
-    ttrl.attack(settings, targets, test=folder.test, work=folder.attacks)
-
-
-def _grade_attacks(config: Config, folder: RunFolder, test: Sequence[Problem]) -> None:
-    attacks, start = ttrl.read_attacks(test, folder.attacks), folder.arm(folder.start)
-    for arm, searches in (
-        (BEST_OF_N, {attack.id: attack.best_of_n for attack in attacks}),
-        (TTRL, {attack.id: attack.ttrl for attack in attacks}),
-    ):
-        ttrl.grade(config, searches, test=folder.test, evaluation=start, out=folder.arm(arm))

@@ -13,7 +13,7 @@ from ladder.stages.train import TrainingPaths
 from ladder.storage import locked, remove, write_text
 
 MAX_VALUE_SHOWN = 40
-SAMPLES = "samples"
+CONFIG, MODEL, REGISTERED, SAMPLES = "config.yaml", "model", "registered", "samples"
 
 # These say how the work is done, or add to it. They change no result, so they may change at any time.
 OPERATIONAL = (
@@ -48,7 +48,7 @@ SOLVING = ("prompt.solve", "prompt.max_new_tokens", "verifier")
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config = path / "config.yaml"
+        self.config = path / CONFIG
         self.plan = path / "plan"
         self.roots = self.plan / ROOTS
         self.test = self.plan / TEST
@@ -57,7 +57,7 @@ class RunFolder:
         self.screened = path / "screened.jsonl"
         self.checkpoints = path / "checkpoints"
         self.history = path / "training.json"
-        self.model = path / "model"
+        self.model = path / MODEL
         self.evaluation = path / "evaluation"
         self.controls = path / "controls"
         self.ttrl = path / "ttrl"
@@ -76,6 +76,10 @@ class RunFolder:
         return self.path.resolve().parent
 
     @property
+    def location(self) -> str:
+        return self.locate(self.path)
+
+    @property
     def start(self) -> str:
         """The arm that test-time RL starts from."""
         return LADDER if self.model.exists() else BASE
@@ -83,6 +87,17 @@ class RunFolder:
     @property
     def attacks(self) -> Path:
         return self.ttrl / self.start
+
+    def locate(self, path: Path) -> str:
+        """Return where a part of the run is kept, as users know it."""
+        return str(path)
+
+    def fetch(self, folder: Path) -> Path:
+        """Have a folder of weights on this machine in full."""
+        return folder
+
+    def child(self, name: str) -> "RunFolder":
+        return RunFolder(self.path / name)
 
     def arm(self, name: str) -> Path:
         return self.evaluation / f"{name}.jsonl"
@@ -127,9 +142,11 @@ class RunFolder:
     def check(self, plan: Plan) -> bool:
         """Return whether the plan differs from the stored one. Refuse it if results stand in its way."""
         if not (self.plan / SETTINGS).exists():
-            ours = [path for path in vars(self).values() if path != self.path]
+            ours = [path for path in vars(self).values() if isinstance(path, Path) and path != self.path]
             if foreign := self._names(ours):
-                raise LadderError(f"{self.path} is not a run's folder, yet holds {foreign}. Change --out.")
+                raise LadderError(
+                    f"{self.location} is not a run's folder, yet holds {foreign}. Change --out."
+                )
             return False
         stored = Plan.read(self.plan)
         changes = _changes(stored, plan)
@@ -137,7 +154,7 @@ class RunFolder:
         if stale := self._names(outdated):
             lines = [f"  {key}: {change}" for key, change in changes.items()]
             raise LadderError(
-                "\n".join([f"{self.path} was made with other settings:", *lines])
+                "\n".join([f"{self.location} was made with other settings:", *lines])
                 + f"\nChange --out, or delete these from it to have them made again: {stale}."
             )
         return bool(changes)

@@ -1,5 +1,7 @@
 """Checks everything that can be checked before a model loads."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from ladder.errors import LadderError
 from ladder.grading import Claim, Grader
 from ladder.models import adapter_base, check_model
 from ladder.problems import Problem, load_problems
+from ladder.remote.fetch import pinned
 from ladder.storage import Record, atomic, read_record, read_records, write_record, write_records
 
 ROOTS, TEST, SETTINGS = "roots.jsonl", "test.jsonl", "settings.json"
@@ -37,6 +40,12 @@ class Plan:
             write_records(scratch / TEST, self.test)
             write_record(scratch / SETTINGS, _Settings(config=self.config))
 
+    def digests(self) -> dict[str, str]:
+        """Name each set by its problems and answers, whatever their order, ids or file."""
+        rows = {"train": self.roots, "test": self.test}
+        texts = {role: json.dumps(sorted([p.problem, p.answer or ""] for p in rows[role])) for role in rows}
+        return {role: hashlib.sha256(text.encode()).hexdigest()[:16] for role, text in texts.items()}
+
     @classmethod
     def read(cls, folder: Path) -> "Plan":
         config = read_record(folder / SETTINGS, _Settings).config
@@ -48,10 +57,8 @@ def plan(config: Config) -> Plan:
     domain = load_domain(config.domain)
     roots = [root.without_answer() for root in _problems(config.data.train, "train", domain)]
     test = _problems(config.data.test, "test", domain)
-    if Path(config.model).expanduser().is_dir():
-        # A trained adapter names its base model, and has to find it from any working directory.
-        config = config.model_copy(update={"model": str(Path(config.model).expanduser().resolve())})
-    return Plan(config, roots, test)
+    # A trained adapter names its base model, and has to find the same one from anywhere, at any time.
+    return Plan(config.model_copy(update={"model": pinned(config.model)}), roots, test)
 
 
 def _problems(source: str | None, role: str, domain: Domain) -> list[Problem]:

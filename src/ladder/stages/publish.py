@@ -2,11 +2,13 @@
 
 from ladder.config import Config
 from ladder.evaluation.arms import LADDER
-from ladder.stages.folder import RunFolder
+from ladder.remote.patience import patient
+from ladder.remote.s3 import is_s3
+from ladder.stages.folder import MODEL, RunFolder
 from ladder.stages.report import report
 from ladder.stages.summary import Summary, summarize
 from ladder.storage import read_record, write_record
-from ladder.tracking.tracker import Tracker
+from ladder.tracking.tracker import Tracker, running
 from ladder.training.history import History
 
 
@@ -18,10 +20,11 @@ def publish(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
     _log_curves(folder, LADDER, tracker)
     tracker.log_results(summary.metrics())
     tracker.log_files([folder.config, folder.summary, folder.report, folder.screened, folder.evaluation])
-    if folder.model.exists():
-        tracker.log_model(folder.model)
+    # Weights that are in S3 already stay there.
+    if folder.model.exists() and not is_s3(folder.location):
+        tracker.log_folder(folder.model, MODEL)
     for arm in summary.scores:
-        with tracker.arm(arm) as arm_tracker:
+        with running(tracker.arm(arm)) as arm_tracker:
             _log_curves(folder, arm, arm_tracker)
             arm_tracker.log_results(summary.arm_metrics(arm))
     return summary
@@ -29,4 +32,4 @@ def publish(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
 
 def _log_curves(folder: RunFolder, arm: str, tracker: Tracker) -> None:
     if (history := folder.training(arm).history).exists():
-        tracker.log_steps(read_record(history, History).steps)
+        patient(tracker.log_steps)(read_record(history, History).steps)

@@ -1,7 +1,6 @@
 """Repeats a run over several seeds, and sums up how the scores spread."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from statistics import fmean, stdev
 
 from pydantic import BaseModel, ConfigDict
@@ -30,12 +29,12 @@ class Repeats(Record):
     scores: dict[str, Spread]
 
 
-def seed_folder(out: Path, seed: int) -> RunFolder:
-    return RunFolder(out / f"seed-{seed}")
+def seed_folder(out: RunFolder, seed: int) -> RunFolder:
+    return out.child(f"seed-{seed}")
 
 
 def repeat(
-    config: Config, seeds: Sequence[int], out: Path, run: Callable[[Config, RunFolder], Summary]
+    config: Config, seeds: Sequence[int], out: RunFolder, run: Callable[[Config, RunFolder], Summary]
 ) -> Repeats:
     summaries = {
         seed: run(config.model_copy(update={"seed": seed}), seed_folder(out, seed)) for seed in seeds
@@ -47,7 +46,7 @@ def repeat(
             for arm in arms
         }
     )
-    write_record(out / REPEATS, repeats)
+    write_record(out.path / REPEATS, repeats)
     return repeats
 
 

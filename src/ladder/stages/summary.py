@@ -49,7 +49,7 @@ class Summary(Record):
             figures |= {f"funnel/{status}": count for status, count in self.funnel.statuses.items()}
             figures |= {
                 "kept_by/rules": by_rule,
-                "kept_by/model": sum(self.funnel.writers.values()) - by_rule,
+                "kept_by/model": self.funnel.variants - by_rule,
             }
         return figures
 
@@ -78,10 +78,10 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     ]
     return Summary(
         model=config.model,
-        scores={arm: score(rows[arm], _samples(folder, arm)) for arm in rows},
+        scores={arm: arm_score(folder, arm) for arm in rows},
         comparisons=tuple(compare(arm, rows[arm], other, rows[other]) for arm, other in pairs(rows)),
         trained_on={
-            arm: sum(funnel(read_records(folder.training(arm).variants, Variant)).writers.values())
+            arm: funnel(read_records(folder.training(arm).variants, Variant)).variants
             for arm in folder.trained_arms()
         },
         funnel=counts,
@@ -100,14 +100,14 @@ def read_funnel(folder: RunFolder) -> Funnel | None:
 
 def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
     """Return the controls that have something to train on, and as many variants as their names say."""
-    variants = sum(counts.writers.values())
-    roots = counts.statuses["kept"] - variants
+    roots = counts.statuses["kept"] - counts.variants
     sizes = control_sizes(config.controls)
-    return {arm: size for arm, size in sizes.items() if size <= variants and roots + size > 0}
+    return {arm: size for arm, size in sizes.items() if size <= counts.variants and roots + size > 0}
 
 
-def _samples(folder: RunFolder, arm: str) -> list[Graded]:
-    return read_records(folder.samples(arm), Graded) if folder.samples(arm).exists() else []
+def arm_score(folder: RunFolder, arm: str) -> Score:
+    samples = read_records(folder.samples(arm), Graded) if folder.samples(arm).exists() else []
+    return score(read_records(folder.arm(arm), Graded), samples)
 
 
 def _training_note(folder: RunFolder, arm: str) -> str | None:
@@ -116,7 +116,7 @@ def _training_note(folder: RunFolder, arm: str) -> str | None:
 
 
 def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:
-    survivors = sum(counts.writers.values())
+    survivors = counts.variants
     if survivors < config.train.problems_per_step:
         outcome = "" if counts.statuses["kept"] else " No root was kept either, so nothing was trained."
         yield (

@@ -78,7 +78,7 @@ def reporting_steps(
             if TEST_ACCURACY in metrics:
                 log.info("Step %d: %.0f%% of the test problems", len(steps), 100 * metrics[TEST_ACCURACY])
             if tracker:
-                tracker.log_steps(steps)
+                tracker.offer_steps(steps)
 
         yield report
 

@@ -1,7 +1,6 @@
 """The trainings of a run, in order: LADDER's, and then those of its controls."""
 
 import logging
-from collections.abc import Iterator
 
 from ladder.config import Config
 from ladder.evaluation.arms import BEST_OF_N, LADDER, ROOTS_ONLY, TTRL, control_set, control_sizes
@@ -10,7 +9,7 @@ from ladder.stages.folder import RunFolder
 from ladder.stages.summary import possible_controls, read_funnel
 from ladder.stages.train import join_training, train
 from ladder.storage import read_records, remove, write_records
-from ladder.tracking.tracker import Tracker
+from ladder.tracking.tracker import Tracker, running
 
 log = logging.getLogger(__name__)
 
@@ -21,45 +20,50 @@ def has_training_left(config: Config, folder: RunFolder) -> bool:
     return any(not folder.training(arm).model.exists() for arm in (LADDER, *controls))
 
 
-def run_trainings(config: Config, folder: RunFolder, tracker: Tracker) -> None:
+def arms_to_train(config: Config, folder: RunFolder) -> list[str]:
+    """Return the arms that screening left something to train on, whether or not they have been trained."""
     counts = read_funnel(folder)
-    if counts and counts.statuses["kept"] and not folder.model.exists():
+    return [LADDER, *possible_controls(config, counts)] if counts and counts.statuses["kept"] else []
+
+
+def run_trainings(config: Config, folder: RunFolder, tracker: Tracker) -> None:
+    for arm in arms_to_train(config, folder):
+        train_arm(config, folder, arm, tracker)
+
+
+def train_arm(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -> None:
+    """Train the arm, unless it has its model."""
+    paths = folder.training(arm)
+    if paths.model.exists():
+        return
+    remove(folder.arm(arm))
+    remove(folder.samples(arm))
+    folder.fetch(paths.checkpoints)
+    if arm == LADDER:
         # What test-time RL made of other weights must not pass for its work on these.
         remove(folder.arm(TTRL))
         remove(folder.arm(BEST_OF_N))
-        if not folder.checkpoints.exists():
+        if not paths.checkpoints.exists():
             remove(folder.ttrl / LADDER)
-        _train(config, folder, LADDER, tracker)
-    for arm, size in _controls_left(config, folder):
-        log.info("Training the control %s", arm)
-        variants = control_set(read_records(folder.screened, Variant), size, config.seed)
-        write_records(folder.training(arm).variants, variants)
-        with tracker.arm(arm) as arm_tracker:
-            _train(_control_config(config, arm), folder, arm, arm_tracker)
+        train(config, paths, test=folder.test, tracker=tracker)
+        return
+    log.info("Training the control %s", arm)
+    size = control_sizes(config.controls)[arm]
+    write_records(paths.variants, control_set(read_records(folder.screened, Variant), size, config.seed))
+    with running(tracker.arm(arm)) as arm_tracker:
+        train(_arm_config(config, arm), paths, test=folder.test, tracker=arm_tracker)
 
 
 def join_trainings(config: Config, folder: RunFolder) -> None:
-    """Take part, on a node other than the first."""
+    """Take part, on a node other than the first. That one may still be screening."""
     if not folder.model.exists():
         join_training(config, folder.training(LADDER), test=folder.test)
-    for arm, _ in _controls_left(config, folder):
-        join_training(_control_config(config, arm), folder.training(arm), test=folder.test)
-
-
-def _train(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -> None:
-    remove(folder.arm(arm))
-    remove(folder.samples(arm))
-    train(config, folder.training(arm), test=folder.test, tracker=tracker)
-
-
-def _controls_left(config: Config, folder: RunFolder) -> Iterator[tuple[str, int]]:
-    counts = read_funnel(folder)
-    for arm, size in possible_controls(config, counts).items() if counts else ():
+    for arm in arms_to_train(config, folder)[1:]:
         if not folder.training(arm).model.exists():
-            yield arm, size
+            join_training(_arm_config(config, arm), folder.training(arm), test=folder.test)
 
 
-def _control_config(config: Config, arm: str) -> Config:
+def _arm_config(config: Config, arm: str) -> Config:
     """The roots alone may never earn a reward. That is the finding, so this control takes all its steps."""
     if arm != ROOTS_ONLY:
         return config

@@ -35,21 +35,22 @@ def unsolved(config: Config, *, test: Path, evaluation: Path) -> list[Problem]:
 
 
 def attack(config: Config, targets: Sequence[Problem], *, test: Path, work: Path) -> None:
-    """Write a result for each target that has none, or a failed one. `config` is from `ttrl_config`."""
-    done = {result.id for result in read_attacks(targets, work) if not result.error}
-    if not (pending := [target for target in targets if target.id not in done]):
-        return
+    """Write a result for each pending target. `config` is from `ttrl_config`."""
+    left = pending(targets, work)
     check_hardware(config.train)
     with open_weights(config, scratch=work) as weights:
-        for number, target in enumerate(pending, start=len(done) + 1):
+        for number, target in enumerate(left, start=len(targets) - len(left) + 1):
             log.info("Test-time RL on problem %a, %d of %d", target.id, number, len(targets))
             folder = _folder(work, target)
             with locked(folder, busy=f"Another ladder is at work on the problem {target.id!r}."):
                 result = _attack_one(seeded_for(config, target), weights, target, test, folder)
                 write_record(folder / RESULT, result)
-    results = read_attacks(targets, work)
-    if all(result.error for result in results):
-        raise LadderError(f"Test-time RL failed on every problem. The first: {results[0].error}")
+
+
+def pending(targets: Sequence[Problem], work: Path) -> list[Problem]:
+    """Return the targets that have no result, or a failed one."""
+    done = {result.id for result in read_attacks(targets, work) if not result.error}
+    return [target for target in targets if target.id not in done]
 
 
 def read_attacks(problems: Collection[Problem], work: Path) -> list[Attack]:

@@ -12,18 +12,20 @@ from typing import TYPE_CHECKING, Any
 from ladder.config import Config
 from ladder.config.loading import flatten
 from ladder.errors import LadderError
+from ladder.remote.mlflow_store import artifact_location, connected
+from ladder.remote.patience import patient
 from ladder.steps import Sample, Step
 from ladder.storage import Record, read_record, write_record
-from ladder.tracking.store import artifact_location, connected
 from ladder.tracking.versions import installed
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
 
 MAX_PARAMETER_LENGTH = 6000
+INHERITED = ("version.", "digest.", "kfp.", "ladder.folder")
 SAMPLES = "samples.json"
 IN_EVERY_STEP = "reward/total"
-MODEL_IS_LOGGED = "ladder.model_logged"
 PARENT, ARM = "mlflow.parentRunId", "ladder.arm"
 
 log = logging.getLogger(__name__)
@@ -43,45 +45,68 @@ class Tracker:
     run_id: str
 
     def log_steps(self, steps: Sequence[Step]) -> None:
-        """Log the steps that MLflow lacks. An outage does not stop training: a later call catches up."""
+        """Log the steps that MLflow lacks."""
+        with connected(self.home) as client:
+            logged = {point.step for point in client.get_metric_history(self.run_id, IN_EVERY_STEP)}
+            for step in steps:
+                if step.step not in logged:
+                    self._log_metrics(client, step.metrics, step.step)
+            # `log_table` appends, which would repeat the steps that a resumed run does again.
+            rows = [[step.step, *dict(sample).values()] for step in steps for sample in step.samples]
+            client.log_dict(self.run_id, {"columns": ["step", *Sample.model_fields], "data": rows}, SAMPLES)
+
+    def offer_steps(self, steps: Sequence[Step]) -> None:
+        """Log them if MLflow is there. An outage does not stop training: a later call catches up."""
         try:
-            with connected(self.home) as client:
-                logged = {point.step for point in client.get_metric_history(self.run_id, IN_EVERY_STEP)}
-                for step in steps:
-                    if step.step not in logged:
-                        self._log_metrics(client, step.metrics, step.step)
-                # `log_table` appends, which would repeat the steps that a resumed run does again.
-                rows = [[step.step, *dict(sample).values()] for step in steps for sample in step.samples]
-                client.log_dict(
-                    self.run_id, {"columns": ["step", *Sample.model_fields], "data": rows}, SAMPLES
-                )
+            self.log_steps(steps)
         except LadderError as error:
             log.warning("%s", error)
 
+    @patient
+    def tag(self, tags: Mapping[str, str]) -> None:
+        from mlflow.entities import RunTag
+
+        with connected(self.home) as client:
+            client.log_batch(self.run_id, tags=[RunTag(*pair) for pair in tags.items()], synchronous=True)
+
+    @patient
     def log_results(self, results: Mapping[str, float]) -> None:
         with connected(self.home) as client:
             logged = client.get_run(self.run_id).data.metrics
             self._log_metrics(client, {k: value for k, value in results.items() if logged.get(k) != value}, 0)
 
+    @patient
     def log_files(self, paths: Sequence[Path]) -> None:
         with connected(self.home) as client:
             for path in paths:
                 if path.exists():
                     client.log_artifact(self.run_id, str(path))
 
-    def log_model(self, folder: Path) -> None:
+    @patient
+    def log_folder(self, folder: Path, name: str) -> str:
+        """Upload a large folder once, and return its URI."""
         with connected(self.home) as client:
-            if MODEL_IS_LOGGED not in client.get_run(self.run_id).data.tags:
-                client.log_artifacts(self.run_id, str(folder), "model")
-                client.set_tag(self.run_id, MODEL_IS_LOGGED, "true")
+            run, is_logged = client.get_run(self.run_id), f"ladder.{name}_logged"
+            if is_logged not in run.data.tags:
+                client.log_artifacts(self.run_id, str(folder), name)
+                client.set_tag(self.run_id, is_logged, "true")
+            return f"{run.info.artifact_uri}/{name}"
 
-    @contextmanager
-    def arm(self, name: str) -> Iterator["Tracker"]:
+    @patient
+    def arm(self, name: str) -> "Tracker":
         """Go on with the arm's own run, nested under this one, or start it."""
         with connected(self.home) as client:
-            run_id = _arm_run(client, self.run_id, name)
-        with _running(Tracker(self.home, run_id)) as tracker:
-            yield tracker
+            return Tracker(self.home, _arm_run(client, self.run_id, name))
+
+    @patient
+    def set_running(self) -> None:
+        with connected(self.home) as client:
+            client.update_run(self.run_id, status="RUNNING")
+
+    def page(self) -> str:
+        """Return the run's place in MLflow's UI, to go after the server's address."""
+        with connected(self.home) as client:
+            return f"/#/experiments/{client.get_run(self.run_id).info.experiment_id}/runs/{self.run_id}"
 
     def _log_metrics(self, client: "MlflowClient", metrics: Mapping[str, float], step: int) -> None:
         from mlflow.entities import Metric
@@ -91,21 +116,27 @@ class Tracker:
         client.log_batch(self.run_id, metrics=points, synchronous=True)
 
 
-@contextmanager
-def track(config: Config, *, home: Path, name: str, link: Path) -> Iterator[Tracker]:
-    """Go on with the MLflow run that `link` names, or start one."""
+def start(config: Config, *, home: Path, name: str, link: Path, tags: Mapping[str, str]) -> Tracker:
+    """Go on with the MLflow run that `link` names, or start one. Only here is an outage an error at once."""
     with connected(home, alone=True) as client:
         run_id = _linked_run(client, link) or _create_run(client, config, home, name)
         write_record(link, Link(run_id=run_id))
-    with _running(Tracker(home, run_id)) as tracker:
-        yield tracker
+    tracker = Tracker(home, run_id)
+    tracker.tag(tags)
+    return tracker
+
+
+def children(client: "MlflowClient", parent_id: str, kind: str) -> dict[str, "Run"]:
+    """Return the runs under a parent that have the tag `kind`, by its value."""
+    parent = client.get_run(parent_id).info
+    runs = client.search_runs([parent.experiment_id], f"tags.`{PARENT}` = '{parent.run_id}'")
+    return {run.data.tags[kind]: run for run in runs if kind in run.data.tags}
 
 
 @contextmanager
-def _running(tracker: Tracker) -> Iterator[Tracker]:
+def running(tracker: Tracker) -> Iterator[Tracker]:
     """Have the run's status say how the block ended."""
-    with connected(tracker.home) as client:
-        client.update_run(tracker.run_id, status="RUNNING")
+    tracker.set_running()
     status = "KILLED"
     try:
         yield tracker
@@ -149,11 +180,10 @@ def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -
 def _arm_run(client: "MlflowClient", parent_id: str, arm: str) -> str:
     from mlflow.entities import Param
 
+    if known := children(client, parent_id, ARM).get(arm):
+        return str(known.info.run_id)
     parent = client.get_run(parent_id)
-    for child in client.search_runs([parent.info.experiment_id], f"tags.`{PARENT}` = '{parent.info.run_id}'"):
-        if child.data.tags.get(ARM) == arm:
-            return str(child.info.run_id)
-    tags = {key: value for key, value in parent.data.tags.items() if key.startswith("version.")}
+    tags = {key: value for key, value in parent.data.tags.items() if key.startswith(INHERITED)}
     child = client.create_run(
         parent.info.experiment_id,
         tags=tags | {PARENT: parent_id, ARM: arm},

@@ -33,4 +33,6 @@ def read_versions(path: Path) -> Versions:
 def note_versions(path: Path) -> None:
     known = read_versions(path).libraries
     now = {name: tuple(dict.fromkeys([*known.get(name, ()), number])) for name, number in installed().items()}
-    write_record(path, Versions(libraries=known | now))
+    # Tasks run side by side, and one that has nothing to add must not write over another.
+    if known | now != known:
+        write_record(path, Versions(libraries=known | now))

@@ -13,6 +13,7 @@ from ladder.config import Config
 from ladder.errors import LadderError
 from ladder.models import allow_any_input_shape, load_model, load_tokenizer
 from ladder.problems import Problem, Variant
+from ladder.remote.fetch import local_model
 from ladder.sampling.codec import Codec
 from ladder.signals import deferred_signals
 from ladder.solver import Solver
@@ -114,8 +115,8 @@ def load_policy(config: Config) -> PreTrainedModel:
     # Only frozen weights can be bfloat16: a small update to one is rounded away.
     frozen_in_half = uses_gpu(train) and train.bf16 and train.lora
     model = load_model(config.model, torch.bfloat16 if frozen_in_half else torch.float32)
-    # PEFT stores this as the adapter's base, which may itself be an adapter.
-    model.name_or_path = config.model
+    # TRL has its vLLM load this.
+    model.name_or_path = local_model(config.model)
     return model
 
 
@@ -160,5 +161,8 @@ def build_trainer(
         peft_config=lora_arguments(train),
         tokens_per_pass=train.tokens_per_pass,
     )
+    for adapter in getattr(trainer.model, "peft_config", {}).values():
+        # As the user named it, which may be a URI or another adapter, and not as the cache has it.
+        adapter.base_model_name_or_path = config.model
     trainer.remove_callback(PrinterCallback)
     return trainer, rollouts

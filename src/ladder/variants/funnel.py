@@ -19,6 +19,11 @@ class Funnel(BaseModel):
     roots_without_ground: list[str]
     """Probed roots in whose tree the policy solved nothing."""
 
+    @property
+    def variants(self) -> int:
+        """The kept rows that are not roots."""
+        return sum(self.writers.values())
+
 
 def funnel(variants: Sequence[Variant]) -> Funnel:
     statuses = Counter(variant.status for variant in variants)

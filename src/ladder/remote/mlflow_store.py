@@ -10,12 +10,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ladder.errors import LadderError
+from ladder.errors import LadderError, OutageError
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
+# Where runs go by default, and so where the embedded store is for runs in S3 and for `models:/` URIs.
+DEFAULT_HOME = Path("runs")
 MAX_CAUSE_SHOWN = 300
 
 _SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
@@ -37,6 +39,7 @@ def connected(home: Path, *, alone: bool = False) -> Iterator["MlflowClient"]:
     try:
         with ExitStack() as stack:
             if not os.environ.get(URI_VARIABLE):
+                home.mkdir(parents=True, exist_ok=True)
                 # MLflow would retry an unwritable file for minutes.
                 (home / "mlflow.db").touch()
                 if alone:
@@ -45,9 +48,9 @@ def connected(home: Path, *, alone: bool = False) -> Iterator["MlflowClient"]:
     except LadderError:
         raise
     except Exception as error:  # each database and artifact store has exceptions of its own
-        cause = _without_secrets(str(error)).partition("\n")[0][:MAX_CAUSE_SHOWN]
-        raise LadderError(
-            f"Cannot log to MLflow at {_without_secrets(uri)}: {cause} ({URI_VARIABLE} chooses the store.)"
+        cause = without_secrets(str(error)).partition("\n")[0][:MAX_CAUSE_SHOWN]
+        raise (OutageError if _is_outage(error) else LadderError)(
+            f"Cannot log to MLflow at {without_secrets(uri)}: {cause} ({URI_VARIABLE} chooses the store.)"
         ) from None
 
 
@@ -60,16 +63,27 @@ def ui_hint(home: Path) -> str:
     """Return the server's address, or the command that serves the store."""
     uri = store_uri(home)
     if _is_server(uri):
-        return _without_secrets(uri)
+        return without_secrets(uri)
     beside_python = Path(sys.executable).with_name("mlflow")
     program = shlex.quote(str(beside_python)) if beside_python.exists() else "mlflow"
     store = f'"${URI_VARIABLE}"' if os.environ.get(URI_VARIABLE) else shlex.quote(uri)
     return f"{program} ui --backend-store-uri {store}"
 
 
+def _is_outage(error: BaseException | None) -> bool:
+    """MLflow wraps what its HTTP and S3 clients raise. Answers of 5xx end as a `RetryError`."""
+    from botocore import exceptions as s3
+    from requests import exceptions as http
+
+    passing = (http.ConnectionError, http.Timeout, http.RetryError, s3.ConnectionError, s3.HTTPClientError)
+    while error and not isinstance(error, passing):
+        error = error.__context__
+    return error is not None
+
+
 def _is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://", "databricks"))
 
 
-def _without_secrets(text: str) -> str:
+def without_secrets(text: str) -> str:
     return _SECRETS.sub("", text)

@@ -1,0 +1,897 @@
+# PIPELINE DEFINITION
+# Name: ladder-ttrl
+# Description: Attacks each test problem that a model leaves unsolved, by test-time RL and by best-of-n.
+# Inputs:
+#    model: str [Default: '']
+#    out: str [Default: '']
+#    overrides: str [Default: '']
+#    preset: str [Default: 'smoke']
+#    test_data: str [Default: '']
+components:
+  comp-attack-unsolved:
+    dag:
+      tasks:
+        for-loop-1:
+          componentRef:
+            name: comp-for-loop-1
+          dependentTasks:
+          - list-unsolved
+          inputs:
+            artifacts:
+              pipelinechannel--run:
+                componentInputArtifact: run
+            parameters:
+              pipelinechannel--list-unsolved-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: list-unsolved
+          iteratorPolicy:
+            parallelismLimit: 4
+          parameterIterator:
+            itemInput: pipelinechannel--list-unsolved-Output-loop-item
+            items:
+              inputParameter: pipelinechannel--list-unsolved-Output
+          taskInfo:
+            name: for-loop-1
+        list-unsolved:
+          cachingOptions: {}
+          componentRef:
+            name: comp-list-unsolved
+          inputs:
+            artifacts:
+              run:
+                componentInputArtifact: run
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 3.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 3
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: list-unsolved
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+      parameters:
+        unused:
+          parameterType: BOOLEAN
+  comp-evaluate:
+    executorLabel: exec-evaluate
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: From plan.
+      parameters:
+        arm:
+          defaultValue: ''
+          description: base, or an arm that has been trained. Empty scores base and
+            all that the run has trained.
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        attempts:
+          artifactType:
+            schemaTitle: system.Dataset
+            schemaVersion: 0.0.1
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+  comp-for-loop-1:
+    dag:
+      tasks:
+        ttrl:
+          cachingOptions: {}
+          componentRef:
+            name: comp-ttrl
+          inputs:
+            artifacts:
+              run:
+                componentInputArtifact: pipelinechannel--run
+            parameters:
+              position:
+                componentInputParameter: pipelinechannel--list-unsolved-Output-loop-item
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 3.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 3
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: ttrl
+    inputDefinitions:
+      artifacts:
+        pipelinechannel--run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+      parameters:
+        pipelinechannel--list-unsolved-Output:
+          parameterType: LIST
+        pipelinechannel--list-unsolved-Output-loop-item:
+          parameterType: NUMBER_INTEGER
+  comp-list-unsolved:
+    executorLabel: exec-list-unsolved
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: From plan.
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: LIST
+  comp-plan:
+    executorLabel: exec-plan
+    inputDefinitions:
+      parameters:
+        defaults:
+          defaultValue: ''
+          description: Overrides that the fields and `overrides` can change again.
+          isOptional: true
+          parameterType: STRING
+        kfp_run:
+          description: 'The run''s id: give dsl.PIPELINE_JOB_ID_PLACEHOLDER.'
+          parameterType: STRING
+        model:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        name:
+          description: 'The run''s name: give dsl.PIPELINE_JOB_NAME_PLACEHOLDER.'
+          parameterType: STRING
+        out:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        overrides:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        preset:
+          defaultValue: demo
+          description: As in the pipelines, like the six fields after it.
+          isOptional: true
+          parameterType: STRING
+        register_as:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        shards:
+          defaultValue: 1.0
+          description: The most pods that write and screen variants.
+          isOptional: true
+          parameterType: NUMBER_INTEGER
+        stages:
+          description: The stages that follow, in order and with spaces between. The
+            last closes the MLflow run.
+          parameterType: STRING
+        test_data:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        train_data:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        links:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+      parameters:
+        Output:
+          parameterType: LIST
+  comp-report:
+    executorLabel: exec-report
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: From plan.
+    outputDefinitions:
+      artifacts:
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+        page:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+        summary:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+  comp-ttrl:
+    executorLabel: exec-ttrl
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+          description: From plan.
+      parameters:
+        position:
+          description: One of those from list-unsolved.
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      artifacts:
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+deploymentSpec:
+  executors:
+    exec-evaluate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - evaluate
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef evaluate(\n    run: Input[Artifact], attempts: Output[Dataset],\
+          \ metrics: Output[Metrics], arm: str = \"\"\n) -> None:\n    \"\"\"Scores\
+          \ one arm on the test problems.\n\n    Args:\n        run: From plan.\n\
+          \        attempts: The final attempt at each problem, with its verdict.\n\
+          \        metrics: Accuracy with its interval, the counts, and pass@k.\n\
+          \        arm: base, or an arm that has been trained. Empty scores base and\
+          \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
+          \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
+        image: localhost/ladder-gpu:0.1.0
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 68.719476736
+          memoryRequest: 17.179869184
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 64Gi
+          resourceMemoryRequest: 16Gi
+    exec-list-unsolved:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - list_unsolved
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef list_unsolved(run: Input[Artifact]) -> List[int]:\n    \"\"\"\
+          Lists the test problems that are left for test-time RL, as judged by the\
+          \ verifier alone.\n\n    Args:\n        run: From plan.\n\n    Returns:\n\
+          \        Positions in the test set, to loop over. There are none unless\
+          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
+          \ return tasks.list_unsolved(run)\n\n"
+        image: localhost/ladder-cpu:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 8.589934592
+          memoryRequest: 2.147483648
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 8Gi
+          resourceMemoryRequest: 2Gi
+    exec-plan:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - plan
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef plan(\n    stages: str,\n    name: str,\n    kfp_run: str,\n\
+          \    run: Output[Artifact],\n    links: Output[Markdown],\n    preset: str\
+          \ = \"demo\",\n    model: str = \"\",\n    train_data: str = \"\",\n   \
+          \ test_data: str = \"\",\n    overrides: str = \"\",\n    out: str = \"\"\
+          ,\n    register_as: str = \"\",\n    defaults: str = \"\",\n    shards:\
+          \ int = 1,\n) -> List[int]:\n    \"\"\"Checks the config, the data, the\
+          \ model, S3 and MLflow before any GPU is taken, and starts the run.\n\n\
+          \    Args:\n        stages: The stages that follow, in order and with spaces\
+          \ between. The last closes the MLflow run.\n        name: The run's name:\
+          \ give dsl.PIPELINE_JOB_NAME_PLACEHOLDER.\n        kfp_run: The run's id:\
+          \ give dsl.PIPELINE_JOB_ID_PLACEHOLDER.\n        run: Says where the run's\
+          \ folder and its MLflow run are. Every other component takes it.\n     \
+          \   links: A link to the run in MLflow.\n        preset: As in the pipelines,\
+          \ like the six fields after it.\n        defaults: Overrides that the fields\
+          \ and `overrides` can change again.\n        shards: The most pods that\
+          \ write and screen variants.\n\n    Returns:\n        The shards' numbers,\
+          \ to loop over.\n    \"\"\"\n    from ladder import tasks\n    from ladder.form\
+          \ import Form\n\n    form = Form(preset, model, train_data, test_data, overrides,\
+          \ out, register_as, defaults)\n    return tasks.plan(\n        form, stages=stages.split(),\
+          \ shards=shards, name=name, kfp_run=kfp_run, run=run, links=links\n    )\n\
+          \n"
+        image: localhost/ladder-cpu:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 8.589934592
+          memoryRequest: 2.147483648
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 8Gi
+          resourceMemoryRequest: 2Gi
+    exec-report:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - report
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef report(\n    run: Input[Artifact], page: Output[HTML], summary:\
+          \ Output[Artifact], metrics: Output[Metrics]\n) -> None:\n    \"\"\"Compares\
+          \ the arms, writes the report, and sends the results to MLflow.\n\n    Args:\n\
+          \        run: From plan.\n        page: report.html.\n        summary: summary.json.\n\
+          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
+          \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
+          \n"
+        image: localhost/ladder-cpu:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryLimit: 8.589934592
+          memoryRequest: 2.147483648
+          resourceCpuRequest: '1'
+          resourceMemoryLimit: 8Gi
+          resourceMemoryRequest: 2Gi
+    exec-ttrl:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - ttrl
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics])\
+          \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
+          \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
+          \ One of those from list-unsolved.\n        metrics: Whether each solved\
+          \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
+          \  tasks.attack(run, position, metrics=metrics)\n\n"
+        image: localhost/ladder-gpu:0.1.0
+        resources:
+          accelerator:
+            count: '1'
+            resourceCount: '1'
+            resourceType: nvidia.com/gpu
+            type: nvidia.com/gpu
+          cpuRequest: 4.0
+          memoryLimit: 137.438953472
+          memoryRequest: 34.359738368
+          resourceCpuRequest: '4'
+          resourceMemoryLimit: 128Gi
+          resourceMemoryRequest: 32Gi
+pipelineInfo:
+  description: Attacks each test problem that a model leaves unsolved, by test-time
+    RL and by best-of-n.
+  name: ladder-ttrl
+root:
+  dag:
+    tasks:
+      attack-unsolved:
+        cachingOptions: {}
+        componentRef:
+          name: comp-attack-unsolved
+        dependentTasks:
+        - evaluate
+        - plan
+        inputs:
+          artifacts:
+            run:
+              taskOutputArtifact:
+                outputArtifactKey: run
+                producerTask: plan
+          parameters:
+            unused:
+              runtimeValue:
+                constant: true
+        taskInfo:
+          name: attack-unsolved
+      evaluate:
+        cachingOptions: {}
+        componentRef:
+          name: comp-evaluate
+        dependentTasks:
+        - plan
+        inputs:
+          artifacts:
+            run:
+              taskOutputArtifact:
+                outputArtifactKey: run
+                producerTask: plan
+        retryPolicy:
+          backoffDuration: 10s
+          backoffFactor: 3.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 3
+          policy: POLICY_ALWAYS
+        taskInfo:
+          name: evaluate
+      plan:
+        cachingOptions: {}
+        componentRef:
+          name: comp-plan
+        inputs:
+          parameters:
+            defaults:
+              runtimeValue:
+                constant: ttrl.enabled=true
+            kfp_run:
+              runtimeValue:
+                constant: '{{$.pipeline_job_uuid}}'
+            model:
+              componentInputParameter: model
+            name:
+              runtimeValue:
+                constant: '{{$.pipeline_job_name}}'
+            out:
+              componentInputParameter: out
+            overrides:
+              componentInputParameter: overrides
+            preset:
+              componentInputParameter: preset
+            stages:
+              runtimeValue:
+                constant: evaluate ttrl report
+            test_data:
+              componentInputParameter: test_data
+        retryPolicy:
+          backoffDuration: 10s
+          backoffFactor: 3.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 1
+          policy: POLICY_ALWAYS
+        taskInfo:
+          name: plan
+      report:
+        cachingOptions: {}
+        componentRef:
+          name: comp-report
+        dependentTasks:
+        - attack-unsolved
+        - plan
+        inputs:
+          artifacts:
+            run:
+              taskOutputArtifact:
+                outputArtifactKey: run
+                producerTask: plan
+        retryPolicy:
+          backoffDuration: 10s
+          backoffFactor: 3.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 3
+          policy: POLICY_ALWAYS
+        taskInfo:
+          name: report
+  inputDefinitions:
+    parameters:
+      model:
+        defaultValue: ''
+        description: A name on the Hugging Face hub, or an s3:// or models:/ URI.
+          Empty keeps the preset's.
+        isOptional: true
+        parameterType: STRING
+      out:
+        defaultValue: ''
+        description: The run's s3:// folder. Empty makes a new one; that of an earlier
+          run goes on with it.
+        isOptional: true
+        parameterType: STRING
+      overrides:
+        defaultValue: ''
+        description: 'Config keys, with spaces between them, such as: seed=1 train.steps=100
+          ttrl.enabled=true'
+        isOptional: true
+        parameterType: STRING
+      preset:
+        defaultValue: smoke
+        description: A preset (smoke, demo, demo-ttrl, llama-3b, mit-bee), or a config's
+          or a run's s3:// URI.
+        isOptional: true
+        parameterType: STRING
+      test_data:
+        defaultValue: ''
+        description: 'The test problems: an s3:// file or pattern, or a shipped set.
+          Empty keeps the preset''s.'
+        isOptional: true
+        parameterType: STRING
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2
+---
+platforms:
+  kubernetes:
+    deploymentSpec:
+      executors:
+        exec-evaluate:
+          configMapAsEnv:
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: LADDER_RUNS
+              envVar: LADDER_RUNS
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            optional: true
+          emptyDirMounts:
+          - medium: Memory
+            mountPath: /dev/shm
+            sizeLimit: 16Gi
+            volumeName: shm
+          podMetadata:
+            labels:
+              ladder/role: sampling
+          pvcMount:
+          - constant: ladder-cache
+            mountPath: /cache
+            pvcNameParameter:
+              runtimeValue:
+                constant: ladder-cache
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: ladder-s3
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-s3
+          - keyToEnv:
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            optional: true
+            secretName: ladder-mlflow
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-mlflow
+          - keyToEnv:
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: ladder-huggingface
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-huggingface
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists
+        exec-list-unsolved:
+          configMapAsEnv:
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: LADDER_RUNS
+              envVar: LADDER_RUNS
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            optional: true
+          podMetadata:
+            labels:
+              ladder/role: cpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: ladder-s3
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-s3
+          - keyToEnv:
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            optional: true
+            secretName: ladder-mlflow
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-mlflow
+          - keyToEnv:
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: ladder-huggingface
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-huggingface
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-plan:
+          configMapAsEnv:
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: LADDER_RUNS
+              envVar: LADDER_RUNS
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            optional: true
+          podMetadata:
+            labels:
+              ladder/role: cpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: ladder-s3
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-s3
+          - keyToEnv:
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            optional: true
+            secretName: ladder-mlflow
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-mlflow
+          - keyToEnv:
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: ladder-huggingface
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-huggingface
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-report:
+          configMapAsEnv:
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: LADDER_RUNS
+              envVar: LADDER_RUNS
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            optional: true
+          podMetadata:
+            labels:
+              ladder/role: cpu
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: ladder-s3
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-s3
+          - keyToEnv:
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            optional: true
+            secretName: ladder-mlflow
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-mlflow
+          - keyToEnv:
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: ladder-huggingface
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-huggingface
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+        exec-ttrl:
+          configMapAsEnv:
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: LADDER_RUNS
+              envVar: LADDER_RUNS
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          - configMapName: ladder
+            configMapNameParameter:
+              runtimeValue:
+                constant: ladder
+            keyToEnv:
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            optional: true
+          emptyDirMounts:
+          - medium: Memory
+            mountPath: /dev/shm
+            sizeLimit: 16Gi
+            volumeName: shm
+          podMetadata:
+            labels:
+              ladder/role: training
+          pvcMount:
+          - constant: ladder-cache
+            mountPath: /cache
+            pvcNameParameter:
+              runtimeValue:
+                constant: ladder-cache
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            optional: true
+            secretName: ladder-s3
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-s3
+          - keyToEnv:
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            optional: true
+            secretName: ladder-mlflow
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-mlflow
+          - keyToEnv:
+            - envVar: HF_TOKEN
+              secretKey: HF_TOKEN
+            optional: true
+            secretName: ladder-huggingface
+            secretNameParameter:
+              runtimeValue:
+                constant: ladder-huggingface
+          securityContext:
+            runAsGroup: '10001'
+            runAsNonRoot: true
+            runAsUser: '10001'
+          tolerations:
+          - effect: NoSchedule
+            key: nvidia.com/gpu
+            operator: Exists

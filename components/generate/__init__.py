@@ -1,0 +1,17 @@
+from kfp.dsl import Artifact, Dataset, Input, Output
+
+from components.images import on_gpu
+
+
+@on_gpu
+def generate(run: Input[Artifact], shard: int, part: Output[Dataset]) -> None:
+    """Writes a tree of variants under each root of one shard.
+
+    Args:
+        run: From plan.
+        shard: One of plan's numbers.
+        part: The trees, for merge.
+    """
+    from ladder import tasks
+
+    tasks.generate(run, shard, part=part)

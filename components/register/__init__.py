@@ -1,0 +1,16 @@
+from kfp.dsl import Artifact, Input, Model, Output
+
+from components.images import on_cpu
+
+
+@on_cpu
+def register(run: Input[Artifact], model: Output[Model]) -> None:
+    """Registers the trained model in MLflow, and makes it the champion if it beats the current one.
+
+    Args:
+        run: From plan.
+        model: Holds the models:/ URI, which is empty if nothing was registered.
+    """
+    from ladder import tasks
+
+    tasks.register(run, model=model)

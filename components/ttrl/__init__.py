@@ -1,0 +1,17 @@
+from kfp.dsl import Artifact, Input, Metrics, Output
+
+from components.images import on_gpu
+
+
+@on_gpu
+def ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics]) -> None:
+    """Attacks one problem by test-time RL, and by best-of-n for as many tokens.
+
+    Args:
+        run: From plan.
+        position: One of those from list-unsolved.
+        metrics: Whether each solved it, and at what cost.
+    """
+    from ladder import tasks
+
+    tasks.attack(run, position, metrics=metrics)

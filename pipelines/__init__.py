@@ -1,0 +1,1 @@
+"""The KFP pipelines. `make pipelines` compiles them, and the components, into the YAML that is committed."""

@@ -1,0 +1,41 @@
+"""Writes every file that is generated from the components and the pipelines."""
+
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from kfp.compiler import Compiler
+
+from pipelines.flows import PIPELINES
+from pipelines.reference import reference
+
+ROOT = Path(__file__).parents[1]
+COMPILED = ROOT / "charts" / "ladder" / "pipelines"
+COMPONENTS = sorted(path.parent.name for path in ROOT.glob("components/*/__init__.py"))
+
+
+def generated() -> Iterator[tuple[Path, str]]:
+    components = {name: getattr(import_module(f"components.{name}"), name) for name in COMPONENTS}
+    for name, component in components.items():
+        yield ROOT / "components" / name / "component.yaml", _compiled(component)
+    for pipeline in PIPELINES:
+        yield COMPILED / f"{pipeline.name}.yaml", _compiled(pipeline)
+    yield ROOT / "docs" / "parameters.md", reference(PIPELINES, components)
+
+
+def _compiled(definition: Any) -> str:
+    with TemporaryDirectory() as scratch:
+        Compiler().compile(definition, f"{scratch}/compiled.yaml")
+        return Path(scratch, "compiled.yaml").read_text(encoding="utf-8")
+
+
+if __name__ == "__main__":
+    stale = {path: text for path, text in generated() if not path.exists() or path.read_text("utf-8") != text}
+    if stale and sys.argv[1:] == ["--check"]:
+        sys.exit(f"Run `make pipelines`. Stale: {', '.join(str(path.relative_to(ROOT)) for path in stale)}")
+    for path, text in stale.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")

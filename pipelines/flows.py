@@ -1,0 +1,125 @@
+"""The four pipelines. A docstring is what the KFP UI shows, and the source of docs/parameters.md."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kfp import dsl
+
+from components.evaluate import evaluate
+from components.register import register
+from components.report import report
+from pipelines import pods
+from pipelines.phases import attack_unsolved, learn, nested, start
+
+FIELDS = {
+    "preset": "A preset (smoke, demo, demo-ttrl, llama-3b, mit-bee), or a config's or a run's s3:// URI.",
+    "model": "A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty keeps the preset's.",
+    "train_data": "The roots: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.",
+    "test_data": "The test problems: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.",
+    "overrides": "Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true",
+    "out": "The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.",
+    "shards": "The pods that write variants, and then those that screen them.",
+    "register_as": "The model's name in MLflow's registry. Empty registers nothing.",
+}
+
+
+def pipeline(name: str) -> Callable[[Callable[..., None]], Any]:
+    """Compile the function, with each parameter described as in `FIELDS`."""
+
+    def described(function: Callable[..., None]) -> Any:
+        lines = [f"    {field}: {FIELDS[field]}" for field in function.__annotations__ if field != "return"]
+        function.__doc__ = "\n".join([function.__doc__ or "", "", "Args:", *lines])
+        return dsl.pipeline(function, name=name)
+
+    return described
+
+
+@pipeline("ladder")
+def ladder(
+    preset: str = "demo",
+    model: str = "",
+    train_data: str = "",
+    test_data: str = "",
+    overrides: str = "",
+    shards: int = 2,
+    register_as: str = "ladder",
+    out: str = "",
+) -> None:
+    """Trains a model on its own easier variants of the roots, scores it, and registers it."""
+    planned = start(
+        "generate screen train evaluate ttrl report register",
+        preset=preset,
+        model=model,
+        train_data=train_data,
+        test_data=test_data,
+        overrides=overrides,
+        shards=shards,
+        register_as=register_as,
+        out=out,
+    )
+    run = planned.outputs["run"]
+    attacked = nested(attack_unsolved, run).after(*learn(planned))
+    reported = pods.cpu(report(run=run)).after(attacked)
+    pods.registering(register(run=run)).after(reported)
+
+
+@pipeline("ladder-ablation")
+def ablation(
+    preset: str = "demo",
+    model: str = "",
+    train_data: str = "",
+    test_data: str = "",
+    overrides: str = "",
+    shards: int = 2,
+    out: str = "",
+) -> None:
+    """Compares base pass@k, RL on the roots alone, LADDER, and each size in controls.variants=[N,M]."""
+    planned = start(
+        "generate screen train evaluate ttrl report",
+        defaults="controls.roots_only=true evaluation.samples=10",
+        preset=preset,
+        model=model,
+        train_data=train_data,
+        test_data=test_data,
+        overrides=overrides,
+        shards=shards,
+        out=out,
+    )
+    run = planned.outputs["run"]
+    attacked = nested(attack_unsolved, run).after(*learn(planned))
+    pods.cpu(report(run=run)).after(attacked)
+
+
+@pipeline("ladder-ttrl")
+def ttrl(
+    preset: str = "smoke", model: str = "", test_data: str = "", overrides: str = "", out: str = ""
+) -> None:
+    """Attacks each test problem that a model leaves unsolved, by test-time RL and by best-of-n."""
+    planned = start(
+        "evaluate ttrl report",
+        defaults="ttrl.enabled=true",
+        preset=preset,
+        model=model,
+        test_data=test_data,
+        overrides=overrides,
+        out=out,
+    )
+    run = planned.outputs["run"]
+    scored = pods.sampling(evaluate(run=run))
+    attacked = nested(attack_unsolved, run).after(scored)
+    pods.cpu(report(run=run)).after(attacked)
+
+
+@pipeline("ladder-evaluate")
+def evaluation(
+    preset: str = "demo", model: str = "", test_data: str = "", overrides: str = "", out: str = ""
+) -> None:
+    """Scores any model on any set of problems. The preset supplies the prompt."""
+    planned = start(
+        "evaluate report", preset=preset, model=model, test_data=test_data, overrides=overrides, out=out
+    )
+    run = planned.outputs["run"]
+    pods.cpu(report(run=run)).after(pods.sampling(evaluate(run=run)))
+
+
+PIPELINES = (ladder, ablation, ttrl, evaluation)

@@ -1,0 +1,73 @@
+"""`ladder submit` and `ladder upload`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ladder.cli.run import Overrides, Source
+from ladder.config.section import plain_url
+from ladder.errors import LadderError
+from ladder.kubeflow import SUCCEEDED, Package, Server
+from ladder.progress import console
+from ladder.remote.fetch import local_file
+from ladder.stages.submission import form_fields
+
+Host = Annotated[
+    str, typer.Option(metavar="URL", envvar="KF_PIPELINES_ENDPOINT", help="The Kubeflow Pipelines server.")
+]
+Namespace = Annotated[str | None, typer.Option(help="Your profile, on a multi-user Kubeflow.")]
+
+
+def submit(
+    source: Source,
+    host: Host,
+    overrides: Overrides = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="URI", help="The run's folder in S3.", show_default="a new one")
+    ] = None,
+    pipeline: Annotated[str, typer.Option(help="The registered pipeline to run.")] = "ladder",
+    shards: Annotated[int | None, typer.Option(min=1, help="Pods that write and screen variants.")] = None,
+    name: Annotated[str | None, typer.Option(help="The run's name.", show_default="the preset's")] = None,
+    experiment: Annotated[str, typer.Option(help="The KFP experiment, made if need be.")] = "ladder",
+    namespace: Namespace = None,
+    service_account: Annotated[str | None, typer.Option(help="What the pods run as.")] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Follow the run, and exit with 1 if it fails.")
+    ] = False,
+) -> None:
+    """Start a run on a Kubeflow Pipelines server, and print its URL."""
+    fields = form_fields(source, overrides or [], out) | ({"shards": shards} if shards else {})
+    server = _server(host, namespace)
+    title = name or Path(source).stem
+    run = server.start(pipeline, fields, title=title, experiment=experiment, account=service_account)
+    typer.echo(server.page(run))
+    if wait:
+        try:
+            state = server.follow(run)
+        except (KeyboardInterrupt, SystemExit):
+            console.print("The run goes on without this command.")
+            raise
+        if state != SUCCEEDED:
+            raise LadderError(f"The run ended as {state}. Its tasks' logs are at {server.page(run)}")
+
+
+def upload(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Compiled pipelines.")],
+    host: Host,
+    namespace: Namespace = None,
+) -> None:
+    """Register compiled pipelines. One whose newest version has the same content is left as it is."""
+    packages = [Package.read(local_file(file)) for file in files]
+    server = _server(host, namespace)
+    for package in packages:
+        version, is_new = server.upload(package)
+        typer.echo(f"{package.name}: {'added' if is_new else 'has'} the version {version}")
+
+
+def _server(host: str, namespace: str | None) -> Server:
+    try:
+        plain_url(host)
+    except ValueError as error:
+        raise LadderError(f"--host: {error}.") from None
+    return Server(host, namespace)

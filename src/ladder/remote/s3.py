@@ -1,0 +1,134 @@
+"""Objects in S3. The endpoint and the credentials come from boto3's standard chain."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from ladder.errors import LadderError, OutageError
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+SCHEME = "s3://"
+
+# The server's own message is never shown, as it may repeat the access key.
+CAUSES = {
+    "InvalidAccessKeyId": "the server does not know the access key (AWS_ACCESS_KEY_ID)",
+    "SignatureDoesNotMatch": "the secret key is wrong (AWS_SECRET_ACCESS_KEY)",
+    "ExpiredToken": "the credentials have expired",
+    "AccessDenied": "the credentials are wrong, or lack the right to list, read, write or delete there",
+    "NoSuchBucket": "there is no such bucket. Create it, or check AWS_ENDPOINT_URL",
+}
+
+
+def is_s3(source: object) -> bool:
+    return str(source).lower().startswith(SCHEME)
+
+
+class Prefix:
+    """The objects under an `s3://bucket/prefix`, by their names below it."""
+
+    def __init__(self, uri: str) -> None:
+        bucket, _, key = uri[len(SCHEME) :].partition("/")
+        if not re.fullmatch(r"[\w.-]+", bucket):
+            # Not repeated, as it may be `key:secret@bucket`.
+            raise LadderError("An S3 URI is s3://BUCKET/KEY. Credentials belong in the environment.")
+        self._bucket, self._key = bucket, key.strip("/")
+
+    def __str__(self) -> str:
+        return f"{SCHEME}{self._bucket}/{self._key}".rstrip("/")
+
+    def list(self, start: str = "") -> dict[str, str]:
+        """Return the ETag of each object whose name begins with `start`."""
+        with self._explained():
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._full(start)
+            )
+            found = {
+                entry["Key"].removeprefix(self._full("")): entry["ETag"]
+                for page in pages
+                for entry in page.get("Contents", ())
+            }
+        # A name becomes a path. Consoles store empty folders as `name/`, and `..` would leave the folder.
+        return {name: tag for name, tag in found.items() if not {"", ".", ".."} & set(name.split("/"))}
+
+    def download(self, name: str, path: Path) -> bool:
+        """Return whether the object was there. The file appears whole or not at all."""
+        from botocore.exceptions import ClientError
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._explained():
+            try:
+                self._client.download_file(self._bucket, self._full(name), str(path))
+            except ClientError as error:
+                if error.response["Error"]["Code"] not in ("404", "NoSuchKey"):
+                    raise
+                return False
+        return True
+
+    def upload(self, name: str, file: BinaryIO) -> None:
+        """Stream the file, in parts if it is large."""
+        with self._explained():
+            self._client.upload_fileobj(file, self._bucket, self._full(name))
+
+    def touch(self, name: str) -> None:
+        with self._explained():
+            self._client.put_object(Bucket=self._bucket, Key=self._full(name), Body=b"")
+
+    def delete(self, name: str) -> None:
+        with self._explained():
+            self._client.delete_object(Bucket=self._bucket, Key=self._full(name))
+
+    def check_writable(self) -> None:
+        """Raise a `LadderError` that names the cause, unless objects can be listed, written and deleted."""
+        probe = f".probe-{uuid.uuid4().hex}"
+        # Listing comes first, because some servers make a missing bucket on the first write.
+        self.list(probe)
+        self.touch(probe)
+        self.delete(probe)
+
+    def _full(self, name: str) -> str:
+        return f"{self._key}/{name}" if self._key else name
+
+    @cached_property
+    def _client(self) -> "S3Client":
+        import boto3
+        from botocore.config import Config
+
+        limits = Config(connect_timeout=10, retries={"mode": "standard", "total_max_attempts": 3})
+        try:
+            return boto3.Session().client("s3", config=limits)
+        except ValueError:
+            raise LadderError("AWS_ENDPOINT_URL is not a URL such as http://host:8333.") from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        from boto3.exceptions import RetriesExceededError
+        from botocore import exceptions
+
+        try:
+            yield
+        except exceptions.ClientError as error:
+            code = error.response["Error"].get("Code", "")
+            is_passing = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
+            cause = CAUSES.get(code, f"the server answers {code}")
+            raise (OutageError if is_passing else LadderError)(f"Cannot use {self}: {cause}.") from None
+        except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError):
+            raise LadderError(
+                f"Cannot use {self}: no credentials were found. Set AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine a role."
+            ) from None
+        except exceptions.SSLError:
+            raise LadderError(
+                f"Cannot use {self}: TLS failed. Check the endpoint and AWS_CA_BUNDLE."
+            ) from None
+        except (exceptions.ConnectionError, exceptions.HTTPClientError, RetriesExceededError):
+            raise OutageError(
+                f"Cannot use {self}: the server does not answer (AWS_ENDPOINT_URL chooses it)."
+            ) from None
+        except exceptions.BotoCoreError as error:
+            raise LadderError(f"Cannot use {self}: {error}") from None

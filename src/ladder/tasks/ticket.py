@@ -1,0 +1,84 @@
+"""What the plan task hands to all others, and how they open the run with it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ladder.config import Config
+from ladder.output import as_a_program
+from ladder.remote.mlflow_store import DEFAULT_HOME
+from ladder.stages.folder import RunFolder
+from ladder.stages.location import open_folder
+from ladder.stages.plan import Plan
+from ladder.storage import Record, read_record, write_record
+from ladder.tracking.stage_runs import finish, running_task
+from ladder.tracking.tracker import Tracker
+from ladder.tracking.versions import installed, note_versions
+
+IMAGE_VARIABLE = "LADDER_IMAGE"
+
+
+class Artifact(Protocol):
+    """An input or output of a KFP task."""
+
+    @property
+    def path(self) -> str: ...
+
+    metadata: dict[str, Any]
+
+
+class Ticket(Record):
+    """The content of the artifact `run`."""
+
+    folder: str
+    mlflow_run: str
+    stages: tuple[str, ...]
+    shards: int
+
+
+class Reference(Record):
+    """The content of an artifact that is too large for KFP to copy from pod to pod."""
+
+    uri: str
+
+
+@dataclass(frozen=True)
+class Task:
+    config: Config
+    folder: RunFolder
+    tracker: Tracker
+    stages: tuple[str, ...]
+    shards: int
+
+    def refer(self, artifact: Artifact, path: Path) -> None:
+        write_reference(artifact, self.folder.locate(path))
+
+
+@contextmanager
+def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:
+    """Yield the run's folder. The task counts as finished only once all that it wrote is uploaded."""
+    with as_a_program():
+        ticket = read_record(Path(run.path), Ticket)
+        tracker = Tracker(DEFAULT_HOME, ticket.mlflow_run)
+        with (
+            running_task(tracker, stage, name, provenance(name)),
+            open_folder(ticket.folder, checked=True) as folder,
+        ):
+            note_versions(folder.versions)
+            yield Task(Plan.read(folder.plan).config, folder, tracker, ticket.stages, ticket.shards)
+        if stage == ticket.stages[-1]:
+            finish(tracker)
+
+
+def provenance(task: str) -> dict[str, str]:
+    """Return the tags that say what ran a task."""
+    versions = {f"version.{library}": number for library, number in installed().items()}
+    return versions | ({f"image.{task}": image} if (image := os.environ.get(IMAGE_VARIABLE)) else {})
+
+
+def write_reference(artifact: Artifact, uri: str) -> None:
+    write_record(Path(artifact.path), Reference(uri=uri))
+    artifact.metadata["location"] = uri

@@ -1,0 +1,119 @@
+"""The tasks after the plan. Each passes over work that is done, so a retry costs only what was lost."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from ladder.errors import LadderError
+from ladder.evaluation.arms import BASE
+from ladder.problems import Problem
+from ladder.stages import campaign
+from ladder.stages import evaluate as evaluation
+from ladder.stages import register as registration
+from ladder.stages.generate import generate_shard, merge_generated
+from ladder.stages.publish import publish
+from ladder.stages.screen import merge_screened, screen_shard
+from ladder.stages.summary import arm_score
+from ladder.stages.trainings import arms_to_train, train_arm
+from ladder.stages.ttrl import pending, read_attacks
+from ladder.storage import read_records, write_text
+from ladder.tasks.ticket import Artifact, open_task, write_reference
+from ladder.training.launch import check_hardware
+from ladder.variants.shards import Shard
+
+
+def generate(run: Artifact, shard: int, *, part: Artifact) -> None:
+    with open_task(run, "generate", f"shard-{shard}") as task:
+        folder, out = task.folder, Path(part.path)
+        if folder.variants.exists():
+            write_text(out, "")
+            return
+        own = Shard(shard, task.shards)
+        generate_shard(
+            task.config, roots=folder.roots, test=folder.test, out=out, work=folder.generation, shard=own
+        )
+
+
+def screen(run: Artifact, variants: Artifact, shard: int, *, part: Artifact) -> None:
+    with open_task(run, "screen", f"shard-{shard}") as task:
+        if task.folder.screened.exists():
+            write_text(Path(part.path), "")
+            return
+        own = Shard(shard, task.shards)
+        screen_shard(
+            task.config, variants=Path(variants.path), test=task.folder.test, out=Path(part.path), shard=own
+        )
+
+
+def merge(run: Artifact, stage: str, parts: Sequence[Artifact], *, variants: Artifact) -> None:
+    with open_task(run, stage, "merge") as task:
+        if stage not in ("generate", "screen"):
+            raise LadderError(f"stage is {stage!r}. Give generate or screen.")
+        out = task.folder.variants if stage == "generate" else task.folder.screened
+        if not out.exists():
+            join = merge_generated if stage == "generate" else merge_screened
+            join(shards=[Path(part.path) for part in parts], out=out)
+        shutil.copy(out, variants.path)
+        variants.metadata["location"] = task.folder.locate(out)
+
+
+def list_arms(run: Artifact) -> list[str]:
+    with open_task(run, "train", "list") as task:
+        return arms_to_train(task.config, task.folder)
+
+
+def train(run: Artifact, arm: str, *, model: Artifact) -> None:
+    with open_task(run, "train", arm) as task:
+        check_hardware(task.config.train)
+        train_arm(task.config, task.folder, arm, task.tracker)
+        task.refer(model, task.folder.training(arm).model)
+
+
+def evaluate(run: Artifact, arm: str, *, attempts: Artifact, metrics: Artifact) -> None:
+    """Without an arm, do as `ladder evaluate` does: the base model, and whatever the folder has trained."""
+    with open_task(run, "evaluate", arm or "all") as task:
+        arms = [arm] if arm else [BASE, *task.folder.trained_arms()]
+        for name in arms:
+            evaluation.evaluate(task.config, task.folder, name)
+        shutil.copy(task.folder.arm(arms[-1]), attempts.path)
+        metrics.metadata |= arm_score(task.folder, arms[-1]).metrics()
+
+
+def list_unsolved(run: Artifact) -> list[int]:
+    """Return positions in the test set. An id is the user's text, which has no place in a command line."""
+    with open_task(run, "ttrl", "list") as task:
+        if not task.config.ttrl.enabled:
+            return []
+        left = {p.id for p in pending(campaign.unsolved(task.config, task.folder), task.folder.attacks)}
+        return [at for at, p in enumerate(read_records(task.folder.test, Problem)) if p.id in left]
+
+
+def attack(run: Artifact, position: int, *, metrics: Artifact) -> None:
+    """A problem that is given up does not fail the task: it costs that problem alone."""
+    with open_task(run, "ttrl", f"problem-{position}") as task:
+        target = read_records(task.folder.test, Problem)[position].without_answer()
+        campaign.attack(task.config, task.folder, [target])
+        [result] = read_attacks([target], task.folder.attacks)
+        metrics.metadata |= {
+            "solved": int(bool(result.ttrl.solution)),
+            "steps": result.ttrl.steps,
+            "tokens": result.ttrl.tokens,
+            "solved_by_best_of_n": int(bool(result.best_of_n.solution)),
+        }
+
+
+def report(run: Artifact, *, page: Artifact, summary: Artifact, metrics: Artifact) -> None:
+    with open_task(run, "report", "report") as task:
+        if "ttrl" in task.stages:
+            campaign.grade(task.config, task.folder)
+        results = publish(task.config, task.folder, task.tracker)
+        shutil.copy(task.folder.report, page.path)
+        shutil.copy(task.folder.summary, summary.path)
+        metrics.metadata |= {f"{arm}_accuracy": score.accuracy for arm, score in results.scores.items()}
+
+
+def register(run: Artifact, *, model: Artifact) -> None:
+    with open_task(run, "register", "register") as task:
+        outcome = registration.register(task.config, task.folder, task.tracker)
+        write_reference(model, outcome.uri if outcome else "")
+        model.metadata["champion"] = bool(outcome and outcome.is_champion)
