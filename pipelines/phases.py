@@ -1,8 +1,8 @@
 """The parts that the pipelines share.
 
 A loop that may be empty stands in a pipeline of its own, on which later tasks can wait: KFP can neither
-collect from such a loop nor depend on it. The local runner hands such a pipeline its artifacts only if it also
-takes a parameter, hence `unused`.
+collect from such a loop nor depend on it. The local runner hands such a pipeline its artifacts only if it
+also takes a parameter, hence `unused`.
 """
 
 from typing import Any

@@ -1,5 +1,3 @@
-import os
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -68,9 +66,8 @@ def contents():
 
 
 @pytest.fixture
-def browser():
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on the PATH")
+def browser(tool):
+    program = tool("chromium", "install it from your system's packages")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"]

@@ -112,6 +112,8 @@ class Mirror:
             if unit in files:
                 self._prefix.upload(unit, streams[unit])
             else:
+                # Should the upload break off and the folder be pruned, its remains must be deleted too.
+                self._synced[f"{unit}/{INCOMPLETE}"] = Stamp(0, 0, 0)
                 with self._rewriting(unit):
                     for name, stream in streams.items():
                         self._prefix.upload(name, stream)

@@ -1,0 +1,147 @@
+import json
+import socket
+
+import pytest
+import requests
+from typer.testing import CliRunner
+
+from ladder import kubeflow as client
+from ladder.cli.app import app
+from ladder.config import load_config
+from ladder.errors import LadderError
+from ladder.form import Form
+from ladder.remote import patience
+from pipelines.compile import COMPILED
+
+pytestmark = pytest.mark.slow
+
+SMALL = COMPILED / "ladder-evaluate.yaml"
+
+
+@pytest.fixture
+def cli(kubeflow, monkeypatch):
+    monkeypatch.setattr(client, "SECONDS_BETWEEN_POLLS", 0)
+    monkeypatch.setattr(patience, "PAUSE_SECONDS", 0)
+
+    def invoke(*arguments):
+        line = [*map(str, arguments), "--host", kubeflow.url]
+        return CliRunner().invoke(app, line, catch_exceptions=False).stdout
+
+    return invoke
+
+
+def with_image(tmp_path, tag):
+    (path := tmp_path / f"{tag}.yaml").write_text(
+        SMALL.read_text().replace("ladder-cpu:", f"ladder-cpu:{tag}")
+    )
+    return path
+
+
+def test_the_stand_in_refuses_what_the_api_does_not_define(kubeflow):
+    answer = requests.post(f"{kubeflow.url}/apis/v2beta1/runs", json={"displayname": "x"}, timeout=10)
+
+    assert answer.status_code == 400
+    assert "displayname" in str(kubeflow.faults.pop())
+
+
+def test_a_second_upload_adds_nothing_even_if_a_comment_changed(cli, kubeflow, tmp_path):
+    files = sorted(COMPILED.glob("*.yaml"))
+    (commented := tmp_path / "commented.yaml").write_text(f"# mine\n{SMALL.read_text()}")
+
+    assert cli("upload", *files).count("added") == 4
+    assert cli("upload", *files, commented).count("has the version") == 5
+    assert {p["display_name"] for p in kubeflow.pipelines} == {file.stem for file in files}
+    assert len(kubeflow.versions) == 4
+
+
+def test_going_back_to_old_content_makes_it_the_newest_version(cli, kubeflow, tmp_path):
+    for tag in "abcaa":
+        cli("upload", with_image(tmp_path, tag))
+
+    first, _, _, last = kubeflow.versions
+    assert (last["name"], last["pipeline_spec"]) == (first["name"] + "-2", first["pipeline_spec"])
+
+
+def test_a_file_that_is_no_pipeline_stops_the_upload_before_any_request(cli, kubeflow, tmp_path):
+    (tmp_path / "values.yaml").write_text("image: x\n")
+
+    with pytest.raises(LadderError, match=r"values\.yaml is not a compiled pipeline"):
+        cli("upload", SMALL, tmp_path / "values.yaml")
+    assert not kubeflow.pipelines
+
+
+def test_submit_runs_the_newest_version_and_prints_its_page(cli, kubeflow, tmp_path):
+    cli("upload", with_image(tmp_path, "old"), SMALL)
+    settings = ["seed=3", "prompt.solve=It's {problem}; $HOME ="]
+
+    page = cli("submit", "demo", "--pipeline", "ladder-evaluate", *(f"--set={pair}" for pair in settings))
+
+    [run], [experiment] = kubeflow.runs, kubeflow.experiments
+    assert page == f"{kubeflow.url}/#/runs/details/{run['run_id']}\n"
+    assert run["experiment_id"] == experiment["experiment_id"]
+    assert (
+        run["pipeline_version_reference"]["pipeline_version_id"]
+        == kubeflow.versions[1]["pipeline_version_id"]
+    )
+    assert Form(**run["runtime_config"]["parameters"]).settings() == settings
+
+
+def test_a_config_on_this_machine_reaches_the_pods_whole(cli, kubeflow, tmp_path):
+    (mine := tmp_path / "mine.yaml").write_text("extends: demo\ndata: {train: 's3://bucket/roots.csv'}\n")
+    cli("upload", COMPILED / "ladder.yaml")
+
+    cli("submit", mine, "--set", "train.lora=null", "--shards", "3")
+
+    fields = kubeflow.runs[0]["runtime_config"]["parameters"]
+    assert load_config(json.loads(fields["preset"])) == load_config(mine, ["train.lora=null"])
+    assert fields["shards"] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--set", "data.train=roots.csv"], "pods cannot read"),
+        (["--set", "train.step=1"], "train.steps"),
+        (["--out", "runs/mine"], "Give an s3:// URI"),
+        (["--pipeline", "ladder-evaluate", "--shards", "2"], "no parameter 'shards'"),
+        ([], "has no pipeline named 'ladder'"),
+    ],
+)
+def test_a_run_that_could_not_work_is_not_started(cli, kubeflow, arguments, cause):
+    cli("upload", SMALL)
+
+    with pytest.raises(LadderError, match=cause):
+        cli("submit", "demo", *arguments)
+    assert not kubeflow.runs
+
+
+def test_wait_outlasts_a_restart_of_the_server_and_fails_with_the_run(cli, kubeflow):
+    cli("upload", SMALL)
+    kubeflow.states = ["PENDING", "RUNNING", 503, "SUCCEEDED", "RUNNING", "FAILED"]
+
+    cli("submit", "demo", "--pipeline", "ladder-evaluate", "--wait")
+    assert kubeflow.states == ["RUNNING", "FAILED"]
+    with pytest.raises(LadderError, match="ended as FAILED"):
+        cli("submit", "demo", "--pipeline", "ladder-evaluate", "--wait")
+
+
+def test_a_multi_user_server_gets_the_token_and_the_namespace(cli, kubeflow, tmp_path, monkeypatch):
+    kubeflow.token = "hunter2"
+    with pytest.raises(LadderError, match=r"401.*KF_PIPELINES_SA_TOKEN_PATH"):
+        cli("upload", SMALL, "--namespace", "team")
+    (tmp_path / "token").write_text("hunter2\n")
+    monkeypatch.setenv("KF_PIPELINES_SA_TOKEN_PATH", str(tmp_path / "token"))
+
+    cli("upload", SMALL, "--namespace", "team")
+    cli("submit", "demo", "--pipeline", "ladder-evaluate", "--namespace", "team")
+
+    assert kubeflow.pipelines[0]["namespace"] == kubeflow.experiments[0]["namespace"] == "team"
+
+
+def test_a_server_that_is_down_is_one_line(ladder_cli):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        result = ladder_cli("upload", SMALL, "--host", f"http://127.0.0.1:{held.getsockname()[1]}")
+
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: No Kubeflow Pipelines server answers at")

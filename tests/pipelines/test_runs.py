@@ -1,0 +1,165 @@
+"""The compiled files on KFP's local runner, with the config, the data and the model all in S3."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+import ladder
+from pipelines.compile import COMPILED, ROOT
+
+pytestmark = pytest.mark.slow
+
+
+class Runner:
+    def __init__(self, s3, tracking, config, home):
+        self._s3, self._tracking, self._home = s3, tracking, home
+        settings = yaml.safe_load(config.read_text())
+        settings["model"] = s3.put_folder("tiny", Path(settings["model"]))
+        for role, path in settings["data"].items():
+            settings["data"][role] = s3.put(Path(path).name, Path(path).read_bytes())
+        self._preset = s3.put("config.yaml", yaml.safe_dump(settings).encode())
+
+    def start(self, pipeline, **fields):
+        fields = {"preset": self._preset, "out": f"{self._s3.uri}/run"} | fields
+        command = [
+            sys.executable,
+            "-m",
+            "pipelines.local",
+            COMPILED / f"{pipeline}.yaml",
+            "--home",
+            self._home,
+        ]
+        self._home.mkdir(exist_ok=True)
+        with (self._home / "log").open("w") as log:
+            return subprocess.Popen(
+                [*command[:4], *(f"{name}={value}" for name, value in fields.items()), *command[4:]],
+                stdout=log,
+                stderr=log,
+                cwd=ROOT,
+                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            )
+
+    def run(self, pipeline, **fields):
+        assert self.start(pipeline, **fields).wait() == 0, self.log()
+
+    def log(self):
+        return (self._home / "log").read_text()
+
+    def stored(self, name):
+        return json.loads(self._s3.get(f"run/{name}"))
+
+    def parent(self):
+        return self._tracking.get_run(self.stored("mlflow.json")["run_id"])
+
+    def children(self, kind):
+        parent = self.parent().info
+        runs = self._tracking.search_runs(
+            [parent.experiment_id], f"tags.mlflow.parentRunId = '{parent.run_id}'"
+        )
+        return {run.data.tags[f"ladder.{kind}"]: run for run in runs if f"ladder.{kind}" in run.data.tags}
+
+    def everything(self):
+        """All that was logged or stored, as bytes."""
+        parent = self.parent()
+        self._tracking.download_artifacts(parent.info.run_id, "", str(self._home))
+        runs = [parent, *self.children("stage").values(), *self.children("arm").values()]
+        return b"".join(
+            [
+                *(path.read_bytes() for path in self._home.rglob("*") if path.is_file()),
+                *map(self._s3.get, self._s3.names()),
+                *(repr(run.to_dictionary()).encode() for run in runs),
+            ]
+        )
+
+
+@pytest.fixture
+def runner(s3, tracking, digits_config, tmp_path, monkeypatch):
+    for name in ("HF_TOKEN", "MLFLOW_TRACKING_TOKEN"):
+        monkeypatch.setenv(name, uuid.uuid4().hex)
+    monkeypatch.setenv("LADDER_KFP_UI", "https://kubeflow.example/pipeline")
+    monkeypatch.setenv("LADDER_IMAGE", "registry.example/ladder:1")
+    return Runner(s3, tracking, digits_config, tmp_path / "home")
+
+
+def kill_pod(runner_process, component):
+    """Kill a task's processes at once, as a lost node does."""
+    task = next(p for p in psutil.Process(runner_process.pid).children() if p.cmdline()[-1:] == [component])
+    for process in [task, *task.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
+    runner, s3, tracking, digits_config, tmp_path
+):
+    settings, name = ["train.steps=30", "train.checkpoint_every=1", "ttrl.steps=2"], uuid.uuid4().hex
+    process = runner.start("ladder", shards=2, overrides=" ".join(settings), register_as=name)
+    while process.poll() is None and not s3.has_checkpoint("run"):
+        time.sleep(0.2)
+    kill_pod(process, "train")
+    assert process.wait() == 0, runner.log()
+    alone = ladder.run(digits_config, out=tmp_path / "alone", overrides=settings)
+
+    assert "Training goes on from" in runner.log()
+    assert runner.stored("summary.json")["scores"] == alone.model_dump(mode="json")["scores"]
+    assert list(alone.scores) == ["base", "ladder", "best_of_n", "ttrl"]
+    for file in ("screened.jsonl", "model/adapter_model.safetensors", "evaluation/ladder.jsonl"):
+        assert s3.get(f"run/{file}") == (tmp_path / "alone" / file).read_bytes()
+
+    parent, stages = runner.parent(), runner.children("stage")
+    assert stages.keys() == {"generate", "screen", "train", "evaluate", "ttrl", "report", "register"}
+    assert {run.info.status for run in (parent, *stages.values())} == {"FINISHED"}
+    assert sorted(p.step for p in tracking.get_metric_history(parent.info.run_id, "loss")) == [*range(1, 31)]
+    assert parent.data.tags["kfp.run_url"].startswith("https://kubeflow.example/pipeline/#/runs/details/")
+    assert parent.data.tags.keys() >= {"digest.train", "digest.test", "version.trl", "image.plan"}
+    assert f"/runs/{parent.info.run_id}>)" in next(tmp_path.glob("home/kfp/*/plan/links")).read_text()
+    assert tracking.get_model_version_by_alias(name, "champion").source.startswith(s3.uri)
+
+    everything = runner.everything()
+    for secret in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "MLFLOW_TRACKING_TOKEN"):
+        assert os.environ[secret].encode() not in everything
+
+
+def test_the_ablation_trains_every_arm_though_a_shard_has_no_variant(runner, s3):
+    roots = s3.put("two.txt", b"30\n1\n")
+
+    runner.run("ladder-ablation", train_data=roots, overrides="ttrl.enabled=false")
+
+    variants = [json.loads(line) for line in s3.get("run/variants.jsonl").splitlines()]
+    assert {row["problem"] for row in variants if row["depth"] == 0} == {"30", "1"}
+    assert len({row["root"] for row in variants if row["depth"]}) == 1
+    arms = runner.children("arm")
+    assert arms.keys() == {"base", "roots_only", "ladder"}
+    assert all("pass_at_10" in run.data.metrics for run in arms.values())
+
+
+def test_ttrl_ends_well_when_nothing_is_left_for_it(runner, s3):
+    an_example_of_the_prompt = s3.put("solved.txt", b"5*cos(4*x)\n")
+
+    runner.run("ladder-ttrl", preset="smoke", test_data=an_example_of_the_prompt)
+
+    assert runner.stored("summary.json")["ttrl"]["attacked"] == 0
+    scores = runner.stored("summary.json")["scores"]
+    assert {arm: score["correct"] for arm, score in scores.items()} == {"base": 1, "best_of_n": 1, "ttrl": 1}
+    assert runner.parent().info.status == "FINISHED"
+
+
+def test_evaluate_shows_its_results_in_kfp_and_a_rerun_notices_new_data(runner, s3, tmp_path):
+    runner.run("ladder-evaluate")
+
+    [outputs] = tmp_path.glob("home/kfp/*/report")
+    assert (outputs / "page").read_bytes() == s3.get("run/report.html")
+    assert "'base_accuracy': 0" in runner.log()
+
+    s3.put("test.csv", b"problem\n5\n")
+    assert runner.start("ladder-evaluate").wait() == 1
+    assert "data.test: holds other problems" in runner.log()

@@ -1,0 +1,70 @@
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+
+from ladder import tasks
+from ladder.errors import LadderError
+from ladder.form import Form
+from ladder.storage import read_record
+from ladder.tasks import planning, ticket
+from ladder.tracking.stage_runs import STAGE
+from ladder.tracking.tracker import children
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def artifact(tmp_path):
+    return lambda name: SimpleNamespace(path=str(tmp_path / name), metadata={})
+
+
+@pytest.fixture
+def plan(s3, tracking, tiny_config, artifact, monkeypatch):
+    """The tasks run in this process, so they leave its logging and its signals alone."""
+    monkeypatch.setenv("LADDER_RUNS", s3.uri)
+    for module in (planning, ticket):
+        monkeypatch.setattr(module, "as_a_program", nullcontext)
+
+    def start(overrides="", shards=1, name="mine"):
+        form, stages = Form(str(tiny_config), overrides=overrides), ["generate", "train", "report"]
+        outputs = {"run": artifact("run"), "links": artifact("links")}
+        return tasks.plan(form, stages=stages, shards=shards, name=name, kfp_run="0123456789", **outputs)
+
+    return start
+
+
+def test_the_plan_makes_no_more_shards_than_roots_and_a_plain_folder_name(plan, s3, tmp_path):
+    assert plan(shards=9, name="../My run (2)") == [0, 1]
+    assert read_record(tmp_path / "run", ticket.Ticket).folder == f"{s3.uri}/My-run-2-01234567"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        ("train.stepz=1", "train.steps"),
+        ("data.test=s3://ladder/absent.csv", "absent.csv"),
+        ("model=s3://ladder/absent", "holds no model"),
+        ("train.gpus=2", r"needs 2 GPU\(s\) for training.*tasks.training.gpus"),
+    ],
+)
+def test_the_plan_refuses_what_a_gpu_task_would_fail_on(plan, monkeypatch, overrides, cause):
+    monkeypatch.setenv("LADDER_TRAINING_GPUS", "1")
+    with pytest.raises(LadderError, match=cause):
+        plan(overrides)
+
+
+def test_a_failed_task_marks_the_run_failed_and_its_retry_goes_on_with_it(plan, artifact, tracking, tmp_path):
+    plan()
+    run, run_id = artifact("run"), read_record(tmp_path / "run", ticket.Ticket).mlflow_run
+
+    def statuses():
+        stage = children(tracking, run_id, STAGE)["generate"]
+        return tracking.get_run(run_id).info.status, stage.info.status
+
+    with pytest.raises(MemoryError), ticket.open_task(run, "generate", "shard-0"):
+        raise MemoryError
+    assert statuses() == ("FAILED", "FAILED")
+
+    tasks.generate(run, 0, part=artifact("part"))
+    assert statuses() == ("RUNNING", "FINISHED")
