@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A process for each core, and so one thread for each process.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: venv tools quickstart pipelines pipeline-demo test test-fast lint format constraints config-docs
+.PHONY: venv tools quickstart pipelines pipeline-demo images push test test-fast lint format constraints gpu-constraints config-docs
 
 venv: .venv/.installed
 
@@ -31,6 +31,23 @@ FIELDS ?= preset=smoke
 pipeline-demo: venv tools
 	$(BIN)/python -m pipelines.local --servers charts/ladder/pipelines/$(PIPELINE).yaml $(FIELDS)
 
+# `make images push REGISTRY=registry.example.com/ml`. KINDS=cpu leaves out the GPU image.
+REGISTRY ?= localhost
+KINDS ?= cpu gpu
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+TAG ?= $(VERSION)
+ENGINE ?= $(notdir $(shell command -v docker || command -v podman || command -v buildah))
+images push: engine = $(or $(ENGINE),$(error This needs docker or podman or buildah))
+
+images:
+	set -e; for kind in $(KINDS); do \
+	  $(engine) build --file images/$$kind/Dockerfile --tag $(REGISTRY)/ladder-$$kind:$(TAG) \
+	    --build-arg VERSION=$(VERSION) --build-arg REVISION=$$(git rev-parse HEAD) $(BUILD_FLAGS) .; \
+	done
+
+push:
+	set -e; for kind in $(KINDS); do $(engine) push $(REGISTRY)/ladder-$$kind:$(TAG); done
+
 quickstart: venv
 	$(BIN)/ladder run demo --out runs/demo
 
@@ -55,6 +72,12 @@ format: venv
 # Pins what is installed. Torch loses its local version, so that the pin holds for CPU and CUDA builds alike.
 constraints: venv
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+# Needs uv. It starts from the tested pins, and leaves them only where vLLM asks for something else.
+gpu-constraints:
+	cp constraints.txt images/gpu/constraints.txt
+	uv pip compile pyproject.toml --extra gpu --python-version 3.12 --python-platform x86_64-manylinux_2_39 \
+	  --quiet --no-header --no-annotate --output-file images/gpu/constraints.txt
 
 config-docs: venv
 	$(BIN)/python docs/config_keys.py

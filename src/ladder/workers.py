@@ -186,6 +186,9 @@ class _Worker:
 
 
 def _usable_cores() -> int:
+    """A container is told its share by the variable that Python itself reads from 3.13 on."""
+    if (told := os.environ.get("PYTHON_CPU_COUNT", "")).isdecimal():
+        return max(1, int(told))
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 

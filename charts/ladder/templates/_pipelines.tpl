@@ -1,0 +1,48 @@
+{{/*
+The compiled pipelines with this release's values written into them, as JSON: {NAME: {spec, platform}}.
+A task's pod is told by the label that pipelines/pods.py gave it.
+*/}}
+{{- define "ladder.pipelines" -}}
+{{- if semverCompare "<2.16.1" .Values.kubeflow.version }}
+{{- fail "The pipelines need Kubeflow Pipelines 2.16.1 or later (kubeflow.version)." }}
+{{- end }}
+{{- $pipelines := dict }}
+{{- range $path, $_ := .Files.Glob "pipelines/*.yaml" }}
+  {{- $documents := splitList "\n---\n" ($.Files.Get $path) }}
+  {{- $spec := fromYaml (first $documents) }}
+  {{- $platform := fromYaml (last $documents) }}
+  {{- $name := print (include "ladder.name" $) (trimPrefix "ladder" $spec.pipelineInfo.name) }}
+  {{- $_ := set $spec.pipelineInfo "name" $name }}
+
+  {{- $pods := $platform.platforms.kubernetes.deploymentSpec.executors }}
+  {{- range $label, $executor := $spec.deploymentSpec.executors }}
+    {{- $role := list $ (get (get $pods $label).podMetadata.labels "ladder/role") }}
+    {{- range $key, $value := include "ladder.taskContainer" $role | fromYaml }}
+      {{- $_ := set $executor.container $key $value }}
+    {{- end }}
+    {{- $_ := set $pods $label (include "ladder.taskPod" $role | fromYaml) }}
+  {{- end }}
+
+  {{- range $component := append (values $spec.components) $spec.root }}
+    {{- range $key, $task := dig "dag" "tasks" dict $component }}
+      {{- with $task.iteratorPolicy }}{{ $_ := set . "parallelismLimit" $.Values.tasks.parallelism }}{{ end }}
+      {{- with $task.retryPolicy }}
+        {{- if ne $key "plan" }}{{ $_ := set . "maxRetryCount" $.Values.tasks.retries }}{{ end }}
+        {{- if semverCompare "<2.18.0" $.Values.kubeflow.version }}{{ $_ := unset . "policy" }}{{ end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+
+  {{- if $.Values.writer.enabled }}
+    {{- $inputs := $spec.root.dag.tasks.plan.inputs.parameters }}
+    {{- $defaults := cat (dig "defaults" "runtimeValue" "constant" "" $inputs) (include "ladder.writerOverrides" $) }}
+    {{- $_ := set $inputs "defaults" (dict "runtimeValue" (dict "constant" (trim $defaults))) }}
+  {{- end }}
+  {{- $_ := set $pipelines $name (dict "spec" $spec "platform" $platform) }}
+{{- end }}
+{{- toJson $pipelines }}
+{{- end }}
+
+{{- define "ladder.writerOverrides" -}}
+variants.writer.model={{ .Values.writer.model }} variants.writer.sampler.backend=openai variants.writer.sampler.url=http://{{ include "ladder.host" (list . "writer") }}:8000/v1
+{{- end }}

@@ -1,0 +1,53 @@
+{{/* Takes (list $ COMPONENT). The claim outlives the release, and a new one of the same name finds it. */}}
+{{- define "ladder.volumeClaim" -}}
+{{- $persistence := (get (first .).Values (last .)).persistence -}}
+{{- if not $persistence.existingClaim }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "ladder.metadata" . | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [{{ $persistence.accessMode }}]
+  {{- with $persistence.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests: {storage: {{ $persistence.size }}}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ COMPONENT PORT). */}}
+{{- define "ladder.service" -}}
+apiVersion: v1
+kind: Service
+metadata: {{- include "ladder.metadata" (initial .) | nindent 2 }}
+spec:
+  type: ClusterIP
+  selector: {{- include "ladder.selector" (initial .) | nindent 4 }}
+  ports:
+    - {name: http, port: {{ last . }}, targetPort: http}
+{{- end }}
+
+{{/* Takes (list $ COMPONENT MORE_PEERS). */}}
+{{- define "ladder.networkPolicy" -}}
+{{- $ := first . -}}
+{{- if $.Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "ladder.metadata" (initial .) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "ladder.selector" (initial .) | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: http}]
+      from:
+        - podSelector:
+            matchLabels: {{- include "ladder.client" $ | nindent 14 }}
+        {{- range last . }}
+        - {{ toJson . }}
+        {{- end }}
+{{- end }}
+{{- end }}

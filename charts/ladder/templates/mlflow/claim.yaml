@@ -1,0 +1,3 @@
+{{- if and .Values.mlflow.enabled (not .Values.mlflow.databaseSecret) }}
+{{ include "ladder.volumeClaim" (list . "mlflow") }}
+{{- end }}

@@ -1,0 +1,3 @@
+{{- if .Values.seaweedfs.enabled }}
+{{ include "ladder.volumeClaim" (list . "seaweedfs") }}
+{{- end }}

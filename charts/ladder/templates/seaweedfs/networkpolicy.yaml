@@ -1,0 +1,3 @@
+{{- if .Values.seaweedfs.enabled }}
+{{ include "ladder.networkPolicy" (list . "seaweedfs" list) }}
+{{- end }}

@@ -1,0 +1,3 @@
+{{- if .Values.seaweedfs.enabled }}
+{{ include "ladder.service" (list . "seaweedfs" 8333) }}
+{{- end }}

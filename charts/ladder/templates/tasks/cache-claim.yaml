@@ -1,0 +1,3 @@
+{{- if .Values.cache.enabled }}
+{{ include "ladder.volumeClaim" (list . "cache") }}
+{{- end }}

@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "ladder.metadata" (list . "tasks") | nindent 2 }}
+data: {{- include "ladder.settings" . | fromYaml | toYaml | nindent 2 }}

@@ -1,0 +1,3 @@
+{{- if .Values.writer.enabled }}
+{{ include "ladder.networkPolicy" (list . "writer" list) }}
+{{- end }}

@@ -1,0 +1,3 @@
+{{- if .Values.writer.enabled }}
+{{ include "ladder.service" (list . "writer" 8000) }}
+{{- end }}

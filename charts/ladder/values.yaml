@@ -1,0 +1,167 @@
+images:
+  # Where `make images` pushed ladder-cpu and ladder-gpu. `localhost` finds images loaded onto the nodes.
+  registry: localhost
+  # By default the chart's appVersion.
+  tag: ""
+  # Whole references, such as NAME@sha256:..., in place of the two keys above.
+  cpu: ""
+  gpu: ""
+  pullPolicy: IfNotPresent
+  # The names of Secrets for a private registry.
+  pullSecrets: []
+
+kubeflow:
+  # `api`: a hook Job uploads the pipelines. `resources`: they are Pipeline and PipelineVersion resources,
+  # for a server that was started with --pipelinesStoreKubernetes=true.
+  registration: api
+  # The API, as a pod reaches it.
+  url: http://ml-pipeline.kubeflow.svc:8888
+  # The UI, as a browser reaches it. MLflow's runs link there.
+  ui: http://localhost:8080
+  # The release's namespace is a Kubeflow profile, and the hook signs in with a service-account token.
+  multiUser: false
+  # The server's version, 2.16.1 or later. Before 2.18 the server's own policy decides what is retried.
+  version: 2.18.0
+
+# The pipelines' pods. A change here adds a version of each pipeline.
+tasks:
+  # The most pods of one loop at a time: shards, arms or test problems.
+  parallelism: 4
+  retries: 3
+  # More variables, such as HF_ENDPOINT. Never a secret.
+  env: {}
+  # Planning, screening, merging and the report.
+  cpu:
+    resources:
+      requests: {cpu: 1, memory: 2Gi}
+      limits: {cpu: 4, memory: 8Gi}
+    nodeSelector: {}
+    tolerations: []
+  # Registering. To merge an adapter it holds the whole model in float32.
+  registering:
+    resources:
+      requests: {cpu: 1, memory: 2Gi}
+      limits: {cpu: 4, memory: 48Gi}
+    nodeSelector: {}
+    tolerations: []
+  # Writing variants, and evaluation.
+  sampling:
+    # With 0 the pod runs the CPU image.
+    gpus: 1
+    # The resource that is asked for. Choose a model of GPU by nodeSelector.
+    gpuType: nvidia.com/gpu
+    # The size of /dev/shm, which counts as memory.
+    sharedMemory: 16Gi
+    resources:
+      requests: {cpu: 4, memory: 16Gi}
+      limits: {cpu: 8, memory: 64Gi}
+    nodeSelector: {}
+    # A pod with GPUs also tolerates the taint named like its gpuType.
+    tolerations: []
+  # GRPO and test-time RL. The keys are as above.
+  training:
+    gpus: 1
+    gpuType: nvidia.com/gpu
+    sharedMemory: 16Gi
+    resources:
+      requests: {cpu: 4, memory: 32Gi}
+      limits: {cpu: 16, memory: 128Gi}
+    nodeSelector: {}
+    tolerations: []
+
+# Downloaded models, shared by the sampling and training pods.
+cache:
+  enabled: true
+  persistence:
+    # A claim of your own, which the pods' user can write to.
+    existingClaim: ""
+    size: 100Gi
+    # By default the cluster's.
+    storageClass: ""
+    # With GPUs on several nodes, use ReadWriteMany or turn the cache off.
+    accessMode: ReadWriteOnce
+
+s3:
+  # It holds runs/ and mlflow/. Outside SeaweedFS it must exist already.
+  bucket: ladder
+  # Without SeaweedFS: the URL of a compatible store. Empty means AWS.
+  endpoint: ""
+  region: us-east-1
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. If empty, SeaweedFS gets random keys,
+  # and any other store is reached by the service account's cloud identity.
+  existingSecret: ""
+
+seaweedfs:
+  enabled: true
+  image: chrislusf/seaweedfs:4.18
+  persistence:
+    existingClaim: ""
+    size: 200Gi
+    storageClass: ""
+    accessMode: ReadWriteOnce
+  resources:
+    requests: {cpu: 100m, memory: 512Mi}
+    limits: {cpu: 2, memory: 4Gi}
+
+mlflow:
+  # It runs from the CPU image, so client and server have one version. It has no login.
+  enabled: true
+  # If not enabled: your server, as a pod reaches it.
+  url: ""
+  # For that server: a Secret with MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and _PASSWORD.
+  existingSecret: ""
+  # The UI, as a browser reaches it. By default a port-forward to localhost:5000, or else `url`.
+  ui: ""
+  # A Secret whose key `uri` is postgresql://USER:PASSWORD@HOST/DATABASE. If empty, SQLite on the volume.
+  databaseSecret: ""
+  persistence:
+    existingClaim: ""
+    size: 10Gi
+    storageClass: ""
+    accessMode: ReadWriteOnce
+  resources:
+    requests: {cpu: 100m, memory: 1Gi}
+    limits: {cpu: 2, memory: 4Gi}
+
+huggingFace:
+  # A Secret with HF_TOKEN, for gated and private models.
+  existingSecret: ""
+
+# A vLLM server that writes the variants of every run, in place of the model that is trained.
+writer:
+  enabled: false
+  model: ""
+  # More arguments for `vllm serve`.
+  args: []
+  gpus: 1
+  gpuType: nvidia.com/gpu
+  sharedMemory: 16Gi
+  resources:
+    requests: {cpu: 4, memory: 32Gi}
+    limits: {cpu: 8, memory: 64Gi}
+  nodeSelector: {}
+  tolerations: []
+
+# For the pipelines' pods, if a run names it, and for MLflow.
+serviceAccount:
+  create: true
+  # By default the release's name.
+  name: ""
+  # For a cloud identity, such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
+networkPolicy:
+  # Only this release's pods reach its servers.
+  enabled: true
+  # More peers that may reach MLflow, such as an ingress controller.
+  mlflowFrom: []
+
+# The user of every pod. Set all three to null where the cluster assigns them, as OpenShift does.
+podSecurityContext:
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+
+# For SeaweedFS, MLflow, the hook and the test.
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,33 @@
+# ladder with CUDA, vLLM and TRL. The base has compilers, because Triton and FlashInfer build kernels as they run.
+ARG BASE=nvidia/cuda:13.0.2-devel-ubuntu24.04
+
+FROM ${BASE} AS base
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends python3-dev python3-venv \
+    && rm -rf /var/lib/apt/lists/*
+
+FROM base AS build
+ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_SYSTEM_CERTS=1 VIRTUAL_ENV=/opt/ladder
+RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv==0.13.15 \
+    && python3 -m venv --without-pip /opt/ladder
+WORKDIR /source
+COPY pyproject.toml images/gpu/constraints.txt ./
+RUN /opt/uv/bin/uv pip install --constraints constraints.txt --requirements pyproject.toml --extra gpu
+COPY LICENSE README.md ./
+COPY src src
+RUN /opt/uv/bin/uv pip install --no-deps .
+
+FROM base
+ARG VERSION
+ARG REVISION
+LABEL org.opencontainers.image.title="ladder-gpu" \
+      org.opencontainers.image.description="A language model teaches itself problems it cannot yet solve." \
+      org.opencontainers.image.licenses="Apache-2.0" \
+      org.opencontainers.image.version="${VERSION}" \
+      org.opencontainers.image.revision="${REVISION}"
+COPY --from=build /opt/ladder /opt/ladder
+# All that is written goes under /tmp. USER stands in for the passwd entry that an arbitrary UID lacks.
+ENV PATH=/opt/ladder/bin:${PATH} HOME=/tmp USER=ladder PYTHONUNBUFFERED=1
+WORKDIR /tmp
+USER 10001:10001
+ENTRYPOINT ["ladder"]

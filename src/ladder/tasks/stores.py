@@ -1,0 +1,17 @@
+"""What `helm test` runs: it fails unless a task could use S3 and MLflow."""
+
+import os
+
+from ladder.output import as_a_program
+from ladder.remote.mlflow_store import DEFAULT_HOME, connected, ui_hint
+from ladder.remote.s3 import Prefix
+from ladder.tasks.planning import RUNS_VARIABLE
+
+if __name__ == "__main__":
+    with as_a_program():
+        runs = Prefix(os.environ[RUNS_VARIABLE])
+        runs.check_writable()
+        print(f"{runs} can be listed, written and deleted.")
+        with connected(DEFAULT_HOME) as client:
+            client.search_experiments(max_results=1)
+        print(f"MLflow answers at {ui_hint(DEFAULT_HOME)}.")

@@ -1,0 +1,82 @@
+import subprocess
+import tomllib
+
+import pytest
+import yaml
+
+pytestmark = pytest.mark.slow
+
+VALUES = ["values", "values-production", "values-cpu"]
+
+
+@pytest.mark.parametrize("values", VALUES)
+def test_helm_finds_no_fault(tool, chart, values):
+    command = [tool("helm"), "lint", "--strict", chart, f"--values={chart}/{values}.yaml"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("image.tag=1", "'image' not allowed"),
+        ("tasks.training.gpu=2", "'gpu' not allowed"),
+        ("tasks.cpu.gpus=1", "'gpus' not allowed"),
+        ("kubeflow.registration=crd", "/kubeflow/registration"),
+        ("kubeflow.version=2.15.0", "2.16.1 or later"),
+        ("s3.bucket=a;b", "/s3/bucket"),
+        ("s3.endpoint=http://minio:9000", "seaweedfs.enabled=false"),
+        ("mlflow.enabled=false", "mlflow.url"),
+        ("mlflow.url=http://me:secret@mlflow", "/mlflow/url"),
+        ("writer.enabled=true", "needs writer.model"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(render, setting, cause):
+    with pytest.raises(RuntimeError, match=cause):
+        render(setting)
+
+
+def test_no_two_installs_share_a_key(render):
+    first, second = (render().all("Secret")["ladder-seaweedfs"]["data"] for _ in range(2))
+    assert set(first.values()).isdisjoint(second.values())
+
+
+@pytest.mark.parametrize("values", VALUES)
+def test_every_server_is_bounded_probed_and_closed_to_other_pods(render, values):
+    rendered = render(values=values)
+
+    for pod in rendered.pods().values():
+        [container] = pod["spec"]["containers"]
+        assert all(
+            container["resources"][kind].keys() >= {"cpu", "memory"} for kind in ("requests", "limits")
+        )
+        assert container["securityContext"]["readOnlyRootFilesystem"]
+    for name, server in rendered.all("Deployment").items():
+        [container] = server["spec"]["template"]["spec"]["containers"]
+        assert container.keys() >= {"startupProbe", "readinessProbe", "livenessProbe"}
+        assert rendered.all("Service")[name]["spec"]["type"] == "ClusterIP"
+        policy = rendered.all("NetworkPolicy")[name]["spec"]
+        assert policy["podSelector"] == server["spec"]["selector"]
+        assert policy["ingress"][0]["from"][0] == {
+            "podSelector": {"matchLabels": {"ladder/client": "ladder"}}
+        }
+    clients = {name for name, pod in rendered.pods().items() if "ladder/client" in pod["metadata"]["labels"]}
+    assert clients == {"mlflow", "test"}
+
+
+def test_stores_of_ones_own_leave_no_server_volume_or_secret(render):
+    rendered = render(
+        "seaweedfs.enabled=false,s3.endpoint=https://s3.example,s3.existingSecret=keys",
+        "mlflow.enabled=false,mlflow.url=https://mlflow.example,cache.enabled=false",
+    )
+
+    assert not [kind for kind in ("Deployment", "PersistentVolumeClaim", "Secret") if rendered.all(kind)]
+    settings = rendered.all("ConfigMap")["ladder-tasks"]["data"]
+    assert settings["AWS_ENDPOINT_URL"] == "https://s3.example"
+    assert settings["MLFLOW_TRACKING_URI"] == "https://mlflow.example"
+
+
+def test_the_chart_has_the_version_of_the_package(chart):
+    version = tomllib.loads((chart.parents[1] / "pyproject.toml").read_text())["project"]["version"]
+    about = yaml.safe_load((chart / "Chart.yaml").read_text())
+    assert about["version"] == about["appVersion"] == version
