@@ -1,9 +1,8 @@
 """Find the final answer in a model's completion."""
 
 import re
-from typing import Literal
 
-Style = Literal["chat", "completion"]
+from ladder.prompts import Style
 
 _TAG = re.compile(r"<(/?)answer>", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r"\b(?:or|alternatively|maybe|perhaps|possibly)\b", re.IGNORECASE)

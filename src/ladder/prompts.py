@@ -1,6 +1,9 @@
-"""Fills prompt templates."""
+"""The two styles of prompt, and the filling of their templates."""
 
 import re
+from typing import Literal
+
+Style = Literal["chat", "completion"]
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 

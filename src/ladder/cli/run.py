@@ -104,6 +104,8 @@ def report(source: Source, overrides: Overrides = None, out: Out = None, dry_run
         if dry_run:
             _work(config, folder, [], dry_run)
         else:
+            if overrides:
+                log.warning("The report shows the run as it was made, whatever --set says.")
             print_results(publish_again(folder), folder)
 
 

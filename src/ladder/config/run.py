@@ -1,6 +1,6 @@
 """The whole config of a run."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
@@ -10,6 +10,7 @@ from ladder.config.section import ProblemTemplate, Section
 from ladder.config.train import TrainConfig, batch_fault
 from ladder.config.variants import ScreenConfig, VariantsConfig
 from ladder.domain import DEFAULT_DOMAIN, load_domain
+from ladder.prompts import Style
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -24,7 +25,7 @@ class DataConfig(Section):
 
 
 class PromptConfig(Section):
-    style: Literal["chat", "completion"] = "chat"
+    style: Style = "chat"
     """`chat` asks for answer tags, as in the paper. `completion` shows examples to a very small model."""
     solve: ProblemTemplate | None = None
     """Replaces the domain's prompt for solving `{problem}`."""

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from ladder.config.sampler import SamplerConfig
 from ladder.config.section import ProblemTemplate, Section
+from ladder.prompts import Style
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, Field(min_length=1)]
@@ -16,7 +17,7 @@ class WriterConfig(Section):
     """The model that writes variants, by default the policy."""
     sampler: SamplerConfig | None = None
     """What runs `variants.writer.model`, by default as in `sampler`."""
-    style: Literal["chat", "completion"] | None = None
+    style: Style | None = None
     """`chat` asks for a list and `completion` continues examples, by default as in `prompt.style`."""
     prompt: ProblemTemplate | None = None
     """Replaces the domain's prompt for writing variants of `{problem}`."""

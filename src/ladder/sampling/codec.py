@@ -7,8 +7,9 @@ from typing import Any
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ladder.errors import LadderError
+from ladder.prompts import Style
 from ladder.sampling.decoding import Job
-from ladder.sampling.sampler import Completion, Request, Style
+from ladder.sampling.sampler import Completion, Request
 from ladder.seeds import derive_seed
 
 
@@ -23,7 +24,7 @@ class Codec:
         self._context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
 
     def jobs(self, request: Request) -> list[Job]:
-        prompt = self._encode(request)
+        prompt = encode_prompt(self._tokenizer, request)
         room = self._context - len(prompt) if self._context else request.max_new_tokens
         if room < 1:
             raise LadderError(
@@ -48,20 +49,21 @@ class Codec:
             tokens=len(tokens),
         )
 
-    def _encode(self, request: Request) -> tuple[int, ...]:
-        if request.style == "completion":
-            return tuple(self._tokenizer.encode(request.prompt))
-        if not self._tokenizer.chat_template:
-            raise LadderError(
-                f"{self._tokenizer.name_or_path} has no chat template. Use an instruction-tuned model, or "
-                "set the prompts' style to completion."
-            )
-        chat = [{"role": "user", "content": request.prompt}]
-        return tuple(self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False))
-
     @cached_property
     def _line_end_tokens(self) -> frozenset[int]:
         return self._end_tokens | line_end_tokens(self._tokenizer)
+
+
+def encode_prompt(tokenizer: Any, request: Request) -> tuple[int, ...]:
+    if request.style == "completion":
+        return tuple(tokenizer.encode(request.prompt))
+    if not tokenizer.chat_template:
+        raise LadderError(
+            f"{tokenizer.name_or_path} has no chat template. Use an instruction-tuned model, or set the "
+            "prompts' style to completion."
+        )
+    chat = [{"role": "user", "content": request.prompt}]
+    return tuple(tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False))
 
 
 def line_end_tokens(tokenizer: PreTrainedTokenizerBase) -> frozenset[int]:

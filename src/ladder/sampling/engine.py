@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from ladder.config.sampler import SamplerConfig
 from ladder.errors import LadderError
 from ladder.models import ADAPTER_CONFIG, adapter_base, load_tokenizer
 from ladder.remote.fetch import local_model
+from ladder.sampling.codec import encode_prompt
 from ladder.sampling.sampler import Completion, Request
 from ladder.seeds import derive_seed
 
@@ -28,7 +29,7 @@ class VllmSampler:
     def __init__(self, model: str, config: SamplerConfig) -> None:
         model = local_model(model)
         base = adapter_base(model)
-        self._tokenizer: Any = load_tokenizer(model)
+        self._tokenizer = load_tokenizer(model)
         self._adapter = LoRARequest("ladder", 1, model) if base else None
         self._llm = LLM(
             model=local_model(base) if base else model,
@@ -42,7 +43,8 @@ class VllmSampler:
         # One draw a completion: vLLM refuses `n` above 1 when greedy, and its cache shares the prompt anyway.
         prompts, parameters = [], []
         for request in requests:
-            tokens = self._encode(request)
+            # Tokenized as in training, so that the backend cannot change what the model is shown.
+            tokens = list(encode_prompt(self._tokenizer, request))
             for index in range(request.count):
                 prompts.append({"prompt_token_ids": tokens})
                 parameters.append(
@@ -64,13 +66,6 @@ class VllmSampler:
     def close(self) -> None:
         # `LLM` has no way to close it, and the GPU's memory is held by the engine's own process.
         self._llm.llm_engine.engine_core.shutdown()
-
-    def _encode(self, request: Request) -> list[int]:
-        """Tokenize here, as training does, so that the backend cannot change what the model is shown."""
-        if request.style == "completion":
-            return list(self._tokenizer.encode(request.prompt))
-        chat = [{"role": "user", "content": request.prompt}]
-        return list(self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False))
 
 
 def _rank_limit(adapter: Path) -> int:

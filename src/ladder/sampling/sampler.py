@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
-Style = Literal["chat", "completion"]
+from ladder.prompts import Style
 
 
 @dataclass(frozen=True)
