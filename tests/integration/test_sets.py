@@ -1,3 +1,6 @@
+import re
+
+from ladder.config import load_config
 from ladder.domain import load_domain
 from ladder.problems import load_problems
 
@@ -9,6 +12,16 @@ def test_the_undergraduate_set_has_the_papers_size_and_no_problem_gives_away_ano
     families = {DOMAIN.fingerprint(problem.problem).family for problem in TRAIN + TEST}
 
     assert (len(TRAIN), len(TEST), len(families)) == (10, 100, 110)
+
+
+def test_no_term_of_demo_ttrls_test_problems_stands_in_its_prompts_or_its_tuning_set():
+    def terms(text):
+        return set(re.findall(r"\d\*(?:cos|exp)\(.*?\)", text))
+
+    test, tune = (terms(DOMAIN.problem_sets[f"demo-ttrl-{role}"].read_text()) for role in ("test", "tune"))
+
+    assert len(test) == 30
+    assert test.isdisjoint(tune | terms(load_config("demo-ttrl").model_dump_json()))
 
 
 def test_the_verifier_accepts_every_undergraduate_answer_without_a_reference():

@@ -9,6 +9,7 @@ import ladder
 from ladder.config import load_config
 from ladder.errors import LadderError
 from ladder.stages import rollback, ttrl
+from ladder.stages.attack import ttrl_config
 from ladder.stages.flow import attack_some, run_stages
 from ladder.stages.folder import RunFolder
 from ladder.training import grpo
@@ -71,6 +72,14 @@ def test_ttrl_stops_at_a_verified_answer_or_its_budget_and_best_of_n_gets_its_to
     assert {arm: metrics["accuracy"] for arm, metrics in arms.items()} == {
         arm: summary.scores[arm].accuracy for arm in ("base", "ladder", "best_of_n", "ttrl")
     }
+
+
+def test_the_writers_prompt_for_test_problems_leaves_that_for_roots_alone():
+    config, roots = load_config("demo-ttrl"), load_config("demo").variants.writer.prompt
+
+    assert config.variants.writer.prompt == roots
+    assert ttrl_config(config, model="m").variants.writer.prompt == config.ttrl.writer_prompt != roots
+    assert ttrl_config(load_config("demo"), model="m").variants.writer.prompt == roots
 
 
 def test_the_budget_includes_the_writing_of_variants(digits_config, tmp_path):

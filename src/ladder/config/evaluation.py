@@ -2,7 +2,7 @@
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from ladder.config.section import Section
+from ladder.config.section import ProblemTemplate, Section
 
 
 class EvaluationConfig(Section):
@@ -28,6 +28,8 @@ class TtrlConfig(Section):
     """How many variants are asked for under each unsolved test problem."""
     depth: PositiveInt = 2
     """The most steps from that problem to a variant."""
+    writer_prompt: ProblemTemplate | None = None
+    """Replaces `variants.writer.prompt`, for test problems that look unlike the roots."""
     steps: PositiveInt = 100
     """The most training steps for one problem."""
     every: PositiveInt = 1

@@ -34,6 +34,7 @@ def ttrl_config(config: Config, *, model: str, library: Path | None = None) -> C
     source, writer = variants.library.source, variants.writer
     if source == "model":  # one library serves all problems
         source = str(library) if library and library.exists() else "shipped"
+    writer = writer.model_copy(update={"prompt": ttrl.writer_prompt or writer.prompt})
     if writer.model:
         writer = writer.model_copy(update={"sampler": writer.sampler or config.sampler})
     variants = variants.model_copy(
