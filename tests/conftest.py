@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -31,6 +32,11 @@ CHAT_TEMPLATE = (
     "{% for message in messages %}<{{ message.role }}>{{ message.content }}</s>{% endfor %}"
     "{% if add_generation_prompt %}<assistant>{% endif %}"
 )
+
+
+def pytest_collection_finish():
+    """ladder collects garbage after each use of a model, which would walk all the imported libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -45,7 +45,9 @@ class Package:
             info = documents[0]["pipelineInfo"]
             digest = hashlib.sha256(json.dumps(documents, sort_keys=True).encode()).hexdigest()[:12]
             return cls(info["name"], info.get("description", ""), text, digest)
-        except (yaml.YAMLError, LookupError, TypeError):
+        except yaml.YAMLError as error:
+            raise LadderError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        except (LookupError, TypeError):
             raise LadderError(f"{path} is not a compiled pipeline: it has no pipelineInfo.name.") from None
 
 

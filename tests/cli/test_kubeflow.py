@@ -62,10 +62,13 @@ def test_going_back_to_old_content_makes_it_the_newest_version(cli, kubeflow, tm
     assert (last["name"], last["pipeline_spec"]) == (first["name"] + "-2", first["pipeline_spec"])
 
 
-def test_a_file_that_is_no_pipeline_stops_the_upload_before_any_request(cli, kubeflow, tmp_path):
-    (tmp_path / "values.yaml").write_text("image: x\n")
+@pytest.mark.parametrize(
+    ("text", "cause"), [("image: x\n", "a compiled pipeline"), ("a:\n\tb: 1\n", "valid YAML.*line 2")]
+)
+def test_a_file_that_is_no_pipeline_stops_the_upload_before_any_request(cli, kubeflow, tmp_path, text, cause):
+    (tmp_path / "values.yaml").write_text(text)
 
-    with pytest.raises(LadderError, match=r"values\.yaml is not a compiled pipeline"):
+    with pytest.raises(LadderError, match=rf"values\.yaml is not {cause}"):
         cli("upload", SMALL, tmp_path / "values.yaml")
     assert not kubeflow.pipelines
 
