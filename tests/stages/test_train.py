@@ -1,5 +1,6 @@
 """Training as users meet it: killed, signalled, on several processes, and with a real model."""
 
+import gc
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import signal
 import socket
 import subprocess
 import time
+import weakref
 from contextlib import contextmanager
 from statistics import fmean
 
@@ -108,6 +110,28 @@ def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path,
     assert "step-4 is damaged" in caplog.text
     assert weights(out).read_bytes() == expected
     assert [step for step, _ in curve(out, "loss")] == [1, 2, 3, 4]
+
+
+def test_the_trained_weights_leave_memory_before_evaluation_loads_more(tiny_config, tmp_path, monkeypatch):
+    from ladder.training import grpo
+
+    load, loaded = grpo.load_policy, []
+
+    def watch(config):
+        model = load(config)
+        loaded.append(weakref.ref(model.get_input_embeddings().weight))
+        return model
+
+    monkeypatch.setattr(grpo, "load_policy", watch)
+    alive = []
+    monkeypatch.setattr("ladder.stages.flow.evaluate", lambda *_: alive.append(loaded[0]() is not None))
+    gc.disable()
+    try:
+        ladder.run(tiny_config, out=tmp_path / "run", overrides=["train.steps=1"])
+    finally:
+        gc.enable()
+
+    assert alive == [False, False]
 
 
 @pytest.mark.parametrize(

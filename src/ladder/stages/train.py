@@ -1,5 +1,6 @@
 """Trains the policy with GRPO on the variants that screening kept."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -88,6 +89,8 @@ def _start(job: Job) -> None:
         launch(job.config.train, __name__, job.model_dump_json())
     else:
         _work(job)
+        # A trainer refers to itself, so its weights would stay in memory beside those of the next stage.
+        gc.collect()
 
 
 def _work(job: Job) -> None:
