@@ -21,6 +21,7 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "fixtures" / "startup")
 
 # A background job starts with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

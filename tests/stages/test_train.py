@@ -190,7 +190,7 @@ def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path,
     from ladder.training.launch import launch
 
     (tmp_path / "rank_spy.py").write_text(RANK_SPY)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     monkeypatch.setattr("ladder.stages.train.launch", lambda train, _, job: launch(train, "rank_spy", job))
     # Small packs, so that the ranks have different numbers of them.
     overrides = ["train.steps=4", "train.kl=0", "train.tokens_per_pass=120", "train.learning_rate=1e-4"]

@@ -17,7 +17,7 @@ SUMS = Path(__file__).with_name("sums")
 def sums(monkeypatch):
     """Installs the domain `sums`, for this process and its children."""
     monkeypatch.syspath_prepend(SUMS)
-    monkeypatch.setenv("PYTHONPATH", str(SUMS))
+    monkeypatch.setenv("PYTHONPATH", str(SUMS), prepend=":")
 
 
 @pytest.fixture
