@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from transformers import MinPLogitsWarper, TopPLogitsWarper
+from transformers import MinPLogitsWarper
 
 from ladder.errors import LadderError
 from ladder.models import load_model, load_tokenizer
@@ -62,15 +62,15 @@ def test_tokens_are_drawn_as_often_as_the_model_says(model):
     assert [counts[token] / 4000 for token in range(257)] == pytest.approx(expected.tolist(), abs=0.025)
 
 
-@pytest.mark.parametrize(("top_p", "min_p"), [(0.5, 0), (1, 0.2), (0.7, 0.05), (1e-9, 0)])
-def test_truncation_keeps_the_tokens_that_transformers_keeps(model, top_p, min_p):
+@pytest.mark.parametrize("min_p", [0.05, 0.2, 1])
+def test_truncation_keeps_the_tokens_that_transformers_keeps(model, min_p):
     plain = [Decoding(PROMPTS[0], STOPS, 1, 0.4, seed) for seed in range(2000)]
-    truncated = [replace(decoding, top_p=top_p, min_p=min_p) for decoding in plain]
+    truncated = [replace(decoding, min_p=min_p) for decoding in plain]
 
     results = decode(model, truncated + plain[:50], batch_size=4000)
 
     logits = model(torch.tensor([PROMPTS[0]])).logits[:, -1] / 0.4
-    expected = TopPLogitsWarper(top_p)(None, MinPLogitsWarper(min_p)(None, logits))[0].log_softmax(0)
+    expected = MinPLogitsWarper(min_p)(None, logits)[0].log_softmax(0)
     kept = {token: logprob for token, logprob in enumerate(expected.tolist()) if logprob > -torch.inf}
     assert {r.tokens[0]: r.logprobs[0] for r in results[:2000]} == pytest.approx(kept, abs=1e-4)
     assert [r.tokens for r in results[2000:]] == [r.tokens for r in decode(model, plain[:50], batch_size=50)]

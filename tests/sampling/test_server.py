@@ -196,10 +196,10 @@ def refuses_other_fields(status):
 
 
 def test_a_server_is_told_not_to_truncate_unless_the_request_or_the_config_says_so(server):
-    sample(server, [sends(reply())], [CHAT, replace(CHAT, min_p=0.05, top_p=0.9)], concurrency=1)
+    sample(server, [sends(reply())], [CHAT, replace(CHAT, min_p=0.05)], concurrency=1)
     sample(server, [sends(reply())], [CHAT], extra_body={"top_k": 20, "min_p": None})
     settings = [[seen.body.get(name) for name in ("top_k", "top_p", "min_p")] for seen in server.seen]
-    assert settings == [[0, 1, 0], [0, 0.9, 0.05], [20, 1, None]]
+    assert settings == [[0, 1, 0], [0, 1, 0.05], [20, 1, None]]
 
 
 @pytest.mark.parametrize("status", [400, 422])

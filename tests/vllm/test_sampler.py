@@ -78,11 +78,8 @@ def test_each_gpu_has_an_engine_and_their_number_changes_no_completion(sampler):
     assert sampler.sample([]) == []
 
 
-@pytest.mark.parametrize("truncation", [{"top_p": 0.001}, {"min_p": 1.0}])
-def test_the_strongest_truncation_leaves_the_greedy_completion(sampler, truncation):
-    [greedy], truncated = sampler.sample(
-        [GREEDY[0], replace(GREEDY[0], count=2, temperature=1, **truncation)]
-    )
+def test_the_strongest_truncation_leaves_the_greedy_completion(sampler):
+    [greedy], truncated = sampler.sample([GREEDY[0], replace(GREEDY[0], count=2, temperature=1, min_p=1.0)])
 
     assert truncated == [greedy] * 2
 

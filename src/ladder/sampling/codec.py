@@ -35,7 +35,7 @@ class Codec:
         stop_tokens = self.stop_tokens(request.style)
         limit = min(request.max_new_tokens, room)
         return [
-            Decoding(prompt, stop_tokens, limit, request.temperature, seed, request.top_p, request.min_p)
+            Decoding(prompt, stop_tokens, limit, request.temperature, seed, request.min_p)
             for seed in (derive_seed(request.seed, index) for index in range(request.count))
         ]
 

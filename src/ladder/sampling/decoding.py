@@ -19,7 +19,6 @@ class Decoding:
     max_new_tokens: int
     temperature: float
     seed: int
-    top_p: float = 1.0
     min_p: float = 0.0
 
 
@@ -69,13 +68,13 @@ def _draw(
     logits: torch.Tensor, decodings: Sequence[Decoding], quantiles: list[float]
 ) -> tuple[list[int], list[float]]:
     """Take the token at the given quantile of each row's distribution, or at temperature 0 its mode."""
-    temperature = torch.tensor([decoding.temperature for decoding in decodings], device=logits.device)[
-        :, None
-    ]
+    settings = [(decoding.temperature, decoding.min_p) for decoding in decodings]
+    temperature, min_p = torch.tensor(settings, device=logits.device).split(1, dim=1)
     greedy = temperature == 0
     probabilities = (logits.float() / temperature.masked_fill(greedy, 1)).softmax(dim=1)
-    if any(decoding.top_p < 1 or decoding.min_p for decoding in decodings):
-        probabilities = _truncated(probabilities, decodings)
+    if any(decoding.min_p for decoding in decodings):
+        kept = probabilities * (probabilities >= min_p * probabilities.amax(dim=1, keepdim=True))
+        probabilities = kept / kept.sum(dim=1, keepdim=True)
     # Single precision would lose the tail of a large vocabulary once the sum nears 1.
     cumulative = probabilities.cumsum(dim=1, dtype=torch.float64)
     targets = cumulative.new_tensor(quantiles)[:, None] * cumulative[:, -1:]
@@ -83,16 +82,3 @@ def _draw(
     if greedy.any():
         tokens = torch.where(greedy, logits.argmax(dim=1, keepdim=True), tokens)
     return tokens[:, 0].tolist(), probabilities.gather(1, tokens).log()[:, 0].tolist()
-
-
-def _truncated(probabilities: torch.Tensor, decodings: Sequence[Decoding]) -> torch.Tensor:
-    """Apply `min_p` and then `top_p`, as vLLM does."""
-    limits = probabilities.new_tensor([(decoding.min_p, decoding.top_p) for decoding in decodings])
-    min_p, top_p = limits.split(1, dim=1)
-    kept = probabilities * (probabilities >= min_p * probabilities.amax(dim=1, keepdim=True))
-    if (top_p < 1).any():
-        rising = kept.sort(dim=1).values
-        tails = rising.cumsum(dim=1)
-        dropped = (tails[:, :-1] <= (1 - top_p) * tails[:, -1:]).sum(dim=1, keepdim=True)
-        kept = kept * (kept >= rising.gather(1, dropped))
-    return torch.div(kept, kept.sum(dim=1, keepdim=True))

@@ -62,7 +62,6 @@ class Engine:
             parameters = [
                 SamplingParams(
                     temperature=draw.request.temperature,
-                    top_p=draw.request.top_p,
                     min_p=draw.request.min_p,
                     max_tokens=draw.request.max_new_tokens,
                     stop=["\n"] if draw.request.style == "completion" else None,

@@ -14,8 +14,7 @@ class Request:
     A `chat` prompt is one user message, put through the model's chat template. A `completion` prompt is
     continued as it stands, up to the end of the line. Temperature 0 is greedy.
 
-    After the temperature, `min_p` drops the tokens that are less likely than that share of the likeliest. Of
-    the rest, `top_p` keeps the fewest that make up that share of the probability.
+    After the temperature, `min_p` drops the tokens that are less likely than that share of the likeliest.
     """
 
     prompt: str
@@ -25,7 +24,6 @@ class Request:
     temperature: float = 0.0
     seed: int = 0
     chat: Chat = field(default_factory=Chat)
-    top_p: float = 1.0
     min_p: float = 0.0
 
 

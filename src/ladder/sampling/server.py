@@ -104,7 +104,7 @@ class ServerSampler:
 
     def _post(self, request: Request, seed: int, *, optional: bool) -> bytes:
         fields: dict[str, Any] = dict(OPTIONAL_FIELDS) if optional else {}
-        fields |= {"temperature": request.temperature, "top_p": request.top_p, "seed": seed}
+        fields |= {"temperature": request.temperature, "top_p": 1.0, "seed": seed}
         if request.min_p and optional:
             fields["min_p"] = request.min_p
         fields |= self._config.extra_body or {}

@@ -159,7 +159,6 @@ class Served(VLLMGeneration):
 def _fields(decoding: Decoding) -> dict[str, Any]:
     return {
         "temperature": decoding.temperature,
-        "top_p": decoding.top_p,
         "min_p": decoding.min_p,
         "seed": decoding.seed,
         "max_tokens": decoding.max_new_tokens,
