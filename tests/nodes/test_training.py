@@ -108,6 +108,21 @@ def test_pods_of_two_ranks_that_no_task_follows_write_a_checkpoint_and_end(store
     assert len(checkpoints(s3)) == 1
 
 
+def test_when_the_second_node_is_stopped_the_first_keeps_its_step_and_does_not_claim_to_go_on(
+    store_jobs, node, s3, tracking
+):
+    [job] = store_jobs(*ENDLESS)
+    run_id = json.loads(s3.get("run/mlflow.json"))["run_id"]
+    first, second = (node(rank, *POD, *job) for rank in (0, 1))
+    first.wait_for(lambda: tracking.get_metric_history(run_id, "loss"))
+
+    second.process.terminate()
+
+    first.wait_for(lambda: "Starting again" in first.log)
+    assert len(checkpoints(s3)) == 1
+    assert "Training goes on" not in first.log
+
+
 def test_a_node_of_a_shared_file_system_is_told_how_to_use_s3(s3, tiny_config, monkeypatch):
     monkeypatch.setenv("PET_NODE_RANK", "1")
 

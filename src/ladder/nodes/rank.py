@@ -19,7 +19,7 @@ from ladder.nodes.stored_job import Address, StoredJob
 from ladder.process.signals import SIGNALS
 from ladder.runfolder.layout import RunFolder
 from ladder.runfolder.location import open_folder
-from ladder.stages.train import every_arm, job_of, train_arm
+from ladder.stages.train import every_arm, has_ended, job_of, train_arm
 from ladder.storage.fetch import local_file
 from ladder.storage.files import read_record, remove
 from ladder.storage.mirror import clear_incomplete
@@ -70,16 +70,12 @@ def _lead(group: Group, address: Address) -> None:
 
 
 def _starter(group: Group, folder: RunFolder, checkpoints: Checkpoints) -> Callable[[Job], None]:
-    has_started = False
-
     def start(job: Job) -> None:
-        nonlocal has_started
-        if has_started:  # Training has returned before its end, for another rank's signal.
-            raise KeyboardInterrupt
-        has_started = True
         folder.flush()
         group.tell(STEP, str(max(checkpoints.steps(), default=0)))
         _work(group, job)
+        if not has_ended(checkpoints.newest(), job.config, job.goal.seconds):
+            raise KeyboardInterrupt  # Another rank's signal has stopped them all.
 
     return start
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from ladder.config import Config
 from ladder.errors import OutageError
@@ -82,7 +83,7 @@ def train_arm(
 
     seconds = _budget(folder, arm)
     with _tracking(tracker, arm) as own:
-        while not ((last := store.newest()) and is_over(read_history(last), config, seconds)):
+        while not has_ended(last := store.newest(), config, seconds):
             if last:
                 log.info("Training goes on from %s", folder.locate(last))
             start(job_of(config, folder, arm, own))
@@ -90,6 +91,10 @@ def train_arm(
     if config.validation.keep_best and folder.validation.exists():
         folder.fetch(paths.checkpoints)
     conclude(config, paths, seconds=seconds)
+
+
+def has_ended(checkpoint: Path | None, config: Config, seconds: float | None) -> bool:
+    return checkpoint is not None and is_over(read_history(checkpoint), config, seconds)
 
 
 def join_trainings(config: Config, folder: RunFolder) -> None:
@@ -102,7 +107,7 @@ def join_trainings(config: Config, folder: RunFolder) -> None:
 def _join(config: Config, folder: RunFolder, arm: str) -> None:
     paths = folder.training(arm)
     last = Checkpoints(paths.checkpoints).newest_intact()
-    if not (paths.is_trained or (last and is_over(read_history(last), config, _budget(folder, arm)))):
+    if not (paths.is_trained or has_ended(last, config, _budget(folder, arm))):
         start(job_of(config, folder, arm))
 
 
