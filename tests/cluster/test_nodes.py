@@ -11,8 +11,8 @@ from tests.cluster.release import until
 from tests.cluster.runner import Runner
 
 TASK = "exec-train-on-nodes"
-# Enough for the deletion to come midway on an idle machine, where a step takes 0.15 s.
-STEPS = 120
+# Enough for both deletions to come midway on an idle machine, where a step takes 0.15 s.
+STEPS, EVERY = 250, 5
 WEIGHTS = "model/adapter_model.safetensors"
 
 
@@ -22,7 +22,7 @@ def fields(installed, tiny_config):
     settings["model"] = installed.put_folder("tiny/model", Path(settings["model"]))
     for role, path in settings["data"].items():
         settings["data"][role] = installed.put(f"tiny/{role}.txt", Path(path).read_bytes())
-    settings["train"] |= {"nodes": 2, "gpus": 0, "steps": STEPS, "checkpoint_every": 5}
+    settings["train"] |= {"nodes": 2, "gpus": 0, "steps": STEPS, "checkpoint_every": EVERY}
     preset = installed.put("tiny/config.yaml", yaml.safe_dump(settings).encode())
     return {"preset": preset, "shards": 1, "register_as": ""}
 
@@ -56,12 +56,21 @@ class Training:
         steps = {int(found[1]) for key in keys if (found := re.fullmatch(r"step-(\d+)/manifest.json", key))}
         return max((step for step in steps if f"step-{step}/.incomplete" not in keys), default=0)
 
+    def delete_pod(self, index):
+        """Once the pods that are there now have trained. Returns when its replacement runs."""
+        # A group that stops writes a last checkpoint, which is less than `EVERY` steps on.
+        passed = self.checkpoint() + EVERY
+        self.wait_for(lambda: self.checkpoint() > passed, "a new checkpoint")
+        [lost] = self.running(index)
+        self._release.kubectl("delete", "pod", lost)
+        self.wait_for(lambda: set(self.running(index)) - {lost}, f"pod {index} was replaced")
+
     def weights(self):
         self.ending.result()
         return self._release.read(self._folder + WEIGHTS)
 
 
-def test_a_training_that_loses_its_task_and_a_pod_ends_with_the_weights_of_an_undisturbed_one(
+def test_a_training_that_loses_its_task_and_each_pod_ends_with_the_weights_of_an_undisturbed_one(
     installed, fields
 ):
     undisturbed = Training(installed, "undisturbed", fields).weights()
@@ -72,16 +81,14 @@ def test_a_training_that_loses_its_task_and_a_pod_ends_with_the_weights_of_an_un
     [task] = training.runner.pods[TASK]
     installed.kubectl("delete", "pod", task, "--grace-period=1")
 
-    training.wait_for(training.checkpoint, "a checkpoint")
-    [lost] = training.running(1)
-    installed.kubectl("delete", "pod", lost)
+    training.delete_pod(1)
+    training.delete_pod(0)
 
     is_same = training.weights() == undisturbed
     [_, retry] = training.runner.pods[TASK]
     log = training.runner.logs[retry]
     assert "which is there already" in log
-    resumed = re.search(r"Starting again.*?goes on from \S+/step-(\d+)", log, re.DOTALL)
-    assert resumed, "The pod was not deleted midway."
-    assert 0 < int(resumed[1]) < STEPS
+    first, second = map(int, re.findall(r"goes on from \S+/step-(\d+)", log))
+    assert 0 < first < second < STEPS
     assert [pod.metadata.owner_references[0].uid for pod in training.pods()] == [job, job]
     assert is_same
