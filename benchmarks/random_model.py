@@ -5,6 +5,20 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 BYTES = ["</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+SIZES = ("hidden", "intermediate", "layers", "heads", "shared", "vocabulary")
+SHAPES = {
+    "Llama-3.2-3B": ("llama", (3072, 8192, 28, 24, 8, 128256)),
+    "SmolLM3-3B": ("smollm3", (2048, 11008, 36, 16, 4, 128256)),
+    "Qwen2.5-1.5B": ("qwen2", (1536, 8960, 28, 12, 2, 151936)),
+    "Qwen2.5-0.5B": ("qwen2", (896, 4864, 24, 14, 2, 151936)),
+    # With only bytes to choose from, random weights sometimes end a line, which earns a reward.
+    "four layers of Llama-3.2-3B": ("llama", (3072, 8192, 4, 24, 8, None)),
+}
+
+
+def shaped_like(name, folder, **other_sizes):
+    kind, sizes = SHAPES[name]
+    return random_model(folder, kind, **dict(zip(SIZES, sizes, strict=True)) | other_sizes)
 
 
 def random_model(folder, kind="llama", *, hidden, intermediate, layers, heads, shared, vocabulary=None):

@@ -1,6 +1,6 @@
 """Times the updates of a stock GRPOTrainer and of ladder's on the same long rollouts. Each line is JSON.
 
-    python -m benchmarks.updates             # CPU seconds of a step on a small random model
+    python -m benchmarks.updates             # seconds of a step, on a random model: of real shape on a GPU
     python -m benchmarks.updates --counts    # attention's work and the balance of 8 ranks, by count
 
 A step is one GPU's share of the preset's first mini-batches, with the old and the reference
@@ -8,6 +8,7 @@ log-probabilities. Nothing is sampled. The stock trainer is timed at each size o
 """
 
 import argparse
+import gc
 import json
 import os
 import time
@@ -23,7 +24,7 @@ from datasets import Dataset  # noqa: E402
 from transformers import PrinterCallback, TrainerCallback  # noqa: E402
 from trl import GRPOTrainer  # noqa: E402
 
-from benchmarks.random_model import random_model  # noqa: E402
+from benchmarks.random_model import random_model, shaped_like  # noqa: E402
 from benchmarks.scripted import GROUP, WORKLOADS, count_work, script  # noqa: E402
 from ladder.config import load_config  # noqa: E402
 from ladder.models import load_tokenizer  # noqa: E402
@@ -33,6 +34,8 @@ from ladder.training.loading import load_policy  # noqa: E402
 from ladder.training.trainer import PackedTrainer  # noqa: E402
 
 SMALL = {"hidden": 128, "intermediate": 384, "layers": 2, "heads": 2, "shared": 1}
+# For a GPU with 80 GB, which cannot train all the weights of mit-bee's 7B model.
+LARGE = {"llama-3b": "Llama-3.2-3B", "mit-bee": "Qwen2.5-1.5B"}
 
 
 def scripted_trainer(config, made, scratch, *, stock_rows=None):
@@ -87,8 +90,13 @@ def compare(preset, model, scratch, options):
     made = script(WORKLOADS[preset], groups=groups, limit=paper.prompt.max_new_tokens, seed=options.seed)
     settings = {"steps": 1, "problems_per_step": groups, "updates_per_step": options.updates, "gpus": 0}
     settings |= {"group_size": GROUP, "tokens_per_pass": train.tokens_per_pass}
+    if torch.cuda.is_available():
+        # The first step loads kernels, and is not timed.
+        settings |= {"gpus": 1, "steps": 2, "activation_checkpointing": train.activation_checkpointing}
 
     def seconds(stock_rows=None, **more):
+        gc.collect()
+        torch.cuda.empty_cache()
         config = paper.replace({"model": model, "train": settings | more})
         return round(last_step_seconds(scripted_trainer(config, made, scratch, stock_rows=stock_rows)), 2)
 
@@ -110,7 +118,11 @@ def main(options):
                 yield {"preset": preset, "kl": kl} | {name: round(n, 3) for name, n in counts.items()}
         else:
             with TemporaryDirectory() as model, TemporaryDirectory() as scratch:
-                yield from compare(preset, random_model(model, **SMALL), scratch, options)
+                if torch.cuda.is_available():
+                    shaped_like(LARGE[preset], model)
+                else:
+                    random_model(model, **SMALL)
+                yield from compare(preset, model, scratch, options)
 
 
 if __name__ == "__main__":

@@ -6,16 +6,9 @@ import shutil
 import pytest
 import torch
 
-from benchmarks.random_model import random_model
+from benchmarks.random_model import shaped_like
 
-SIZES = ("hidden", "intermediate", "layers", "heads", "shared", "vocabulary")
-SHAPES = {
-    "SmolLM3-3B": ("smollm3", (2048, 11008, 36, 16, 4, 128256)),
-    "Qwen2.5-0.5B": ("qwen2", (896, 4864, 24, 14, 2, 151936)),
-    # With only bytes to choose from, random weights sometimes end a line, which earns a reward.
-    "four layers of Llama-3.2-3B": ("llama", (3072, 8192, 4, 24, 8, None)),
-}
-TINY = (64, 64, 2, 2, 1, None)
+TINY = {"hidden": 64, "intermediate": 64, "layers": 2, "heads": 2, "shared": 1, "vocabulary": None}
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +22,8 @@ def shaped(gpu, tmp_path_factory):
     models = tmp_path_factory.mktemp("shaped")
 
     def make(name):
-        kind, sizes = SHAPES[name]
         if not (models / name).exists():
-            random_model(models / name, kind, **dict(zip(SIZES, sizes if gpu else TINY, strict=True)))
+            shaped_like(name, models / name, **({} if gpu else TINY))
         return str(models / name)
 
     yield make
