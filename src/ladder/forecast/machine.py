@@ -80,7 +80,7 @@ def missing_hardware(scope: Scope, machine: Machine) -> Iterator[Concern]:
 
 
 def shortfalls(needs: Sequence[Need], machine: Machine) -> Iterator[Concern]:
-    """Speak of each resource once, by the stage that is worst off."""
+    """Report each resource that is too small once, for the stage that needs the most."""
     for resource in dict.fromkeys(need.resource for need in needs):
         if (size := machine.size(resource)) is None:
             continue

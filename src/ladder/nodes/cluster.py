@@ -46,7 +46,7 @@ class Cluster:
         return self._read(self._batch.read_namespaced_job, name=name)
 
     def create(self, job: Manifest, *, dry_run: bool = False) -> None:
-        """It may be there already, as when only the answer to an earlier try was lost."""
+        """A Job that exists already is no error: the answer to an earlier try may have been lost."""
         self._read(self._batch.create_namespaced_job, body=job, dry_run="All" if dry_run else None)
 
     def delete(self, name: str) -> None:

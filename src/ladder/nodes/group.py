@@ -71,7 +71,7 @@ class Group:
         self._store.set(key, value)
 
     def hear(self, key: str) -> str:
-        """Wait, for as long as the teller lives. A download may take longer than any collective waits."""
+        """Wait for a value while the other ranks live: a download may outlast any collective's timeout."""
         while not self._store.check([PROPOSED]) and not self._is_ending.is_set():
             if self._store.check([key]):
                 return str(self._store.get(key).decode())
@@ -121,7 +121,7 @@ class Group:
         self._store.compare_set(PROPOSED, "", ending.model_dump_json())
 
     def _listen(self) -> None:
-        """Each rank watches the next one's pulse, as a machine that loses power closes no connection."""
+        """Each rank watches the next one's heartbeat, as a machine that loses power closes no connection."""
         pulse = 0
         with suppress(RuntimeError):  # the store went with the first node
             while not self._store.check([FINAL]):

@@ -18,7 +18,7 @@ CONFIG, MODEL, REGISTERED, SAMPLES = "config.yaml", "model", "registered", "samp
 
 @dataclass(frozen=True)
 class TrainingPaths:
-    """One arm's."""
+    """Where one arm's training keeps its files."""
 
     variants: Path
     checkpoints: Path

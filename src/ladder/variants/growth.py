@@ -29,7 +29,7 @@ def choose_parents(
     parents = [node for node in nodes if node.id not in inner] or nodes
     Random(seed).shuffle(parents)
     if settings.growth == "adaptive":
-        # Solvable ground is likeliest under what is nearly solved, and after that under what is small.
+        # A solvable variant is likeliest under a parent that is nearly solved, and then under a small one.
         parents.sort(key=lambda node: (-(node.pass_rate or 0), size(node.problem)))
     else:
         parents.sort(key=lambda node: -node.depth)
@@ -44,7 +44,7 @@ def _open_nodes(tree: Tree, settings: VariantsConfig) -> list[Variant]:
 
 
 def _next_heat(heat: int, *, repeats: int, faults: int, settings: VariantsConfig) -> int:
-    """Heat buys variety with mistakes, so it rises only while more is lost to repeats than to faults."""
+    """A higher temperature gives fewer duplicates and more invalid variants. Avoid what costs more."""
     step = (repeats > faults) - (repeats < faults)
     return min(max(heat + step, 0), len(settings.temperatures) - 1)
 

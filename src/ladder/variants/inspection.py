@@ -24,7 +24,7 @@ def inspect(domain: Domain, texts: tuple[str, str | None]) -> Inspection:
         return Inspection()
     is_related = True
     if parent is not None:
-        # A parent that is no problem sets no standard.
+        # Any variant counts as related to a parent that cannot be read.
         with suppress(UnreadableError):
             is_related = domain.is_related(problem, domain.read(parent))
     return Inspection(problem, domain.fingerprint(problem), is_related)
