@@ -64,7 +64,7 @@ def _own_runs(tmp_path_factory):
 def shared():
     folder = Path(__file__).parents[2] / "shared"
     if not folder.is_dir():
-        pytest.skip("needs the labelled data in ../shared, which is not part of the project")
+        pytest.skip("needs labelled integrals and KFP's API files that are not shipped: see CONTRIBUTING.md")
     return folder
 
 
@@ -159,6 +159,13 @@ def tiny_config(tiny_model, tmp_path):
     }
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(settings))
     return tmp_path / "tiny.yaml"
+
+
+@pytest.fixture
+def events(monkeypatch, tmp_path):
+    from tests.ttrl.watch import Events
+
+    return Events(monkeypatch, tmp_path / "events")
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_problems_in_memory_are_read_as_those_in_a_file(kind):
         ([{"q": "x"}], "problem"),
     ],
 )
-def test_a_bad_problem_in_memory_is_named_by_its_row(rows, cause):
+def test_bad_problems_in_memory_are_refused_with_the_cause(rows, cause):
     with pytest.raises(LadderError, match=cause):
         read(rows)
 

@@ -84,7 +84,9 @@ def test_forks_differ_in_their_hashes_and_random_numbers(start):
     ],
     ids=["a variable that is read on import", "another module of a loaded name", "the mark"],
 )
-def test_what_keeps_a_process_cold(start, tmp_path, environment, hidden):
+def test_a_process_that_is_cold_or_differs_from_the_server_is_not_forked(
+    start, tmp_path, environment, hidden
+):
     (tmp_path / f"{hidden}.py").touch()
 
     process, seen = start(**environment)

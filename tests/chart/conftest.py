@@ -21,7 +21,7 @@ class Rendered:
         return self.all("Deployment") | self.all("StatefulSet")
 
     def pods(self):
-        """The metadata and spec of each pod, by its component. Of the cache's two it is the check."""
+        """Each pod's metadata and spec, by component. The cache has two Jobs, and this keeps its check."""
         owners = [r for r in self.resources if r["kind"] in ("Deployment", "StatefulSet", "Job")]
         pods = [*(owner["spec"]["template"] for owner in owners), *self.all("Pod").values()]
         return {pod["metadata"]["labels"]["app.kubernetes.io/component"]: pod for pod in pods}

@@ -125,7 +125,7 @@ def assert_asks_for_a_certificate(port, authority):
         connection.recv(1)
 
 
-def test_the_stores_pass_helm_test_turn_strangers_away_and_keep_theirdata(render, tool, tmp_path):
+def test_the_stores_pass_helm_test_turn_strangers_away_and_keep_their_data(render, tool, tmp_path):
     tool("weed")
     node = Node(render("mlflow.ui=https://mlflow.example.com,s3.prefix=teams/ml"), tmp_path)
     mlflow = node.url("mlflow")

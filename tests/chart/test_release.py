@@ -7,10 +7,11 @@ import time
 import pytest
 import yaml
 
+from tests.test_last_release import RELEASE as LAST_RELEASE
+
 pytestmark = pytest.mark.slow
 
 KINDS = "deployments,statefulsets,jobs,services,configmaps,serviceaccounts,roles,rolebindings,networkpolicies"
-LAST_RELEASE = "c311b01"
 KEPT = "secrets,persistentvolumeclaims"
 
 
@@ -32,7 +33,7 @@ class Release:
         return self._kubectl("apply", *strictly, "--force-conflicts", "--filename=-", manifests=manifests)
 
     def pipelines(self):
-        """What the release has registered last, or would by the hook."""
+        """The current revision's pipelines: its PipelineVersions, or the files that the hook uploads."""
         resources = list(
             yaml.load_all(
                 self._cluster.helm("get", "manifest", "ladder", "--namespace", self._namespace),

@@ -103,7 +103,7 @@ def test_every_resource_fits_the_annotation_in_which_kubectl_apply_keeps_it(rend
 def test_every_image_names_its_registry(render):
     images = {pod["spec"]["containers"][0]["image"] for pod in render().pods().values()}
 
-    assert {image.partition("/")[0] for image in images} == {"localhost", "docker.io"}
+    assert {bool(re.match(r"(localhost|[\w-]+\.[\w.-]+)/", image)) for image in images} == {True}
 
 
 @pytest.mark.parametrize(("mode", "domain"), [("ReadWriteOnce", "hostname"), ("ReadWriteMany", "os")])
@@ -158,7 +158,8 @@ def test_the_documented_example_fits_the_values_that_it_names(render, chart):
     assert int(given["LADDER_TRAINING_GPUS"]) == train.gpus
     assert parse_quantity(given["LADDER_TRAINING_SCRATCH"]) > arm + 2 * model
     assert parse_quantity(given["LADDER_STORE_SIZE"]) > arms * arm
-    assert parse_quantity("200Gi") > arm + (arms - 1) * model
+    default = render().all("ConfigMap")["ladder-tasks"]["data"]["LADDER_STORE_SIZE"]
+    assert parse_quantity(default) > arm + (arms - 1) * model
 
 
 def test_the_chart_has_the_version_of_the_package(chart):

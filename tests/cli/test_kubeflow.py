@@ -115,7 +115,7 @@ def test_going_back_to_old_content_makes_it_the_newest_version(cli, kubeflow, tm
 @pytest.mark.parametrize(
     ("text", "cause"), [("image: x\n", "a compiled pipeline"), ("a:\n\tb: 1\n", "valid YAML.*line 2")]
 )
-def test_a_file_that_is_no_pipeline_stops_the_upload_before_any_request(cli, kubeflow, tmp_path, text, cause):
+def test_a_file_that_is_no_pipeline_stops_the_upload_of_every_file(cli, kubeflow, tmp_path, text, cause):
     (tmp_path / "values.yaml").write_text(text)
 
     with pytest.raises(LadderError, match=rf"values\.yaml is not {cause}"):
@@ -199,4 +199,5 @@ def test_a_server_that_is_down_is_one_line(ladder_cli):
         result = ladder_cli("upload", SMALL, "--host", f"http://127.0.0.1:{held.getsockname()[1]}")
 
     assert result.returncode == 1
-    assert result.stderr.startswith("Error: No Kubeflow Pipelines server answers at")
+    [line] = result.stderr.splitlines()
+    assert line.startswith("Error: No Kubeflow Pipelines server answers at")

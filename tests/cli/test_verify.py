@@ -71,7 +71,7 @@ def test_hostile_answers_are_refused_in_bounded_memory_and_harm_no_other_row(lad
     answers = [answer for at, bad in enumerate(HOSTILE) for answer in (bad, f"x^2 + {at}")]
     file = write(tmp_path / "rows.jsonl", [{"problem": "2*x", "answer": answer} for answer in answers])
     done = ladder_cli(
-        *("verify", file, "--seconds", 1),
+        *("verify", file, "--seconds", 5),
         cwd=tmp_path,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
     )

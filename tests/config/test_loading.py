@@ -34,7 +34,7 @@ def test_a_file_extends_a_preset_key_by_key(tmp_path):
         load_config({"extends": "smoky"})
 
 
-def test_ttrls_batch_must_divide_too():
+def test_ttrls_problems_per_step_must_be_a_multiple_of_the_training_processes():
     with pytest.raises(LadderError, match=r"under ttrl, problems_per_step \(3\) must be a multiple of the 2"):
         load_config("smoke", ["train.gpus=2", "ttrl.problems_per_step=3"])
 

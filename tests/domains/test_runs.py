@@ -4,6 +4,7 @@ import json
 import os
 import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,8 @@ def home(tmp_path_factory, tiny_model):
 def new_process(home, monkeypatch):
     """Forget what has been named and imported. Return the file that an import of the checker leaves."""
     monkeypatch.setattr(code, "_trusted", set())
+    for name in [name for name in sys.modules if name.startswith("_ladder_domain_")]:
+        monkeypatch.delitem(sys.modules, name)
     (home / "imported").unlink(missing_ok=True)
     return home / "imported"
 

@@ -76,10 +76,7 @@ def test_a_likely_mistake_is_one_warning(forecast, settings, text):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_certain_to_fail_is_fatal(forecast, tiny_model, tmp_path, monkeypatch, settings, text):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "other").symlink_to(tiny_model)
-
+def test_what_is_certain_to_fail_is_fatal(forecast, settings, text):
     [concern] = forecast(*SOUND, *settings).concerns
 
     assert text in concern.text

@@ -47,7 +47,9 @@ def test_training_shows_the_system_prompt_and_the_templates_variables(brief_conf
     assert shown == "<system>No {problem} is hard.</s><user>x =</s><assistant>\n"
 
 
-def test_a_registered_model_is_shown_the_same(brief_config, thinking_model, tmp_path):
+def test_a_registered_models_template_has_the_system_prompt_and_the_variables(
+    brief_config, thinking_model, tmp_path
+):
     from mlflow.models import Model
 
     from ladder.tracking.flavor import save_flavor

@@ -7,7 +7,7 @@ from ladder.integration.notation import parse, read_problem
 from ladder.integration.numerics.evaluation import evaluate
 from ladder.integration.undecided import UndecidedError
 
-UNKNOWN = ("binomial", "factorial2", "zeta", "elliptic_k")
+UNKNOWN = ("binomial", "factorial2", "zeta")
 CALLS = [
     f"{name}({'2, ' * (f.arity - 1)}3*x)" for name, f in FUNCTIONS.items() if not name.startswith("elliptic")
 ]

@@ -77,15 +77,19 @@ def test_a_runs_folder_stands_for_its_model(request, tmp_path, monkeypatch, kind
 
 
 @pytest.mark.slow
-def test_a_run_in_s3_stands_for_its_model_and_nothing_else_is_fetched(s3, adapter):
+def test_a_run_in_s3_stands_for_its_model_and_nothing_else_is_fetched(s3, adapter, tmp_path):
     saved = adapter()
     s3.put_folder("run/model", saved.path)
     s3.put("run/checkpoints/step-1/.incomplete")
+    s3.put("run/checkpoints/step-2/optimizer.pt")
 
     check_model(f"{s3.uri}/run")
 
     assert plan(load_config("smoke", [f"model={s3.uri}/run/"])).config.model == f"{s3.uri}/run/model"
     assert saved.is_same_as(load(f"{s3.uri}/run"))
+    fetched = {path.name for path in (tmp_path / "cache").rglob("*")}
+    assert "adapter_config.json" in fetched
+    assert "optimizer.pt" not in fetched
 
 
 def test_a_revision_is_stored_as_its_commit_which_stays_when_the_tag_moves(hub, versions):

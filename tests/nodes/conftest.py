@@ -74,7 +74,7 @@ def node(spawn):
 
 @pytest.fixture
 def store_jobs(s3, tiny_config):
-    """Do as `ladder run --out s3://` with two nodes, and return what follows the module in its commands."""
+    """Run until two nodes are needed, and return each job's arguments from the commands in the error."""
 
     def store(*overrides):
         with pytest.raises(ladder.LadderError, match="Then give this command again") as stop:

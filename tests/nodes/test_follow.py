@@ -269,7 +269,7 @@ def test_the_plan_is_told_of_an_account_without_the_rights(stage):
         follow.check_cluster(TWO_NODES, Address(stage.run, "ladder"))
 
 
-def test_the_docs_trainjob_is_valid_and_mounts_what_the_chart_has(stage, cluster, shared):
+def test_the_docs_trainjob_is_valid_and_reads_only_keys_that_the_chart_has(stage, cluster, shared):
     cluster.define(shared / "kubeflow/trainer.kubeflow.org_trainjobs.yaml")
     stage.install()
     [text] = re.findall(r"```yaml\n(apiVersion: trainer.*?)```", (ROOT / "docs/nodes.md").read_text(), re.S)

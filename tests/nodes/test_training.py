@@ -16,31 +16,24 @@ WEIGHTS = "model/adapter_model.safetensors"
 ENDLESS = ["train.steps=9999", "train.patience=9999", "train.checkpoint_every=9999"]
 
 
-def checkpoints(s3):
-    names = {name for name in s3.names() if name.startswith("run/checkpoints/")}
-    whole = {name.split("/")[2] for name in names if name.endswith("manifest.json")}
-    whole -= {name.split("/")[2] for name in names if name.endswith(".incomplete")}
-    return sorted(int(name[5:]) for name in whole if re.fullmatch(r"step-\d+", name))
-
-
 def test_a_lost_node_a_stopped_one_and_a_damaged_checkpoint_change_no_weight(
     store_jobs, node, s3, tracking, tiny_config, tmp_path
 ):
-    """The last step is set at the end, so that no machine is too quick for the disturbances."""
+    """`train.steps` is lowered only after the faults, so that a fast machine cannot finish before them."""
     settings = [*ENDLESS, "train.checkpoint_every=2"]
     [job] = store_jobs(*settings)
     first, second = (node(rank, *POD, *job) for rank in (0, 1))
 
-    first.wait_for(lambda: checkpoints(s3))
+    first.wait_for(lambda: s3.checkpoints("run"))
     second.kill()
     second = node(1, *POD, *job)
     first.wait_for(lambda: "Training goes on from" in first.log)
-    before = max(checkpoints(s3))
-    first.wait_for(lambda: max(checkpoints(s3)) > before)
+    before = max(s3.checkpoints("run"))
+    first.wait_for(lambda: max(s3.checkpoints("run")) > before)
 
     first.process.terminate()
     first.finish(128 + signal.SIGTERM)
-    earlier, newest = checkpoints(s3)
+    earlier, newest = s3.checkpoints("run")
     s3.put(f"run/checkpoints/step-{newest}/adapter_model.safetensors", b"damaged")
     s3.put("run/checkpoints/step-1000/.incomplete", b"")
     steps = newest + 1
@@ -105,7 +98,7 @@ def test_pods_of_two_ranks_that_no_task_follows_write_a_checkpoint_and_end(store
 
     for pod in pods:
         assert "No task follows this Job any more" in pod.finish(FAULT)
-    assert len(checkpoints(s3)) == 1
+    assert len(s3.checkpoints("run")) == 1
 
 
 def test_when_the_second_node_is_stopped_the_first_keeps_its_step_and_does_not_claim_to_go_on(
@@ -119,7 +112,7 @@ def test_when_the_second_node_is_stopped_the_first_keeps_its_step_and_does_not_c
     second.process.terminate()
 
     first.wait_for(lambda: "Starting again" in first.log)
-    assert len(checkpoints(s3)) == 1
+    assert len(s3.checkpoints("run")) == 1
     assert "Training goes on" not in first.log
 
 

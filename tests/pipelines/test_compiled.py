@@ -22,7 +22,7 @@ def tasks_in(spec, component, conditions=()):
 
 
 @pytest.mark.parametrize("name", ["ladder", "ladder-ablation"])
-def test_only_the_task_that_trains_in_its_own_pod_takes_a_gpu(name):
+def test_training_on_one_node_takes_a_gpu_and_following_a_job_takes_none(name):
     spec, _ = load(name)
     conditions = {task: under[-1] for task, _, under in tasks_in(spec, spec["root"]) if under}
     executors = spec["deploymentSpec"]["executors"]

@@ -100,7 +100,7 @@ def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
 ):
     settings, name = ["train.steps=30", "train.checkpoint_every=1", "ttrl.steps=2"], uuid.uuid4().hex
     process = runner.start("ladder", shards=2, overrides=" ".join(settings), register_as=name)
-    while process.poll() is None and not s3.has_checkpoint("run"):
+    while process.poll() is None and not s3.checkpoints("run"):
         time.sleep(0.2)
     kill_pod(process, "train")
     assert process.wait() == 0, runner.log()
@@ -155,7 +155,8 @@ def test_evaluate_shows_its_results_in_kfp_and_a_rerun_notices_new_data(runner, 
 
     [outputs] = tmp_path.glob("home/kfp/*/report")
     assert (outputs / "page").read_bytes() == s3.get("run/report.html")
-    assert "'base_accuracy': 0" in runner.log()
+    shown = re.search(r"'base_accuracy': ([\d.]+)", runner.log())[1]
+    assert float(shown) == json.loads(s3.get("run/summary.json"))["scores"]["base"]["accuracy"]
 
     s3.put("test.csv", b"problem\n5\n")
     runner.run("ladder-evaluate")

@@ -187,7 +187,7 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("override", ["variants.roots_at_once=1", "sampler.context=99", "verifier.seconds=3"])
-def test_a_key_that_shapes_no_tree_leaves_the_stored_trees_their_name(folder, override):
+def test_changing_a_key_that_affects_no_tree_keeps_the_stored_trees(folder, override):
     claim(folder, smoke(override))
 
     assert settings_of(Result.VARIANTS, smoke(override).config) == settings_of(
@@ -311,7 +311,7 @@ def test_a_copy_from_another_run_that_was_cut_short_is_completed(folder, tmp_pat
     assert set(FILES) - missing(branch) == {"variants", "screening", "base"}
 
 
-def test_a_run_of_which_nothing_holds_is_no_start(folder, tmp_path):
+def test_starting_from_a_run_with_no_reusable_result_is_refused(folder, tmp_path):
     with pytest.raises(LadderError, match=r"(?s)nothing to take.*seed: was 0, is 1.*set model="):
         revision.take_over(RunFolder(tmp_path / "branch"), folder, smoke("seed=1"))
 

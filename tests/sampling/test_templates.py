@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def tokenizer(thinking_model, request):
-    """Each test's has a name of its own, since a warning is given once for a model."""
+    """Named after the test, since each warning is given only once for a model's name."""
     tokenizer = load_tokenizer(str(thinking_model))
     tokenizer.name_or_path = request.node.name
     return tokenizer

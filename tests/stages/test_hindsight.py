@@ -20,6 +20,7 @@ from ladder.hindsight.learner import Learner
 from ladder.models import load_model, load_tokenizer
 from ladder.runfolder.layout import RunFolder
 from ladder.workflows.run import run_stages
+from tests.fixtures.run_files import rows
 
 pytestmark = pytest.mark.slow
 
@@ -49,10 +50,6 @@ sympy.Integral.__new__ = sympy.Poly.integrate = manual.integral_steps = poisoned
 def write_problems(path, problems):
     path.write_text("problem,answer\n" + "".join(f"{p},{answer}\n" for p, answer in problems.items()))
     return str(path)
-
-
-def rows(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def metrics(out):

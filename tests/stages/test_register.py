@@ -116,7 +116,7 @@ def test_a_version_from_before_digests_is_known_by_its_training(run, weights, ve
     assert len(run.versions()) == versions
 
 
-def test_an_earlier_step_of_that_training_is_a_version_of_its_own(run):
+def test_an_earlier_step_of_a_registered_training_gets_a_version_of_its_own(run):
     run.register(solved=2)
     run.client.delete_model_version_tag(run.name, "1", "weights")
 

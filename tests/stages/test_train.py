@@ -107,10 +107,12 @@ def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path,
     expected = weights(out).read_bytes()
     (out / "model").rename(tmp_path / "elsewhere")
     (out / "checkpoints/step-4/adapter_model.safetensors").write_bytes(expected[:100])
+    caplog.set_level("INFO", "ladder")
 
     ladder.run(tiny_config, out=out, overrides=overrides)
 
     assert "step-4 is damaged" in caplog.text
+    assert f"Training goes on from {out}/checkpoints/step-2" in caplog.text
     assert weights(out).read_bytes() == expected
     assert [step for step, _ in curve(out, "loss")] == [1, 2, 3, 4]
 
@@ -245,7 +247,7 @@ def test_an_error_in_a_training_process_is_one_message(start, tmp_path):
 def test_the_real_models_reward_rises(tmp_path):
     """Every step draws all eight problems, so a rise cannot come from drawing easier ones.
 
-    They are of one kind: so few problems of two kinds teach the model one kind's rule for both.
+    All are exponentials. With so few of two kinds, the model would apply one kind's rule to both.
     """
     terms = [f"{a}*exp({k}*x)" for a in (7, 9) for k in (3, 4, 5, 8)]
     (tmp_path / "roots.txt").write_text("\n".join(terms))

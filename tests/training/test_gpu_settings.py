@@ -33,7 +33,7 @@ def test_trl_and_accelerate_take_the_papers_presets(preset, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize(("found", "message"), [(1, r"needs 8 GPU\(s\) .* has 1"), (8, "gpu extra")])
-def test_missing_gpus_or_a_missing_vllm_are_reported_before_any_work(monkeypatch, found, message):
+def test_the_hardware_check_names_missing_gpus_or_a_missing_vllm(monkeypatch, found, message):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: found)
     monkeypatch.setattr("ladder.training.launch.find_spec", lambda _: None)
 

@@ -13,25 +13,17 @@ from ladder.workflows.run import run_stages
 
 pytestmark = pytest.mark.slow
 
-# accelerate turns FSDP on only for GPUs, and a sharded model cannot sample without vLLM. The rest is real.
+# A sharded model cannot sample without vLLM. The rest is real.
 ON_THE_CPU = """
 import os, random
-from accelerate import DistributedType
-from accelerate.state import AcceleratorState, PartialState
 from torch.distributed.fsdp import FSDPModule
 from ladder.sampling.decoding import Decoded
 from ladder.training.job import Job, work
 from ladder.training.launch import run_launched
 from ladder.training import rollouts
+from tests.training.cpu_fsdp import allow_fsdp
 
 SHARDED = os.environ["SHARDED"] == "yes"
-set_up = AcceleratorState.__init__
-
-def set_up_with_fsdp(self, *arguments, fsdp_plugin=None, **options):
-    set_up(self, *arguments, fsdp_plugin=fsdp_plugin, **options)
-    if fsdp_plugin:
-        self.distributed_type = PartialState._shared_state["distributed_type"] = DistributedType.FSDP
-        self.fsdp_plugin = fsdp_plugin
 
 def sample(trainer, jobs, **_):
     for model in (trainer.model, trainer.ref_model):
@@ -44,7 +36,8 @@ def work_sharded(path):
     train = job.config.train.model_copy(update={"fsdp": SHARDED})
     work(job.model_copy(update={"config": job.config.model_copy(update={"train": train})}))
 
-AcceleratorState.__init__, rollouts.sample_policy = set_up_with_fsdp, sample
+allow_fsdp()
+rollouts.sample_policy = sample
 run_launched(work_sharded)
 """
 
@@ -56,9 +49,9 @@ def train(config, out, *overrides):
     return [step["metrics"] for step in json.loads(folder.history.read_text())["steps"]], load_file(weights)
 
 
-def test_fsdp_trains_as_plain_processes_do_and_resumes(tiny_config, tmp_path, monkeypatch):
+def test_fsdp_trains_as_plain_processes_do_and_resumes(tiny_config, tmp_path, monkeypatch, pytestconfig):
     (tmp_path / "on_the_cpu.py").write_text(ON_THE_CPU)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{pytestconfig.rootpath}", prepend=":")
     monkeypatch.setattr("ladder.training.launch.MODULE", "on_the_cpu")
     overrides = [
         "train={steps: 4, problems_per_step: 4, group_size: 4, learning_rate: 0.001, kl: 0.1, gpus: 0}",

@@ -126,7 +126,7 @@ def test_each_shortcut_gives_the_gradient_of_the_stock_trainer(tiny_model, tmp_p
 
 
 @pytest.mark.parametrize("recomputed", [False, True])
-def test_packs_without_a_mask_give_that_gradient_too(tiny_model, tmp_path, monkeypatch, recomputed):
+def test_packs_without_a_mask_give_the_stock_gradient(tiny_model, tmp_path, monkeypatch, recomputed):
     settings = {"kl": 0.5, "updates_per_step": 2, "activation_checkpointing": recomputed}
     stock = record(GRPOTrainer, tiny_model, tmp_path, **settings)
     monkeypatch.setattr(Pack, "takes_mask", False)

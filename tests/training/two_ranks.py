@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 
 import torch
-from accelerate import DistributedType
-from accelerate.state import AcceleratorState, PartialState
 from datasets import Dataset
 from transformers import TrainerCallback
 from trl import GRPOTrainer
@@ -18,6 +16,7 @@ from ladder.training import trainer as packed
 from ladder.training.arguments import grpo_arguments
 from ladder.training.loading import load_policy
 from ladder.training.packing import Pack
+from tests.training.cpu_fsdp import allow_fsdp
 
 RANK = int(os.environ["RANK"])
 # The second rank has the longer prompts, the shorter attempts, and a group with no advantages.
@@ -33,18 +32,6 @@ def rollouts(*_):
         "completion_ids": [[*draw.choices(range(1, 200), k=length), 0] for length in lengths],
         "logprobs": None,
     }
-
-
-def allow_fsdp(set_up=AcceleratorState.__init__):
-    """accelerate turns it on only for GPUs."""
-
-    def set_up_with_fsdp(self, *arguments, fsdp_plugin=None, **options):
-        set_up(self, *arguments, fsdp_plugin=fsdp_plugin, **options)
-        if fsdp_plugin:
-            self.distributed_type = PartialState._shared_state["distributed_type"] = DistributedType.FSDP
-            self.fsdp_plugin = fsdp_plugin
-
-    AcceleratorState.__init__ = set_up_with_fsdp
 
 
 def train(kind, model, out):
@@ -97,6 +84,6 @@ def train(kind, model, out):
 
 if __name__ == "__main__":
     allow_fsdp()
-    # The attempts are too short for that to pay.
+    # Attempts this short would get a mask. Take the attention that long ones get.
     Pack.takes_mask = False
     train(sys.argv[1], sys.argv[2], Path(sys.argv[3]))

@@ -7,7 +7,7 @@ from peft import LoraConfig, get_peft_model
 from ladder.config import load_config
 from ladder.models import load_model
 from tests.ttrl.searching import FIVE, search, stored
-from tests.ttrl.watch import FAULT, Events, digest
+from tests.ttrl.watch import FAULT, digest
 
 pytestmark = pytest.mark.slow
 
@@ -15,11 +15,6 @@ BRIEF = ["prompt.max_new_tokens=16", "ttrl.steps=2", "train.rewards.format=1"]
 WRITING = ["variants.rule_share=0.5", "variants.writer.max_new_tokens=2", "variants.growth=adaptive"]
 TWO_RANKS = ["train.cpu_processes=2"]
 FULL = ["train.lora=null", "train.kl=0.1"]
-
-
-@pytest.fixture
-def events(monkeypatch, tmp_path):
-    return Events(monkeypatch, tmp_path / "events")
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ def test_adaptive_growth_probes_the_shortest_of_a_level_and_grows_only_under_tho
     assert {row.parent for row in rows if row.depth == 2} == {row.id for row in probed}
 
 
-def test_adaptive_growth_starts_cool_and_heats_up_only_while_the_writer_repeats_itself(grow, configure):
+def test_adaptive_growth_raises_the_temperature_only_while_the_writer_repeats_itself(grow, configure):
     def temperatures(test):
         config = configure(growth="adaptive", temperatures=[1.4, 0.8], per_root=90)
         rows = grow(config, roots=["1 + 2 + 3 + 4"], test=test, name=f"against-{len(test)}")

@@ -92,7 +92,7 @@ def test_the_writer_inherits_only_the_variables_of_its_own_template(configure, p
         ("completion", {"min_p": 0.1}, {}, 0.1),
     ],
 )
-def test_a_chat_writer_draws_no_unlikely_token(configure, pupil, style, writer, sampler, min_p):
+def test_min_p_is_on_by_default_only_for_a_chat_writer(configure, pupil, style, writer, sampler, min_p):
     config = configure(style, writer=writer).model_copy(update={"sampler": SamplerConfig(**sampler)})
     if style == "chat":
         write_library(config, load_domain(config.domain), pupil)

@@ -33,7 +33,7 @@ def server(short_model, tmp_path_factory):
         *(f"--host={LOOPBACK}", f"--port={port}", "--max-model-len=256"),
         *('--weight-transfer-config={"backend": "nccl"}', "--logprobs-mode=processed_logprobs"),
     ]
-    # On a CPU the second spares the server a third process.
+    # With V1 multiprocessing off, the server needs one process fewer on a CPU.
     settings = {"VLLM_SERVER_DEV_MODE": "1", "VLLM_ENABLE_V1_MULTIPROCESSING": "0"}
     with Server(command, log=folder / "log", ready=answers(f"{url}/health"), env=settings).running():
         yield url, folder / "log"

@@ -42,7 +42,7 @@ def train(config, out, overrides):
 def test_a_killed_run_goes_on_to_evaluation_with_the_weights_of_an_unbroken_one(
     vllm_config, tmp_path, ladder_command, ladder_cli
 ):
-    """Its engine sleeps between a step's exam and the next step's rollouts, which have the same weights."""
+    """Its engine sleeps between a step's evaluation and the next rollouts, which have the same weights."""
     overrides = [
         "train.gpus=1",
         "train.steps=4",
@@ -68,7 +68,7 @@ def test_a_killed_run_goes_on_to_evaluation_with_the_weights_of_an_unbroken_one(
     assert "Traceback" not in second.stderr
     for arm in ("base", "ladder"):
         assert len((out / "evaluation" / f"{arm}.jsonl").read_text().splitlines()) == 2
-    # This one has no exams, and its engine never sleeps.
+    # This run is not evaluated in training, and its engine never sleeps.
     train(vllm_config, tmp_path / "unbroken", overrides[:2])
     resumed, unbroken = (
         load_file(run / "model" / "adapter_model.safetensors") for run in (out, tmp_path / "unbroken")

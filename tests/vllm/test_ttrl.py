@@ -1,11 +1,10 @@
-import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 
 from ladder.config import load_config
 from ladder.models import load_model
 from tests.ttrl.searching import FIVE, search
-from tests.ttrl.watch import Events, digest
+from tests.ttrl.watch import digest
 
 BRIEF = [
     "ttrl={variants: 2, depth: 1, steps: 1, samples: 0}",
@@ -15,11 +14,6 @@ BRIEF = [
     "train.group_size=4",
     "train.gpus=1",
 ]
-
-
-@pytest.fixture
-def events(monkeypatch, tmp_path):
-    return Events(monkeypatch, tmp_path / "events")
 
 
 def test_sharded_ranks_keep_their_engines_for_five_problems_and_roll_back_exactly(

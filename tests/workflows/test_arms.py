@@ -9,6 +9,7 @@ import ladder
 from ladder.config import load_config
 from ladder.runfolder.layout import RunFolder
 from ladder.workflows.run import run_stages
+from tests.fixtures.run_files import rows
 
 pytestmark = pytest.mark.slow
 
@@ -18,10 +19,6 @@ ON_A_CPU = [
     "train.fsdp=false",
     "train.rollouts.backend=transformers",
 ]
-
-
-def rows(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def test_controls_pass_at_k_and_curves_are_added_without_changing_ladder(digits_config, tmp_path):

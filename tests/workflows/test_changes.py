@@ -145,7 +145,7 @@ def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(ti
     monkeypatch.setattr("ladder.variants.generation.generate", None)
 
     command("run", tiny_config, "--from", out, "--out", out.with_name("slower"), "--set", "train.kl=0")
-    monkeypatch.setattr("ladder.stages.train.start", None)
+    monkeypatch.setattr("ladder.stages.train.job_of", None)
     sampled = ladder.run(
         tiny_config, from_run=out, out=out.with_name("k"), overrides={"evaluation.samples": 2}
     )
@@ -192,7 +192,7 @@ def test_validation_chooses_the_model_and_stops_training_and_is_not_trained_on(t
     assert [point.step for point in sorted(curve, key=lambda point: point.timestamp)] == [0, 2, 4]
 
 
-def test_a_test_problem_may_not_steer(tiny_config, out):
+def test_a_validation_set_that_holds_a_test_problem_is_refused(tiny_config, out):
     with pytest.raises(LadderError, match=r"data\.validation holds 1 of the test problems"):
         ladder.run(tiny_config, out=out, validation=["3*x*log(x)"])
 

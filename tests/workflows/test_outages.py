@@ -20,7 +20,7 @@ def test_a_server_that_is_stopped_in_mid_training_costs_nothing(
     with (tmp_path / "log").open("w") as log:
         command = [ladder_command, "run", tiny_config, "--out", f"{s3.uri}/run", *settings]
         run = subprocess.Popen(command, stdout=log, stderr=log, cwd=tmp_path)
-    while run.poll() is None and not s3.has_checkpoint("run"):
+    while run.poll() is None and not s3.checkpoints("run"):
         time.sleep(0.1)
 
     server.stop()

@@ -6,12 +6,9 @@ from mlflow import MlflowClient
 import ladder
 from ladder.errors import LadderError
 from ladder.models import load_model
+from tests.fixtures.run_files import rows
 
 pytestmark = pytest.mark.slow
-
-
-def rows(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def whole_runs(client):
@@ -59,7 +56,7 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
 def test_a_second_run_does_only_what_is_missing(tiny_config, tmp_path, monkeypatch):
     first = ladder.run(tiny_config, out=tmp_path / "run")
     (tmp_path / "run/evaluation/ladder.jsonl").unlink()
-    for work in ("variants.generation.generate", "variants.statuses.screen", "stages.train.start"):
+    for work in ("variants.generation.generate", "variants.statuses.screen", "stages.train.job_of"):
         monkeypatch.setattr(f"ladder.{work}", None)
     base = (tmp_path / "run/evaluation/base.jsonl").stat().st_mtime_ns
 
@@ -107,7 +104,9 @@ def test_when_every_root_leaks_nothing_is_trained_and_the_summary_says_so(tiny_c
     assert "nothing was trained" in summary.notes[0]
 
 
-def test_official_answers_change_the_final_grade_alone(tiny_config, tmp_path, caplog):
+def test_wrong_official_answers_get_a_warning_and_change_no_root_variant_or_weight(
+    tiny_config, tmp_path, caplog
+):
     for name, answer in (("honest", "32/3"), ("poisoned", "12345")):
         for role, problem in (("test", "integrate(x**5, (x, 0, 2))"), ("train", "x*cos(x) + 2*x")):
             (tmp_path / f"{role}.jsonl").write_text(json.dumps({"problem": problem, "answer": answer}))

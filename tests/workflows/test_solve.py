@@ -54,11 +54,7 @@ def test_a_trained_model_is_asked_with_the_prompt_of_its_run(tmp_path, named):
 
 
 @pytest.mark.slow
-def test_sampling_and_test_time_rl_share_one_loaded_model(digits_config, monkeypatch, tmp_path):
-    from tests.ttrl.watch import Events
-
-    events = Events(monkeypatch, tmp_path / "events")
-
+def test_sampling_and_test_time_rl_share_one_loaded_model(digits_config, events):
     assert ladder.solve("40", config=digits_config, overrides={"ttrl.steps": 1}, samples=1, ttrl=True) is None
     assert len(events("load")) == 1
     assert ladder.solve("1", config=digits_config, samples=200)

@@ -87,7 +87,7 @@ formulas = st.recursive(
 def test_relabelled_and_varied_pairs_are_right_and_bring_in_no_function(answer, seed):
     for pair in [*DOMAIN.relabel(ANY, answer), *DOMAIN.vary(ANY, answer, seed=seed)]:
         assert is_right(pair.problem, pair.answer), pair
-        # A root is only a power.
+        # sqrt is a power, and so is no new function.
         assert set(re.findall("[a-z]+", pair.answer)) <= {"sqrt", *re.findall("[a-z]+", answer)}
 
 

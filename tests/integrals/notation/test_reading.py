@@ -51,5 +51,5 @@ def test_a_refusal_names_its_cause(text, cause):
 
 
 @pytest.mark.parametrize("text", [r"\begin{cases} e^x, & x>0 \end{cases}"])
-def test_what_fuzzing_found_prints_as_it_reads(text):
+def test_a_piecewise_function_with_one_case_is_read_back_as_it_was_printed(text):
     assert read_problem(show(read_problem(text))) == read_problem(text)

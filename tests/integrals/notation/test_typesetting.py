@@ -41,7 +41,7 @@ def test_a_problem_is_typeset_with_its_bounds():
     assert outline(ElementTree.fromstring(DOMAIN.typeset("integrate(t + 1, (t, 0, pi))"))) == "∫0π(t+1)dt"
 
 
-def test_every_shipped_problem_and_answer_is_well_formed():
+def test_the_undergraduate_problems_and_answers_give_well_formed_mathml():
     for problem in load_problems("undergraduate-test", DOMAIN):
         for answer in (None, problem.answer):
             assert outline(ElementTree.fromstring(DOMAIN.typeset(problem.problem, answer)))

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
         ("integrate(exp(-x), (x, 0, oo))", "1/0", "wrong"),
     ],
 )
-def test_it_sees_one_percent_between_minus_ten_and_ten(problem, answer, verdict):
+def test_it_allows_one_percent_and_samples_only_from_minus_ten_to_ten(problem, answer, verdict):
     assert verify(problem, answer, protocol="paper").verdict == verdict
 
 

@@ -1,4 +1,4 @@
-"""Runs first in each Python process that these tests start, and then runs the other tests' file."""
+"""Runs first in each process that these tests start, then runs tests/fixtures/startup/sitecustomize.py."""
 
 import runpy
 import sys
