@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 
@@ -95,7 +97,7 @@ def stock_trainer(tiny_model, tmp_path):
     from transformers import AutoTokenizer
     from trl import GRPOConfig, GRPOTrainer
 
-    def train(reply, *, template=None, special=(), ends=True, columns=(), **settings):
+    def train(reply, *, template=None, special=(), ends=True, columns=(), domain=None, **settings):
         tokenizer = AutoTokenizer.from_pretrained(tiny_model)
         tokenizer.add_special_tokens({"extra_special_tokens": list(special)})
         tokenizer.chat_template = template
@@ -121,6 +123,8 @@ def stock_trainer(tiny_model, tmp_path):
             **settings,
         )
         rewards = [ladder.accuracy_reward, ladder.format_reward]
+        if domain:
+            rewards = [partial(reward, domain=domain) for reward in rewards]
         trainer = GRPOTrainer(
             model, rewards, arguments, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
         )
@@ -136,6 +140,16 @@ def stock_trainer(tiny_model, tmp_path):
 @pytest.mark.slow
 def test_a_stock_trainer_pays_both_rewards_whatever_its_other_columns(stock_trainer):
     assert stock_trainer(RIGHT, columns={"domain": "calculus", "seed": 7}) == (0.5, 1)
+
+
+@pytest.mark.slow
+def test_the_end_token_is_no_part_of_the_reply_that_a_domain_is_shown(stock_trainer, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def verify(self, problem, answer): return answer == problem[0]\n"
+        "    def extract_answer(self, reply): return reply.removeprefix('#')\n"
+    )
+    assert stock_trainer("#3", domain=f"{tmp_path}/mine.py:Mine") == (0.5, 1)
 
 
 @pytest.mark.slow

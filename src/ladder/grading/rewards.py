@@ -7,6 +7,7 @@ integral's bounds in `lower` and `upper`. Its other columns go to a checker that
 """
 
 import logging
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,6 +18,7 @@ from ladder.domain.base import overrides
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.grading.answers import final_answer, is_well_formed
+from ladder.grading.checker_errors import ErrorLog
 from ladder.grading.grader import Claim
 from ladder.grading.shared import shared_grader
 from ladder.grading.trl_completions import Turns, restore
@@ -54,7 +56,7 @@ def accuracy_reward(
     accept_boxed = _setting("accept_boxed", accept_boxed, True)
     kind = _domain(domain, domain_options)
     finals = [
-        final_answer(kind, text, truncated=cut_off, accept_boxed=accept_boxed)
+        _final_answer(kind, text, truncated=cut_off, accept_boxed=accept_boxed)
         for text, cut_off in restore(completions, prompts, completion_ids, limit, log_metric)
     ]
     references = [None] * len(problem) if answer is None else answer
@@ -103,8 +105,18 @@ def format_reward(
     limit = _setting("max_completion_length", max_completion_length, None)
     replies = restore(completions, prompts, completion_ids, limit, log_metric)
     if isinstance(domain, str) and overrides(kind := _domain(domain, domain_options), "extract_answer"):
-        return [float(final_answer(kind, text, truncated=cut_off) is not None) for text, cut_off in replies]
+        return [float(_final_answer(kind, text, truncated=cut_off) is not None) for text, cut_off in replies]
     return [float(is_well_formed(text, truncated=cut_off)) for text, cut_off in replies]
+
+
+def _final_answer(
+    domain: LoadedDomain, text: str, *, truncated: bool, accept_boxed: bool = True
+) -> str | None:
+    try:
+        return final_answer(domain, text, truncated=truncated, accept_boxed=accept_boxed)
+    except Exception:  # in a domain's own `extract_answer`
+        ErrorLog(domain.name).add(traceback.format_exc())
+        return None
 
 
 def _row(columns: Mapping[str, Sequence[object]], position: int) -> dict[str, object]:

@@ -33,7 +33,8 @@ def restore(
         tokens = completion_ids[at] if completion_ids else ()
         # With tools, the tokens hold several turns.
         if trainer and tokens and (isinstance(completion, str) or len(completion) == 1):
-            text = trainer.processing_class.decode(tokens, skip_special_tokens=False)
+            written = [token for token in tokens if token not in ends]
+            text = trainer.processing_class.decode(written, skip_special_tokens=False)
         else:
             text = _last_reply(completion)
         opening = opened_by(_as_shown(prompts[at], trainer)) if prompts else ""
