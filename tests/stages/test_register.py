@@ -104,6 +104,15 @@ def test_the_same_weights_keep_their_version_and_a_score_on_each_test_set(run):
     assert [version.tags["accuracy"] for version in run.versions()] == ["0.5", "0.5"]
 
 
+def test_a_score_under_other_options_of_the_domain_does_not_take_the_alias(run):
+    run.register(solved=2, settings=["domain=countdown"])
+    run.train("the second")
+
+    run.register(solved=3, settings=["domain=countdown", "domain_options={numbers: [1, 9]}"])
+
+    assert int(run.client.get_model_version_by_alias(run.name, "champion").version) == 1
+
+
 @pytest.mark.parametrize(("weights", "versions"), [("first", 1), ("the second", 2)])
 def test_a_version_from_before_digests_is_known_by_its_training(run, weights, versions):
     run.register(solved=2)

@@ -1,6 +1,7 @@
 """Hands a trained model on to MLflow's registry."""
 
 import hashlib
+import json
 import logging
 import shutil
 from pathlib import Path
@@ -45,11 +46,10 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
     if not (name and LADDER in scores):
         return None
     planned = Plan.read(folder.plan)
-    protocol = config.verifier.protocol or config.load_domain().protocols[0]
     entry = Entry(
         scores[LADDER].accuracy,
         planned.digests()["test"],
-        f"{protocol}@{checker}" if (checker := planned.contents.get("domain")) else protocol,
+        _grading(config, planned),
         scores[BASE].accuracy if BASE in scores else None,
     )
     history = folder.training(LADDER).read_history()
@@ -64,6 +64,13 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
     level = logging.WARNING if entry.note else logging.INFO
     log.log(level, "Registered %s. %s", registration.uri, registration.outcome)
     return registration
+
+
+def _grading(config: Config, planned: Plan) -> str:
+    """Name what decides a verdict: the protocol, a checker's own file, and the domain's options."""
+    protocol = config.verifier.protocol or config.load_domain().protocols[0]
+    options = config.domain_options and _digest([], json.dumps(config.domain_options, sort_keys=True))
+    return "@".join(part for part in (protocol, planned.contents.get("domain"), options) if part)
 
 
 def _weights_digest(folder: RunFolder, training: str) -> str:
