@@ -41,3 +41,14 @@ def test_a_tree_may_be_taken_out_of_the_screened_variants(tmp_path):
     revise(folder, PLAN)
 
     assert folder.screened.exists()
+
+
+def test_a_variant_with_a_column_named_depth_is_not_taken_for_a_root(tmp_path):
+    folder = folder_with(tmp_path)
+    roots = [Variant(id=root.id, problem=root.problem, root=root.id) for root in PLAN.roots]
+    variant = Variant(id="v", problem="1", root="1", depth=1, columns={"depth": 0})
+    write_records(folder.variants, [*roots, variant])
+
+    revise(folder, PLAN, redo=True)
+
+    assert folder.variants.exists()

@@ -29,5 +29,6 @@ def _roots_in(path: Path) -> set[tuple[str, str]]:
                 root = Variant.model_validate_json(line)
             except ValidationError:
                 return set()
-            roots.add((root.id, root.problem))
+            if not root.depth:  # one of a variant's columns may be named depth too
+                roots.add((root.id, root.problem))
     return roots
