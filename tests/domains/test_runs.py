@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from mlflow import MlflowClient
 
 import ladder
 from ladder.domain import code
@@ -86,6 +87,21 @@ def test_training_has_the_columns_of_what_can_be_checked_and_never_those_of_the_
         path for path in (home / "run").rglob("*") if path.is_file() and b"SECRET" in path.read_bytes()
     ]
     assert holders == [home / "run" / "plan" / "test.jsonl"]
+
+
+def test_without_a_learning_curve_the_base_score_starts_none(home):
+    run_id = json.loads((home / "run" / "mlflow.json").read_text())["run_id"]
+
+    metrics = MlflowClient(f"sqlite:///{home}/mlflow.db").get_run(run_id).data.metrics
+
+    assert "base/accuracy" in metrics
+    assert "test/accuracy" not in metrics
+
+
+def test_the_users_own_variants_are_not_counted_as_the_models(home):
+    metrics = ladder.load(home / "run").summary.metrics()
+
+    assert (metrics["funnel/kept"], metrics["kept_by/model"]) == (3, 0)
 
 
 def test_the_summary_and_the_report_tell_of_exceptions_and_of_needed_columns(home):

@@ -77,6 +77,11 @@ class Config(Section):
             put(settings, key, value)
         return self.validated(settings)
 
+    @property
+    def has_learning_curve(self) -> bool:
+        """Training never sees a test problem's columns, and so cannot ask a checker that needs them."""
+        return bool(self.evaluation.every) and not self.verifier.needs
+
     def load_domain(self) -> LoadedDomain:
         return load_domain(self.domain, self.domain_options)
 

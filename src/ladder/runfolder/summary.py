@@ -13,7 +13,7 @@ from ladder.grading.needs import needs_note
 from ladder.grading.records import Attempt
 from ladder.hindsight.account import Account
 from ladder.hindsight.records import Solved
-from ladder.problems import RULES, Problem, Variant
+from ladder.problems import GIVEN, RULES, Problem, Variant
 from ladder.runfolder.damage import check_whole
 from ladder.runfolder.layout import RunFolder
 from ladder.storage.files import Record, read_record, read_records
@@ -60,7 +60,7 @@ class Summary(Record):
             figures |= {f"funnel/{status}": count for status, count in self.funnel.statuses.items()}
             figures |= {
                 "kept_by/rules": by_rule,
-                "kept_by/model": self.funnel.variants - by_rule,
+                "kept_by/model": self.funnel.variants - by_rule - self.funnel.writers.get(GIVEN, 0),
             }
         return figures
 

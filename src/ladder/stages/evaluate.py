@@ -51,7 +51,7 @@ def evaluate(config: Config, folder: RunFolder, arm: str) -> None:
 
 def start_curve(config: Config, folder: RunFolder, tracker: Tracker) -> None:
     """The base model's score is step 0 of the learning curve."""
-    if config.evaluation.every and folder.arm(BASE).exists() and not folder.screened_for.exists():
+    if config.has_learning_curve and folder.arm(BASE).exists() and not folder.screened_for.exists():
         tracker.log_point(TEST_ACCURACY, arm_score(folder, BASE).accuracy, step=0)
 
 

@@ -71,7 +71,7 @@ def train_policy(
     if clock:
         config = config.replace({"train.schedule": "constant"})
     history = resumed_history(resume, config.train) if resume else History()
-    curve = test if config.evaluation.every and not config.verifier.needs else ()
+    curve = test if config.has_learning_curve else ()
     with explaining_memory(), Solver(config) as solver, bench_for(config, [*test, *validation]) as bench:
         trainer, rollouts = build_trainer(
             config,
