@@ -74,8 +74,8 @@ def test_a_domain_extracts_its_own_answers_but_never_from_reasoning_or_a_cut_off
     assert "IndexError" in rows[3].traceback
     assert formed == [True, False, False, False]
     assert grade(config, "#### 3", truncated=True)[0][0].reason == "cut off"
-    assert ladder.accuracy_reward(replies[:3], ["abc"] * 3, domain=config.domain) == [1, 0, 0]
-    assert ladder.format_reward(replies[:3], domain=config.domain) == [1, 0, 0]
+    assert ladder.accuracy_reward(replies, ["abc"] * 4, domain=config.domain) == [1, 0, 0, 0]
+    assert ladder.format_reward(replies, domain=config.domain) == [1, 0, 0, 0]
 
 
 def test_verify_and_the_trl_reward_pass_columns_on(mine):
@@ -88,6 +88,11 @@ def test_verify_and_the_trl_reward_pass_columns_on(mine):
     assert reward(answer=["a", "a"], also=[["b"], ["c"]], source=["x", "y"], trainer_state=object()) == [1, 0]
     with pytest.raises(LadderError, match="needs a column named 'answer'"):
         reward()
+
+
+def test_an_option_that_json_cannot_hold_is_refused(mine):
+    with pytest.raises(LadderError, match=r"--option since: .* in quotes"):
+        verify(problem="q", answer="b", options=["since=2024-01-01"], domain=mine(KEYED).domain)
 
 
 def test_the_commands_verify_and_screen_pass_columns_on(mine, tmp_path, capsys):

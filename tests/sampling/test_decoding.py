@@ -10,6 +10,7 @@ from ladder.models import load_model, load_tokenizer
 from ladder.sampling import decoding_cache
 from ladder.sampling.codec import Codec
 from ladder.sampling.decoding import Decoding, decode
+from ladder.sampling.local import LocalSampler
 from ladder.sampling.sampler import Request
 
 PROMPTS = [(5, 6, 7, 8), (5, 6, 7, 9, 10, 11), (5, 6), (40,)]
@@ -93,3 +94,14 @@ def test_a_prompt_longer_than_the_context_is_refused(model, tiny_model):
 
     with pytest.raises(LadderError, match="no room in the model's context"):
         codec.decodings(Request("x" * 3000, "completion", max_new_tokens=4))
+
+
+def test_a_model_that_does_not_fit_on_the_gpu_is_an_error_with_a_remedy(model, tiny_model, monkeypatch):
+    def exhausted(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("ladder.sampling.local.load_model", lambda *_, **__: model)
+    monkeypatch.setattr(torch.nn.Module, "to", exhausted)
+
+    with pytest.raises(LadderError, match=r"does not fit on the GPU.*sampler\.gpus"):
+        LocalSampler.load(str(tiny_model), batch_size=1)

@@ -1,5 +1,6 @@
 """The options that give a checker, on the command line, what a config and a problem file would."""
 
+import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -42,6 +43,8 @@ def _split(flag: str, pairs: Sequence[str] | None) -> list[tuple[str, str]]:
 
 def _parsed(flag: str, name: str, text: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return json.loads(json.dumps(yaml.safe_load(text)))
+    except TypeError:
+        raise LadderError(f"{flag} {name}: JSON has no such value. Put a date in quotes.") from None
     except yaml.YAMLError:
         raise LadderError(f"{flag} {name}: its value is neither JSON nor YAML.") from None

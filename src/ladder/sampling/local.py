@@ -29,7 +29,13 @@ class LocalSampler:
         # Most CPUs multiply bfloat16 several times slower than float32. Merging into bfloat16 would round
         # away much of an adapter.
         weights = load_model(model, torch.bfloat16 if gpu else torch.float32, merge=not gpu)
-        torch.nn.Module.to(weights, "cuda" if gpu else "cpu").eval()
+        try:
+            torch.nn.Module.to(weights, "cuda" if gpu else "cpu").eval()
+        except torch.OutOfMemoryError:
+            raise LadderError(
+                f"{model} does not fit on the GPU. Free it, or split the model over several with "
+                "sampler.backend=vllm and sampler.gpus."
+            ) from None
         return cls(weights, load_tokenizer(model), batch_size=batch_size)
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
