@@ -65,6 +65,17 @@ def test_warnings_leave_the_exit_code_alone_and_an_error_does_not(tiny_config, t
     assert refused.stdout.splitlines()[-1].startswith("Error: The run needs 2 GPU(s)")
 
 
+def test_a_sampler_on_the_server_of_the_rollouts_is_an_error_as_in_a_run(tiny_config, tmp_path):
+    settings = [
+        "train={gpus: 1, rollouts: {backend: vllm, url: 'http://localhost:8000'}}",
+        "sampler={backend: openai, url: 'http://localhost:8000/v1'}",
+    ]
+
+    result = check(tiny_config, "--out", tmp_path / "run", "--no-live", *(f"--set={s}" for s in settings))
+
+    assert "Error: sampler.url is the server at train.rollouts.url" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("setting", "reason"),
     [

@@ -26,6 +26,7 @@ from ladder.stages.train import has_training_left
 from ladder.storage.files import read_records
 from ladder.storage.s3 import is_s3
 from ladder.workflows.preflight import check_adapter, check_checkable, check_models, check_validation
+from ladder.workflows.rollout_server import check_samplers
 from ladder.workflows.run import PLAIN, Options, every_stage, plan_run
 from ladder.workflows.seeds import for_seed
 
@@ -146,6 +147,8 @@ def _refusals(scope: Scope) -> list[Concern]:
     """Return what `ladder run` refuses before it starts, as far as that takes no download of weights."""
     config, training = scope.config, "train" in scope.stages
     concerns: list[Concern] = []
+    with noting(concerns):
+        check_samplers(config)
     with noting(concerns):
         check_checkable(scope.plan, scope.stages)
     if training:
