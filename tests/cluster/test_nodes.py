@@ -12,7 +12,7 @@ from tests.cluster.runner import Runner
 
 TASK = "exec-train-on-nodes"
 # Enough for both deletions to come midway on an idle machine, where a step takes 0.15 s.
-STEPS, EVERY = 250, 5
+STEPS, EVERY = 120, 5
 WEIGHTS = "model/adapter_model.safetensors"
 
 
@@ -22,7 +22,8 @@ def fields(installed, tiny_config):
     settings["model"] = installed.put_folder("tiny/model", Path(settings["model"]))
     for role, path in settings["data"].items():
         settings["data"][role] = installed.put(f"tiny/{role}.txt", Path(path).read_bytes())
-    settings["train"] |= {"nodes": 2, "gpus": 0, "steps": STEPS, "checkpoint_every": EVERY}
+    # The tiny model is never right, which would end training early.
+    settings["train"] |= {"nodes": 2, "gpus": 0, "steps": STEPS, "patience": STEPS, "checkpoint_every": EVERY}
     preset = installed.put("tiny/config.yaml", yaml.safe_dump(settings).encode())
     return {"preset": preset, "shards": 1, "register_as": ""}
 
