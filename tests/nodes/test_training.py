@@ -66,7 +66,7 @@ def test_plain_torchrun_trains_each_arm_with_the_code_that_its_command_names(
         first, second = (node(rank, *TORCHRUN, *job) for rank in (0, 1))
         return first.finish(code) + second.finish(code)
 
-    assert "no code on a stored file's word" in train(own[0], code=1)
+    assert "imports only code that you name" in train(own[0], code=1)
     assert "Step 2: " in train(*own)
     train(*control)
     summary = ladder.run(

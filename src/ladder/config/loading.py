@@ -25,7 +25,7 @@ Overrides = Sequence[str] | Mapping[str, Any]
 def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
     """Take a preset's name, a YAML file or a mapping, and apply the overrides.
 
-    A domain in the overrides is the user's own word for its code. The source may be a stored config.
+    A domain named in the overrides is trusted. One in the source is not, as that may be a download.
     """
     settings = read_settings(source)
     if isinstance(overrides, Mapping):

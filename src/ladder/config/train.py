@@ -53,6 +53,11 @@ class RolloutsConfig(Section):
             raise ValueError("sleep is for a vLLM on the training GPUs; with url, set sleep: false")
         return self
 
+    @property
+    def is_colocated(self) -> bool:
+        """Whether vLLM shares the training GPUs. It loads the model by its path, and no adapter."""
+        return self.backend == "vllm" and not self.url
+
 
 class TrainConfig(Section):
     steps: PositiveInt = 250

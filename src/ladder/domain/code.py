@@ -52,8 +52,8 @@ def is_trusted(domain: str) -> bool:
 def require_trust(domain: str) -> None:
     if not is_trusted(domain):
         raise LadderError(
-            f"The stored config names the domain {domain!a}, and ladder runs no code on a run's or a "
-            f"model's word. If you trust that code, name it yourself: --set {shlex.quote(f'domain={domain}')}"
+            f"The stored config names the domain {domain!a}, and ladder imports only code that you name. "
+            f"If you trust it, name it yourself: --set {shlex.quote(f'domain={domain}')}"
         )
 
 

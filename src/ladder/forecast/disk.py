@@ -7,7 +7,6 @@ from ladder.forecast.models import Shape, Trained
 from ladder.forecast.needs import SINGLE, Need, Part
 from ladder.forecast.scope import Scope, writer_sampler
 from ladder.storage.mlflow_store import DEFAULT_HOME, artifact_location
-from ladder.ttrl.weights import needs_merged_files
 
 REMEDY = "Free some, put --out on another disk, or lower train.keep_checkpoints."
 
@@ -47,7 +46,7 @@ def _trained(scope: Scope, shape: Shape, trained: Trained) -> list[Part]:
     registered = merged if config.tracking.register_as else 0
     is_stored_here = not scope.in_s3 and artifact_location(DEFAULT_HOME.resolve()) is not None
     # Registering merges the model and packages it. Test-time RL merges an adapter that it has to load again.
-    merges = scope.ttrl and train.lora and needs_merged_files(scope.ttrl.train)
+    merges = scope.ttrl and train.lora and scope.ttrl.train.rollouts.is_colocated
     scratch = 2 * registered or (merged if merges else 0)
     return [
         Part("checkpoints", checkpoint, True),

@@ -100,7 +100,7 @@ def _training(
     parts = [*resting, Part("gradients and Adam", SINGLE * trained.parameters / shards, True), peak]
     remedy, processes = _remedy(train, peak, gpu=gpu), train.processes_per_node
     engines = []
-    if train.rollouts.backend == "vllm" and not train.rollouts.url:
+    if train.rollouts.is_colocated:
         inside = HALF * shape.parameters, HALF * shape.cached * length
         engines.append(Engine("train.rollouts.gpu_memory", train.rollouts.gpu_memory, *inside))
 

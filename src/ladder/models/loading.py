@@ -116,7 +116,8 @@ def _load_weights(model: str, local: str, dtype: "torch.dtype", device: str) -> 
     refuse_missing(model, keys["missing_keys"], unused)
     for key, saved, wanted in sorted(keys["mismatched_keys"]):
         raise LadderError(
-            f"{model} has {key!r} in the shape {list(saved)}, and its config says {list(wanted)}."
+            f"{model} has {key!r} in the shape {list(saved)}, and its config says {list(wanted)}. "
+            "Use the config.json that was saved with these weights."
         )
     # Such as a value head. It is said when the model is checked, and not at every load.
     if unused and device == "meta":

@@ -109,8 +109,8 @@ def _checked_config(folder: RunFolder, address: Address, stored: StoredJob, *, r
         )
     if not is_trusted(config.domain):
         raise LadderError(
-            f"The run names the domain {config.domain!a}, and ladder runs no code on a stored file's word. "
-            "If you trust that code, name it after the job, by --domain."
+            f"The run names the domain {config.domain!a}, and ladder imports only code that you name. "
+            "If you trust it, name it after the job, by --domain."
         )
     if ranks != train.processes:
         raise LadderError(

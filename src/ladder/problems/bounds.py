@@ -32,7 +32,7 @@ def with_bounds(problem: str, cells: Mapping[str, str], domain: Domain) -> str:
     if not bounds or not (integral := indefinite or _DEFINITE.fullmatch(problem)):
         return problem
     if len(bounds) == 1:
-        raise UnreadableError(f"only its {min(bounds)} bound is given")
+        raise UnreadableError(f"only its {min(bounds)} bound is given. Fill in both, or neither")
     lower, upper = (_bound(bounds[end]) for end in ("lower", "upper"))
     try:
         bounded = domain.read(f"integrate({integral[1]}, ({integral[2]}, ({lower}), ({upper})))")

@@ -97,7 +97,7 @@ def _problems(
             others = other_columns(row, domain, renamed, also)
             if owner is not row:
                 first = owner.place if file == path else f"{owner.place} of {file}"
-                yield f"{where}: the id {name!r} is taken by {first}."
+                yield f"{where}: the id {name!r} is taken by {first}. Give each row its own id."
             elif broken := [
                 key for key in (*OWN, *others) if _is_broken(others.get(key, row.cells.get(key)))
             ]:

@@ -154,7 +154,7 @@ class RunFolder:
         )
 
     def control_arms(self) -> list[str]:
-        """Return the controls that have been started, from the fewest variants to the most."""
+        """Return the started controls in order: `roots_only`, `grpo_only`, `variants_N` by N."""
         names = [path.name for path in self.controls.glob("[!.]*")]
         return sorted(names, key=lambda name: (name != ROOTS_ONLY, len(name), name))
 

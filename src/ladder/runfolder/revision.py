@@ -97,7 +97,7 @@ def take_over(folder: RunFolder, source: RunFolder, plan: Plan) -> None:
     if source.location == folder.location or source.path.resolve() == folder.path.resolve():
         raise LadderError(f"--from and --out are both {folder.location}. Change --out, or use --redo.")
     check(folder, plan, redo=True)
-    # Under the other run's plan, the folder is a copy that may have been cut short.
+    # If the folder still has the source's plan, an earlier copy may have been interrupted.
     if Plan.stored(folder.plan) != theirs and present(Result, folder):
         log.info(
             "%s has results of its own by now, so nothing is taken from %s.", folder.location, source.location
@@ -109,7 +109,7 @@ def take_over(folder: RunFolder, source: RunFolder, plan: Plan) -> None:
     for path in (path for paths in taken.values() for path in paths):
         if not (copy := folder.path / path.relative_to(source.path)).exists():
             _copy(source.fetch(path) if path.is_dir() else path, copy)
-    # A control or a file of samples that is outdated came along inside what holds.
+    # The copied paths may include an outdated control or outdated samples.
     discard(folder, assess(folder, theirs, plan).outdated)
 
 

@@ -30,7 +30,7 @@ class Codec:
         if room < 1:
             raise LadderError(
                 f"A prompt of {len(prompt)} tokens leaves no room in the model's context of {self._context}. "
-                f"It ends: {request.prompt[-80:]!r}"
+                f"Shorten the problem or the prompt. It ends: {request.prompt[-80:]!r}"
             )
         stop_tokens = self.stop_tokens(request.style)
         limit = min(request.max_new_tokens, room)

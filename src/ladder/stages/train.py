@@ -130,7 +130,7 @@ def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None 
 
 
 def _budget(folder: RunFolder, arm: str) -> float | None:
-    """Another node may get here before the first has saved LADDER's model. The first keeps the time."""
+    """Another node may get here before LADDER's model is saved. The first node says when time is up."""
     if arm != GRPO_ONLY:
         return None
     is_known = folder.training(LADDER).is_trained

@@ -139,4 +139,7 @@ def _parse(text: bytes, kind: type[R], where: str) -> R:
                 f"{where} has format {json.dumps(fault['input'])}, which needs a newer ladder."
             ) from None
         field = ".".join(map(str, fault["loc"]))
-        raise LadderError(f"{where} is damaged: {field}{': ' if field else ''}{fault['msg']}.") from None
+        raise LadderError(
+            f"{where} is damaged: {field}{': ' if field else ''}{fault['msg']}. "
+            "Mend it, or restore it from a copy."
+        ) from None

@@ -81,7 +81,7 @@ class Mirror:
         with self._lock:
             here = self._scan()
             if gone := self._synced.keys() - here.keys():
-                # What was written just before they went may lie where that scan had already been.
+                # Scan again: the first scan may have missed the files that replaced the deleted ones.
                 here = self._scan()
             changed = [unit for unit in here if here[unit] != self._synced.get(unit)]
             uploads = [self._upload(u, here[u]) for u in sorted(changed, key=lambda u: max(here[u].values()))]

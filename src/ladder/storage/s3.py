@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 SCHEME = "s3://"
 PROBE = ".probe-"
-# More than a store keeps beside an object's name, where a full one still has room.
+# A full store may still take a small object, which it keeps in its metadata. This is larger.
 PROBE_BYTES = 1 << 18
 STARTING_SECONDS = 60
 FULL = "the store is full, or the bucket is over its quota. Delete runs from it, or enlarge it"

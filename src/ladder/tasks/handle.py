@@ -19,7 +19,7 @@ from ladder.storage.files import Record, read_record, write_record
 from ladder.storage.mlflow_store import DEFAULT_HOME
 from ladder.tracking.stage_runs import finish, running_task
 from ladder.tracking.tracker import Tracker
-from ladder.tracking.versions import installed, note_versions
+from ladder.tracking.versions import note_versions, version_tags
 
 IMAGE_VARIABLE = "LADDER_IMAGE"
 
@@ -93,8 +93,7 @@ def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:
 
 def provenance(task: str) -> dict[str, str]:
     """Return the tags that say what ran a task."""
-    versions = {f"version.{library}": number for library, number in installed().items()}
-    return versions | ({f"image.{task}": image} if (image := os.environ.get(IMAGE_VARIABLE)) else {})
+    return version_tags() | ({f"image.{task}": image} if (image := os.environ.get(IMAGE_VARIABLE)) else {})
 
 
 def write_reference(artifact: Artifact, uri: str) -> None:

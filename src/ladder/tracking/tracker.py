@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ladder.config import Config
 from ladder.config.loading import flatten
@@ -17,7 +17,7 @@ from ladder.storage.files import Record, read_record, write_record
 from ladder.storage.mlflow_store import artifact_location, connected
 from ladder.storage.retry import retrying
 from ladder.tracking.steps import LoggedAttempt, Step
-from ladder.tracking.versions import installed
+from ladder.tracking.versions import version_tags
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -180,7 +180,7 @@ def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -
     from mlflow.entities import Param
 
     experiment = _experiment(client, config.tracking.experiment, home)
-    tags: dict[str, Any] = {f"version.{library}": number for library, number in installed().items()}
+    tags = version_tags()
     tags["mlflow.loggedArtifacts"] = json.dumps([{"path": SAMPLES, "type": "table"}])
     run_id = str(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
     settings = flatten(config.model_dump(mode="json"))

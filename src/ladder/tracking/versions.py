@@ -26,6 +26,10 @@ def installed() -> dict[str, str]:
     return found
 
 
+def version_tags() -> dict[str, str]:
+    return {f"version.{library}": number for library, number in installed().items()}
+
+
 def read_versions(path: Path) -> Versions:
     return read_record(path, Versions) if path.exists() else Versions()
 

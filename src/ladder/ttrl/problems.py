@@ -115,7 +115,7 @@ def _cause(error: Exception, folder: Path) -> str:
 @contextmanager
 def _held(work: Path, target: Problem) -> Iterator[Path]:
     folder = _folder(work, target)
-    with locked(folder, busy=f"Another ladder is at work on the problem {target.id!r}."):
+    with locked(folder, busy=f"Another ladder is at work on the problem {target.id!r}. Wait for it to end."):
         yield folder
 
 

@@ -1,4 +1,4 @@
-"""Keeps one process for each GPU at the call of this one, which writes variants, screens and stores results.
+"""Runs one training process for each GPU. This process calls them, and writes variants and results.
 
 Each waits for its next call on a socket of its own, and so at no collective that could time out.
 """
@@ -106,7 +106,10 @@ def _raise_ending(torchrun: Future[None]) -> NoReturn:
     with suppress(TimeoutError):
         if error := torchrun.exception(VERDICT_SECONDS):
             raise error from None
-    raise LadderError("A training process ended before its work was done.") from None
+    raise LadderError(
+        "A training process ended before its work was done. "
+        "Its output may say why. Run the same command again."
+    ) from None
 
 
 def serve(session: Session, open_rank: Callable[[], AbstractContextManager[object]]) -> None:

@@ -54,7 +54,7 @@ class Rank:
         model = self.trainer.model
         self.trainer.start_over()
         if self._config.train.activation_checkpointing and not self._config.train.fsdp:
-            # Each training turns these on, and adds another hook for the second.
+            # Each `train()` enables both again, and would add one more hook for input gradients every time.
             model.activation_checkpointing_disable()
             model.disable_input_require_grads()
         if not self._snapshot:

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ladder.config import Config
-from ladder.config.train import TrainConfig
 from ladder.models import adapter_base, save_merged
 from ladder.problems import Problem, Variant
 from ladder.sampling.sampler import Completion, Request, Sampler
@@ -18,11 +17,6 @@ from ladder.training.history import History
 from ladder.training.launch import needs_launch
 from ladder.training.world import in_order
 from ladder.ttrl.processes import Ranks, launched_ranks
-
-
-def needs_merged_files(train: TrainConfig) -> bool:
-    """A colocated vLLM loads the model by name, and would miss an adapter."""
-    return train.rollouts.backend == "vllm" and not train.rollouts.url
 
 
 class Weights:
@@ -71,7 +65,7 @@ class Weights:
         return replies
 
     def _start(self) -> AbstractContextManager[Ranks]:
-        if needs_merged_files(self._config.train) and adapter_base(self._config.model):
+        if self._config.train.rollouts.is_colocated and adapter_base(self._config.model):
             self._scratch.mkdir(parents=True, exist_ok=True)
             merged = self._files.enter_context(TemporaryDirectory(dir=self._scratch, prefix=".merged-"))
             save_merged(self._config.model, Path(merged))

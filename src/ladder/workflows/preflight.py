@@ -58,11 +58,7 @@ def check_models(config: Config, *, writing: bool, training: bool) -> None:
 
 
 def check_adapter(config: Config) -> None:
-    """TRL loads its vLLM by name, where ladder would merge the adapter first."""
-    if not adapter_base(config.model):
-        return
-    train = config.train
-    if train.rollouts.backend == "vllm" and not train.rollouts.url:
+    if adapter_base(config.model) and config.train.rollouts.is_colocated:
         raise LadderError(
             f"{config.model} is an adapter, which a colocated vLLM cannot load. Set train.rollouts.url, "
             "or merge the adapter into its base first."

@@ -35,7 +35,7 @@ FOR_ANY_MODEL = {"train": {"lora": {}, "learning_rate": 5e-5, "problems_per_step
 
 
 def solving_config(model: str | None, source: Source | None, overrides: Overrides) -> Config:
-    """Only `source` and the overrides are the user's own word for the domain's code."""
+    """Trust a domain's code only if the user names it, in `source` or the overrides."""
     config = _solving_config(model, source, overrides)
     if source:
         trust(config.domain)

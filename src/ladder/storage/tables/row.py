@@ -52,7 +52,7 @@ class Schema:
         seen = set()
         for name in filter(None, names):
             if name in seen:
-                raise LadderError(f"{where}: two columns are named {name!r}.")
+                raise LadderError(f"{where}: two columns are named {name!r}. Rename one.")
             seen.add(name)
 
 
