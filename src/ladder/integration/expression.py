@@ -62,6 +62,7 @@ class Integral:
 
 
 RELATIONS = ("<", "<=", ">", ">=", "Eq", "Ne")
+ARITHMETIC = ("Add", "Mul", "Div", "Neg", "Pow")
 SERIES = ("Sum", "Product")
 ZERO, ONE, TWO = Number("0"), Number("1"), Number("2")
 PI, E, INFINITY, TRUE = Constant("pi"), Constant("E"), Constant("oo"), Constant("True")
@@ -95,7 +96,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 
 class Census(NamedTuple):
-    """What one walk of a tree tells, which spares the search for what it does not hold."""
+    """The names in a tree, collected once so that checks for absent functions can be skipped."""
 
     names: set[str]
     """Of its calls and symbols."""
@@ -161,7 +162,7 @@ def rational_value(expression: Expression) -> int | Fraction | None:
     """Return the exact value of arithmetic on numbers, or None if it is anything else, or is enormous."""
     if isinstance(expression, Number):
         return expression.value
-    if not isinstance(expression, Call) or expression.name not in ("Add", "Neg", "Mul", "Div", "Pow"):
+    if not isinstance(expression, Call) or expression.name not in ARITHMETIC:
         return None
     values = []
     for arg in expression.args:

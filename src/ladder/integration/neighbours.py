@@ -19,11 +19,10 @@ from ladder.integration.expression import (
 )
 from ladder.integration.functions import FUNCTIONS
 from ladder.integration.notation import show
-from ladder.integration.rules import Rule, anywhere, whole_number, with_argument
+from ladder.integration.rules import DIGITS, Rule, anywhere, negated, whole_number, with_argument
 
 Change = Callable[[Expression, Symbol], Iterator[Expression]]
 
-DIGITS = range(1, 10)
 _PARTNERS = (("sin", "cos"), ("tan", "cot"), ("sec", "csc"), ("sinh", "cosh"), ("asin", "acos"))
 CO_FUNCTIONS = dict(_PARTNERS) | {second: first for first, second in _PARTNERS}
 
@@ -62,15 +61,9 @@ def _with_number(node: Call, at: int, value: int) -> Expression:
 def change_a_sign(node: Call) -> Iterator[Expression]:
     if node.name == "Add":
         for at, arg in list(enumerate(node.args))[1:]:
-            yield with_argument(node, at, _negated(arg))
+            yield with_argument(node, at, negated(arg))
     elif node.name == "exp":
-        yield call("exp", _negated(node.args[0]))
-
-
-def _negated(node: Expression) -> Expression:
-    if isinstance(node, Call) and node.name == "Neg":
-        return node.args[0]
-    return call("Neg", node)
+        yield call("exp", negated(node.args[0]))
 
 
 def _swap_a_function(node: Call) -> Iterator[Expression]:

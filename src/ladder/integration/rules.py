@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ladder.domain import Rewrite
 from ladder.integration.expression import (
+    ARITHMETIC,
     ONE,
     Call,
     Expression,
@@ -19,7 +20,7 @@ from ladder.integration.notation import show
 
 Rule = Callable[[Call], Iterator[Expression]]
 
-ARITHMETIC = ("Add", "Mul", "Div", "Neg", "Pow")
+DIGITS = range(1, 10)
 
 
 def rewrite(integral: Integral) -> list[Rewrite]:
@@ -39,6 +40,12 @@ def anywhere(rule: Rule, node: Expression) -> Iterator[Expression]:
         yield from filter(free_symbols, rule(node))
         for at, arg in enumerate(node.args):
             yield from (with_argument(node, at, changed) for changed in anywhere(rule, arg))
+
+
+def negated(node: Expression) -> Expression:
+    if isinstance(node, Call) and node.name == "Neg":
+        return node.args[0]
+    return call("Neg", node)
 
 
 def with_argument(node: Call, at: int, *new: Expression) -> Expression:

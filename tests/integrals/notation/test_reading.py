@@ -13,6 +13,7 @@ from ladder.integration.notation import read_problem, show
         ("e^2x", "exp(2)*x"),
         ("sin 2x cos x", "sin(2*x)*cos(x)"),
         ("sin(x)^2", "sin(x)**2"),
+        (r"\sin^22x + \cos^10x + \tan^{12}x", "sin(2*x)**2 + cos(x)**10 + tan(x)**12"),
         ("sin^-1(x) + sin^-2(x)", "asin(x) + sin(x)**(-2)"),
         ("|x|x|x - 1|", "Abs(x)*x*Abs(x - 1)"),
         ("log(x, 2)", "log(x)/log(2)"),
@@ -22,6 +23,11 @@ from ladder.integration.notation import read_problem, show
 )
 def test_ambiguous_notation_has_one_fixed_reading(text, integrand):
     assert show(read_problem(text)) == f"integrate({integrand}, x)"
+
+
+def test_latex_takes_one_digit_for_a_bound_without_braces_unless_a_space_says_otherwise():
+    assert show(read_problem(r"\int_0^12x\,dx")) == "integrate(2*x, (x, 0, 1))"
+    assert show(read_problem(r"\int_0^12 x\,dx")) == "integrate(x, (x, 0, 12))"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
-from flint import ctx
+from flint import arb, ctx
 
 from ladder.integration.functions import FUNCTIONS
 from ladder.integration.notation import parse, read_problem
-from ladder.integration.numerics.evaluation import evaluate_constant
+from ladder.integration.numerics.evaluation import _near_zero, evaluate_constant
 
 
 def value(text, reading="real"):
@@ -48,3 +48,8 @@ def test_roots_sums_and_products_have_their_real_values(text, limit):
 @pytest.mark.parametrize("term", ["1/k", "(-1)**k", "2**k", "k"])
 def test_a_divergent_series_has_no_value(term):
     assert not value(f"Sum({term}, (k, 1, oo))").is_finite()
+
+
+@pytest.mark.parametrize("exponent", [2, 3, 4])
+def test_a_power_of_a_ball_around_zero_holds_the_powers_of_its_points(exponent):
+    assert all(_near_zero(arb(-0.9, 1), exponent).contains(arb(u) ** exponent) for u in (-1.8, -1, 0, 0.05))

@@ -40,6 +40,25 @@ def test_a_near_miss_or_a_non_number_is_wrong(answer, reference):
     assert verify(QUARTER_PI, answer, reference=reference).verdict == "wrong"
 
 
+@pytest.mark.parametrize(
+    ("problem", "answer", "verdict"),
+    [
+        ("integrate(x**4*exp(x), (x, 0, 1))", r"\boxed{9e-24}", "correct"),
+        ("integrate(x**6*exp(x)/2, (x, 0, 1))", "(265e-720)/2", "correct"),
+        ("integrate(x**4*exp(x), (x, 0, 1))", "9e-25", "wrong"),
+        ("integrate(2e-10, (x, 0, 1))", "2.00000e-10", "correct"),
+        ("integrate(100, (x, 0, pi))", r"100\pi \approx 314", "correct"),
+        ("integrate(-100, (x, 0, pi))", "-100*pi ≈ -314", "correct"),
+        ("integrate(100, (x, 0, pi))", r"100\pi \approx 316", "wrong"),
+        ("integrate(100, (x, 0, pi))", "314 ≈ 314", "wrong"),
+        ("integrate(100, (x, 0, pi))", "314.2 ≈ 314", "wrong"),
+        ("integrate(100, (x, 0, 3))", "300 ≈ 300", "correct"),
+    ],
+)
+def test_a_multiple_of_e_and_a_rounding_to_a_whole_number_are_read_as_meant(problem, answer, verdict):
+    assert verify(problem, answer).verdict == verdict
+
+
 def test_a_part_too_small_for_quadrature_needs_a_reference():
     problem = "integrate(exp(-x), (x, 0, 9000))"
     assert verify(problem, "1 - exp(-9000)").verdict == "unverifiable"

@@ -1,8 +1,10 @@
 """The terms of an answer without their coefficients, and what they become with other constants."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from ladder.integration.expression import (
+    ARITHMETIC,
     Call,
     Expression,
     Number,
@@ -15,12 +17,11 @@ from ladder.integration.expression import (
     walk,
 )
 from ladder.integration.functions import FUNCTIONS
-from ladder.integration.rules import ARITHMETIC, anywhere, with_argument
+from ladder.integration.rules import DIGITS, anywhere, negated, with_argument
 
 MOST_NODES = 48
 LARGEST_NUMBER = 999
 LARGEST_EXPONENT = 12
-DIGITS = range(1, 10)
 
 
 def is_small(answer: Expression) -> bool:
@@ -83,9 +84,7 @@ def _other_number(node: Call) -> Iterator[Expression]:
             others = (number(digit) for digit in DIGITS if digit != arg.value)
             yield from (with_argument(node, at, other) for other in others)
         if node.name == "Add":
-            is_negated = isinstance(arg, Call) and arg.name == "Neg"
-            flipped = arg.args[0] if isinstance(arg, Call) and is_negated else call("Neg", arg)
-            yield with_argument(node, at, flipped)
+            yield with_argument(node, at, negated(arg))
 
 
 def with_other_powers(node: Expression) -> Iterator[Expression]:
@@ -94,10 +93,11 @@ def with_other_powers(node: Expression) -> Iterator[Expression]:
         for at, factor in enumerate(node.args):
             yield from (with_argument(node, at, other) for other in with_other_powers(factor))
     elif rational_value(node) is None and not (isinstance(node, Call) and node.name in ("exp", "Add")):
-        base, power = node, rational_value(number(1))
+        power: int | Fraction | None
+        base, power = node, 1
         if isinstance(node, Call) and node.name == "Pow":
             base, power = node.args[0], rational_value(node.args[1])
         elif isinstance(node, Call) and node.name == "sqrt":
-            base, power = node.args[0], rational_value(call("Div", number(1), number(2)))
+            base, power = node.args[0], Fraction(1, 2)
         if power is not None:
             yield from (call("Pow", base, number(power + by)) for by in (-2, -1, 1, 2) if power + by)

@@ -1,11 +1,13 @@
 """Read a whole problem or answer: check its shape, and give its letters their meanings."""
 
+import re
 from collections.abc import Mapping
 from itertools import repeat
 from typing import NamedTuple
 
 from ladder.errors import UnreadableError
 from ladder.integration.expression import (
+    ARITHMETIC,
     INFINITY,
     ONE,
     SERIES,
@@ -31,7 +33,8 @@ from ladder.integration.notation.wrapping import bare_answer, bare_problem
 
 CONSTANT_OF_INTEGRATION = "C"
 
-_ARITHMETIC = frozenset({"Add", "Mul", "Div", "Neg", "Pow"})
+# 9e-24 is the integral of x**4*exp(x) from 0 to 1. As a power of ten it has too few digits to be an answer.
+_MULTIPLE_OF_E = re.compile(r"(?<![\w.])(?:[2-9]|[1-9][0-9]{1,2})e(?=[-+][1-9][0-9]{1,2}(?![0-9*]))")
 _NAMED_LETTERS: dict[str, Expression] = {
     **{"e": E, "E": E, "i": Constant("I"), "I": Constant("I")},
     "G": Constant("Catalan"),
@@ -70,13 +73,14 @@ def read_answer(text: str, integral: Integral) -> tuple[Expression, ...]:
 
 def read_worked_answer(text: str, integral: Integral) -> Answer:
     """Read an answer with the working before it. A step that still holds an integral claims nothing."""
-    parser = Parser(bare_answer(text))
+    text = bare_answer(text)
+    parser = Parser(_MULTIPLE_OF_E.sub(r"\g<0> ", text) if integral.bounds else text)
     parser.accept("≈") or parser.accept("=")
     forms = [parser.relation()]
     while parser.accept("="):
         forms.append(parser.relation())
     if parser.accept("≈"):
-        forms.append(parser.relation())
+        forms.append(_with_a_point(parser.relation()))
     parser.expect("end")
     if parser.differentials:
         raise UnreadableError("it holds a differential")
@@ -95,6 +99,16 @@ def read_worked_answer(text: str, integral: Integral) -> Answer:
     if integral.bounds is None and parser.letters <= {integral.variable, CONSTANT_OF_INTEGRATION}:
         return Answer(tuple(forms), tuple(steps))
     return Answer(_with_meanings(forms, integral), _with_meanings(steps, integral))
+
+
+def _with_a_point(form: Expression) -> Expression:
+    """Mark a whole number as rounded, like any decimal."""
+    match form:
+        case Number(text) if text.isdigit():
+            return Number(f"{text}.")
+        case Call("Neg", (inner,)):
+            return call("Neg", _with_a_point(inner))
+    return form
 
 
 def _with_meanings(forms: list[Expression], integral: Integral) -> tuple[Expression, ...]:
@@ -164,7 +178,7 @@ def _check_shape(values: tuple[Expression, ...], depth: int = 0, *, is_answer: b
     for node in values:
         if isinstance(node, (Number, Symbol)):
             continue
-        if isinstance(node, Call) and node.name in _ARITHMETIC:
+        if isinstance(node, Call) and node.name in ARITHMETIC:
             _check_shape(node.args, depth + 1, is_answer=is_answer)
             continue
         if is_condition(node):

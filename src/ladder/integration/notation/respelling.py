@@ -35,6 +35,9 @@ _ORDER = r"(?:\^\{?([1-9])\}?)?"
 _BY = rf"d{_GAP}(\\[a-z]{{2,8}}|[A-Za-z](?![A-Za-z]))"
 _ROW = r"((?:[^&\\]|\\(?!\\|begin|end)){1,200}?)"
 
+_POWER_OF_A_FUNCTION = r"\\(?:(?:sin|cos|tan|cot|sec|csc)h?|ln|log)\^[2-9]"
+_UPPER_BOUND = r"\\int_(?:[0-9]|\{[^{}]{1,20}\})\^[1-9]"
+
 
 def _spaced(*parts: str) -> str:
     return _GAP.join(parts)
@@ -84,6 +87,8 @@ _RULES: tuple[tuple[str, str, str | Callable[[re.Match[str]], str]], ...] = (
     ("/d", rf"\bd{_ORDER}/{_BY}{_ORDER}", _derivative),
     ("_", rf"(?:\||\\r?vert|\\mid){_BOUNDS_AHEAD}", r" \\between "),
     ("]", rf"\]{_BOUNDS_AHEAD}", r"] \\between "),
+    # Without braces LaTeX raises one digit: \sin^22x is the square of sin 2x.
+    ("^", rf"(?:{_POWER_OF_A_FUNCTION}|{_UPPER_BOUND})(?=[1-9]\\?[a-z])", r"\g<0> "),
     ("{,}", r"(?<=[0-9])\{,\}(?=[0-9]{3}(?![0-9]))", ""),
     ("arc ", r"arc +(?=\\?(?:sin|cos|tan|cot|sec|csc))\\?", "arc"),
     ("_", rf"\bE *_(?:1|\{{1\}})(?={_OPENING})", "E1"),

@@ -264,7 +264,7 @@ def _first_that_holds(parts: Sequence[Ball]) -> Ball:
 
 
 def _near_zero(u: Ball, exponent: int) -> Ball:
-    return u * abs(u).upper() ** (exponent - 1)
+    return u * arb(0, abs(u).upper() ** (exponent - 1))
 
 
 def _integer(ball: Ball) -> int | None:

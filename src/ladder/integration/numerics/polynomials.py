@@ -4,7 +4,7 @@ from typing import Any
 
 from flint import arb, ctx, fmpq, fmpq_poly
 
-from ladder.integration.expression import Call, Expression, Symbol, depends_on, rational_value
+from ladder.integration.expression import ARITHMETIC, Call, Expression, Symbol, depends_on, rational_value
 from ladder.integration.numerics.evaluation import evaluate_constant
 from ladder.integration.numerics.resolution import size
 
@@ -23,7 +23,7 @@ def as_ratio(node: Expression, variable: str) -> Ratio | None:
         return None if value is None else (fmpq_poly([value]), _ONE)
     if isinstance(node, Symbol):
         return _X, _ONE
-    if not isinstance(node, Call) or node.name not in ("Add", "Mul", "Div", "Neg", "Pow"):
+    if not isinstance(node, Call) or node.name not in ARITHMETIC:
         return None
     if (first := as_ratio(node.args[0], variable)) is None:
         return None

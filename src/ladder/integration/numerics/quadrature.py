@@ -130,7 +130,7 @@ class _Quadrature:
 
     def _endless(self, start: arb, end: arb) -> tuple[arb, Area] | None:
         """If the integrand repeats without end towards `end`, return a point and the area beyond it."""
-        # The last three lie on the home stretch, where every trend has long set in.
+        # The last three are so near `end` that they show how the integrand behaves in the limit.
         probes = [start, *(_towards(start, end, depth) for depth in (100, 199.3, 200))]
         growing = []
         for angle in self._angles:

@@ -130,7 +130,7 @@ def _hidden_in_call(name: str, arguments: list[Ball]) -> float:
 
 
 def _bits_between_jumps(name: str, arguments: list[Ball]) -> float:
-    """How narrow the teeth of frac(N*x) or atan(tan(N*x)) are: N shows in the radius that x hands on."""
+    """About log2(N) for frac(N*x) or atan(tan(N*x)), from how much wider the argument's ball is than x's."""
     blur = max(size(_radius(u) if name in STEPS else _radius(u) / (1 + abs(u).lower())) for u in arguments)
     return blur + ctx.prec if blur < inf else 0
 

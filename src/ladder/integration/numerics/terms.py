@@ -1,8 +1,8 @@
 """Tell the series that people write from those that can compute an integral, or hide a part of themselves.
 
 A plain term is a product of rational functions of the index, and of powers, factorials, logarithms and waves
-of a linear one. Such terms keep to their course, and their series may be differentiated term by term. A
-quadrature rule is not plain, since it puts its nodes into the integrand.
+of a linear one. Its first terms show how the rest behave, and the series may be differentiated term by term.
+A quadrature rule is not plain, since it puts its nodes into the integrand.
 """
 
 from math import inf

@@ -53,7 +53,7 @@ def check_value(integral: Integral, answer: Expression, reference: Expression | 
 
 
 def _is_rounded_to_a_whole(reference: Expression, integral: Integral) -> bool:
-    """Many exact values are whole too, so this spends little, and nothing on an integrand with a series."""
+    """Whether a short quadrature shows a whole reference to be rounded. Series are too slow to try."""
     if not isinstance(whole := rational_value(reference), int) or holds(integral.integrand, *SERIES):
         return False
     value = _computed(integral, _OPERATIONS_OF_A_PRECAUTION)
@@ -211,6 +211,6 @@ def _differs(found: Ball, expected: Ball) -> Verdict:
     if found.imag != 0 and expected.imag.contains(0):
         return Verdict("wrong", "it is not real")
     if abs(size(found)) > MOST_PRECISION and not found.is_zero():
-        return Verdict("wrong", "its value is out of all proportion")
+        return Verdict("wrong", "its value is far too large or too small")
     gap = abs(found - expected).str(3, radius=False)
     return Verdict("wrong", f"its value, {found.real.str(8, radius=False)}, is off by {gap}")
