@@ -122,3 +122,13 @@ def test_a_large_forest_is_cut_short_and_says_so(contents, monkeypatch):
 
     assert "and 1 more" in page
     assert "probed 50.0%" not in page
+
+
+def test_given_variants_without_a_parent_are_cut_short_too_and_crowd_out_no_tree(contents, monkeypatch):
+    monkeypatch.setattr("ladder.report.contents.MOST_VARIANTS_SHOWN", 3)
+    given = [Variant(id=f"g{n}", root=f"g{n}", depth=1, problem="x", status="kept") for n in range(9)]
+
+    tree, *alone = replace(contents, variants=[*contents.variants, *given]).outlines()
+
+    assert tree == contents.outlines()[0]
+    assert len(alone) == 3

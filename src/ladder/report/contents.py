@@ -12,14 +12,13 @@ from ladder.grading.records import Attempt
 from ladder.hindsight.account import Account
 from ladder.problems import Problem, Variant
 from ladder.report.charts import Chart, Line, line_chart
-from ladder.tracking.steps import TEST_ACCURACY
+from ladder.tracking.steps import PASS_RATE_AT_DEPTH, TEST_ACCURACY
 from ladder.training.history import History
 from ladder.ttrl.results import Result, Totals
 from ladder.variants.funnel import Funnel
 
 # A page with more formulas than this is slow to open.
 MOST_VARIANTS_SHOWN = 3000
-DEPTH = "pass_rate/depth_"
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,8 @@ class Contents:
         rewards = {arm: self._line(arm, "reward/accuracy") for arm in self.histories}
         depths = sorted({variant.depth for variant in self.variants}) if LADDER in self.histories else []
         by_depth = {
-            f"depth {depth}" if depth else "roots": self._line(LADDER, f"{DEPTH}{depth}") for depth in depths
+            f"depth {depth}" if depth else "roots": self._line(LADDER, f"{PASS_RATE_AT_DEPTH}{depth}")
+            for depth in depths
         }
         sizes = {
             size: self.scores[arm].accuracy for arm, size in self.trained_on.items() if arm in self.scores
@@ -93,13 +93,14 @@ class Contents:
 
     def outlines(self) -> list[Outline]:
         """Show the shallowest kept variants of each tree, with whatever dropped ones stand above them."""
-        roots = [variant for variant in self.variants if variant.parent is None]
+        given = [variant for variant in self.variants if variant.parent is None and variant.depth]
+        roots = [variant for variant in self.variants if not variant.depth] + given[:MOST_VARIANTS_SHOWN]
         by_id = {variant.id: variant for variant in (*self.variants, *self.account.grown)}
         kept: dict[str, list[Variant]] = defaultdict(list)
         for variant in sorted(by_id.values(), key=lambda variant: variant.depth):
             if variant.status == "kept" and variant.parent is not None:
                 kept[variant.root].append(variant)
-        room = MOST_VARIANTS_SHOWN // max(len(roots), 1)
+        room = MOST_VARIANTS_SHOWN // max(len(kept), 1)
         children: dict[str, dict[str, Variant]] = defaultdict(dict)
         for variant in (variant for tree in kept.values() for variant in tree[:room]):
             while variant.parent is not None:

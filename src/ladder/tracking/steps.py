@@ -10,6 +10,7 @@ from ladder.grading.records import Attempt
 
 TEST_ACCURACY, VALIDATION_ACCURACY = "test/accuracy", "validation/accuracy"
 STEP_SECONDS = "seconds/step"
+PASS_RATE_AT_DEPTH = "pass_rate/depth_"
 
 
 class LoggedAttempt(BaseModel):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from statistics import fmean
 
 from ladder.grading.checker_errors import CheckerErrors
-from ladder.tracking.steps import LoggedAttempt, Step
+from ladder.tracking.steps import PASS_RATE_AT_DEPTH, LoggedAttempt, Step
 from ladder.training.rollouts import Group, StepBatch
 
 FROM_TRL = {
@@ -41,7 +41,7 @@ def summarize(batch: StepBatch, logs: Mapping[str, float], *, now: float) -> Ste
         "share/truncated": fmean(attempt.truncated for attempt in attempts),
         "share/unverifiable": fmean(attempt.verdict == "unverifiable" for attempt in attempts),
         "share/no_gradient_groups": fmean(len(set(group.rewards)) == 1 for group in groups),
-        **{f"pass_rate/depth_{depth}": fmean(rates) for depth, rates in sorted(by_depth.items())},
+        **{f"{PASS_RATE_AT_DEPTH}{depth}": fmean(rates) for depth, rates in sorted(by_depth.items())},
         "tokens": tokens,
         "tokens_per_second": tokens / seconds,
         "seconds/sampling": batch.sampling_seconds,
