@@ -72,7 +72,8 @@ def sources(bench: Bench, problems: Sequence[Problem], *, surveyed: int, steps: 
     ]
     config = load_config("calculus", [f"train.hindsight.survey={surveyed}"])
     outcomes = survey(config, Learner(config, bench, roots, Findings()).survey())
-    print(f"{sum(bool(outcome.pass_rate) for outcome in outcomes)} of {len(roots)} roots solved by the model")
+    solved = sum(bool(outcome.pass_rate) for outcome in outcomes)
+    print(f"The model solves {solved} of the {len(outcomes)} roots that it attempts, of {len(roots)} in all")
     for name, overrides in SOURCES.items():
         learner = Learner(
             load_config("calculus", ["train.growth=null", *overrides]), bench, roots, Findings()

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from ladder.config import Config, load_config
-from ladder.domain import load_domain
 from ladder.grading.solver import Solver
 from ladder.problems import Problem, load_problems
 from ladder.sampling.backends import open_sampler
@@ -55,7 +54,7 @@ class Bench:
 
     def grow(self, config: Config, roots: Sequence[Problem], tokens: int) -> list[Tree]:
         """Grow the trees with as many variants each as the tokens will buy."""
-        domain, settings = load_domain(config.domain), config.variants
+        domain, settings = config.load_domain(), config.variants
         writer = ModelWriter(config.model, self.policy, Recipe(config, domain), shipped_library(domain))
         prober = Prober(self.solver, self.policy, config)
         grower = Grower(config, self.screen, writer, None if settings.growth == "blind" else prober)
@@ -109,14 +108,15 @@ def main() -> None:
     options = parser.parse_args()
 
     config = load_config(options.config, options.set)
-    domain = load_domain(config.domain)
-    roots, test = load_problems(config.data.train, domain), load_problems(config.data.test, domain)
+    domain, data = config.load_domain(), config.data
+    roots = load_problems(data.train, domain, role="train", columns=data.columns)
+    test = load_problems(data.test, domain, columns=data.columns)
     print("| arm | tokens | on probing | kept | learnable | share | per 10,000 tokens |")
     print("|---|---|---|---|---|---|---|")
     with (
         open_sampler(config.model, config.sampler) as policy,
         Solver(config) as solver,
-        open_screen(config.domain, config.screen, test) as screen,
+        open_screen(domain, config.screen, test) as screen,
     ):
         bench = Bench(policy, solver, screen, config.seed)
         for arm in options.arms:

@@ -33,8 +33,9 @@ def main() -> None:
     roots, test, written, screened = (
         out / f"{name}.jsonl" for name in ("roots", "test", "variants", "screened")
     )
-    write_records(roots, load_problems(config.data.train, config.load_domain()))
-    write_records(test, load_problems(config.data.test, config.load_domain()))
+    domain, data = config.load_domain(), config.data
+    write_records(roots, load_problems(data.train, domain, role="train", columns=data.columns))
+    write_records(test, load_problems(data.test, domain, columns=data.columns))
     cost = generate(config, roots=roots, test=test, out=written, work=out)
     screen(config, variants=written, test=test, out=screened)
 
