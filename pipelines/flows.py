@@ -9,6 +9,7 @@ from components.evaluate import evaluate
 from components.register import register
 from components.report import report
 from ladder.config.loading import PRESETS
+from ladder.kubeflow.form import REGISTER_AS
 from pipelines import pods
 from pipelines.phases import attack_unsolved, learn, nested, start
 
@@ -22,7 +23,7 @@ FIELDS = {
     "from_run": "An earlier run's s3:// folder, whose variants and model are copied where they stay valid.",
     "redo": "With an earlier run as `out`, make again what the changed settings outdate.",
     "shards": "The pods that write variants, and then those that screen them.",
-    "register_as": "The model's name in MLflow's registry. Empty registers nothing.",
+    "register_as": "The model's name in MLflow's registry. Empty keeps the config's, or registers nothing.",
 }
 
 
@@ -52,7 +53,7 @@ def ladder(
     test_data: str = "",
     overrides: str = "",
     shards: int = 2,
-    register_as: str = "ladder",
+    register_as: str = REGISTER_AS,
     out: str = "",
     from_run: str = "",
     redo: bool = False,

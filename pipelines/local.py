@@ -32,11 +32,19 @@ def run(compiled: Path, fields: Sequence[str], root: Path) -> None:
     pairs = [field.partition("=")[::2] for field in fields]
     if unknown := [name for name, _ in pairs if name not in kinds]:
         sys.exit(f"{compiled.name} has no field {unknown[0]!r}. It has: {', '.join(kinds)}.")
+    values = {}
+    for name, text in pairs:
+        try:
+            values[name] = kinds[name](text)
+        except ValueError:
+            sys.exit(
+                f"{name} is {text!r}. Give {'a whole number' if kinds[name] is int else 'true or false'}."
+            )
     # They say that images, GPUs and limits mean nothing here.
     warnings.simplefilter("ignore")
     local.init(runner=local.SubprocessRunner(use_venv=False), pipeline_root=str(root))
     try:
-        pipeline(**{name: kinds[name](value) for name, value in pairs})
+        pipeline(**values)
     except RuntimeError as failure:
         sys.exit(str(failure))
 

@@ -3,6 +3,7 @@ import yaml
 
 from ladder.config import load_config
 from ladder.config.loading import to_yaml
+from ladder.errors import LadderError
 from ladder.kubeflow.form import Form
 from ladder.kubeflow.submit import form_fields
 from pipelines.compile import COMPILED
@@ -59,3 +60,10 @@ def test_a_stored_config_keeps_its_name_unless_the_form_gives_another(in_the_pod
 
     assert (config.tracking.register_as, config.controls.roots_only) == ("a", True)
     assert in_the_pod({"preset": str(stored), "register_as": "b"}).tracking.register_as == "b"
+
+
+def test_a_library_in_a_local_file_is_refused_before_the_run_starts(tmp_path):
+    (library := tmp_path / "library.json").write_text("{}")
+
+    with pytest.raises(LadderError, match=r"variants\.library\.source .* the pods cannot read"):
+        form_fields("smoke", [f"variants.library.source={library}"], None)

@@ -8,7 +8,7 @@
 #              - `test_data`: The test problems: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
 #              - `shards`: The pods that write variants, and then those that screen them.
-#              - `register_as`: The model's name in MLflow's registry. Empty registers nothing.
+#              - `register_as`: The model's name in MLflow's registry. Empty keeps the config's, or registers nothing.
 #              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
 #              - `redo`: With an earlier run as `out`, make again what the changed settings outdate.
@@ -1602,7 +1602,8 @@ pipelineInfo:
 
     - `shards`: The pods that write variants, and then those that screen them.
 
-    - `register_as`: The model''s name in MLflow''s registry. Empty registers nothing.
+    - `register_as`: The model''s name in MLflow''s registry. Empty keeps the config''s,
+    or registers nothing.
 
     - `out`: The run''s s3:// folder. Empty makes a new one; that of an earlier run
     goes on with it.
@@ -1909,7 +1910,8 @@ root:
         parameterType: BOOLEAN
       register_as:
         defaultValue: ladder
-        description: The model's name in MLflow's registry. Empty registers nothing.
+        description: The model's name in MLflow's registry. Empty keeps the config's,
+          or registers nothing.
         isOptional: true
         parameterType: STRING
       shards:

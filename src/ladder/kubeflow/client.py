@@ -60,7 +60,7 @@ class Server:
                 )
             )
             versions = [version.display_name for version in self._versions(pipeline.pipeline_id)]
-        # The API tells no version, and a server's refusal may not name the field that it lacks.
+        # The API does not give the server's version, so try the retry policy, and drop it on any refusal.
         if (retrying_always := package.retrying_always()) != package:
             with suppress(_Refusal):
                 return self._add(retrying_always, pipeline.pipeline_id, versions)
@@ -93,7 +93,10 @@ class Server:
                 )
             known = _parameters(version.pipeline_spec)
             if unknown := [key for key in parameters if key not in known]:
-                raise LadderError(f"The pipeline {name!r} has no parameter {unknown[0]!r}.")
+                raise LadderError(
+                    f"The pipeline {name!r} has no parameter {unknown[0]!r}. Leave that option out, or give "
+                    "another --pipeline."
+                )
             group = self._client.create_experiment(experiment, namespace=self._namespace)
             run = self._client.run_pipeline(
                 group.experiment_id,
@@ -162,7 +165,9 @@ class Server:
             kind = OutageError if (error.status or 0) >= 502 else _Refusal
             raise kind(f"{self._host} answers {cause}.") from None
         except (HTTPError, TimeoutError):
-            raise OutageError(f"No Kubeflow Pipelines server answers at {self._host}.") from None
+            raise OutageError(
+                f"No Kubeflow Pipelines server answers at {self._host}. Check --host, and any port-forward."
+            ) from None
 
 
 def _message(body: str | bytes | None) -> str:

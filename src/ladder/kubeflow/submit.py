@@ -46,7 +46,7 @@ def form_fields(
 
 def _check_reachable(config: Config) -> None:
     require_in_image(config.domain)
-    require_trust(config.domain)  # The pods take the form for the user's own word.
+    require_trust(config.domain)  # The pods run whatever code the form names.
     # A module may be in the image alone.
     shipped = {} if is_code(config.domain) else config.load_domain().problem_sets
     data = {role: getattr(config.data, role) for role in (*ROLES, "variants")}
@@ -60,6 +60,10 @@ def _check_reachable(config: Config) -> None:
     }
     models = {"model": config.model, "variants.writer.model": config.variants.writer.model}
     local |= {key: model for key, model in models.items() if model and Path(model).expanduser().is_dir()}
+    if Path(library := config.variants.library.source).expanduser().is_file():
+        raise LadderError(
+            f"variants.library.source is {library!r}, which the pods cannot read. Give `model` or `shipped`."
+        )
     for key, source in local.items():
         raise LadderError(
             f"{key} is {source!r}, which the pods cannot read. Copy it to S3, and give its URI."

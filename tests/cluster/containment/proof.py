@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NAMESPACES = ("mnt", "pid", "uts", "ipc", "cgroup", "net")
-# Set once the walls stand, to the machine's `namespace_ids()`.
+# Holds the machine's `namespace_ids()`. It is set once our own mounts and network are ready.
 MACHINE_VARIABLE = "LADDER_MACHINE_NAMESPACES"
 
 
