@@ -8,9 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from ladder.config.sampler import SamplerConfig
-from ladder.errors import LadderError
+from ladder.errors import LadderError, OutageError
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.engine import Draw
+from ladder.sampling.engine_messages import explaining
 from ladder.sampling.engines import deal, gpu_groups
 from ladder.sampling.kept import KeptSamplers
 from ladder.sampling.sampler import Request
@@ -98,3 +99,18 @@ def test_the_tests_run_the_vllm_of_the_gpu_image():
     tested, shipped = (root / name for name in ("tests/vllm/requirements.txt", "images/gpu/constraints.txt"))
 
     assert set(tested.read_text().split()) <= set(shipped.read_text().split())
+
+
+def test_a_failing_gpu_is_an_outage_that_a_restart_may_mend_and_a_full_one_is_not():
+    import torch
+
+    def raised(error):
+        with pytest.raises(LadderError) as caught, explaining("vLLM could not sample", "Lower it."):
+            raise error
+        return type(caught.value), str(caught.value)
+
+    assert raised(torch.AcceleratorError("CUDA error: uncorrectable ECC error")) == (
+        OutageError,
+        "vLLM could not sample: CUDA error: uncorrectable ECC error. The GPU has failed. Run it again.",
+    )
+    assert raised(torch.OutOfMemoryError("full")) == (LadderError, "vLLM could not sample: full. Lower it.")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
-from ladder.errors import LadderError, first_line
+from ladder.errors import LadderError, OutageError, first_line
 from ladder.storage.mlflow_store import without_secrets
 
 IDLE_WARNINGS = {
@@ -27,8 +27,12 @@ def explaining(what: str, advice: str) -> Iterator[None]:
     except LadderError:
         raise
     except Exception as error:
+        from torch import AcceleratorError
+
         reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else first_line(error)
         reason = without_secrets(reason.removeprefix("Value error, ").rstrip(".")) or type(error).__name__
+        if isinstance(error, AcceleratorError) and "out of memory" not in reason:
+            raise OutageError(f"{what}: {reason}. The GPU has failed. Run it again.") from None
         raise LadderError(f"{what}: {reason}. {advice}") from None
 
 
