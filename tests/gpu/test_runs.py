@@ -71,3 +71,17 @@ def test_a_run_goes_on_from_a_checkpoint_to_its_report(
     assert {int(state["step"]) for state in moments} == {3}
     # On a GPU, vLLM's rounding depends on how it batches, and may change an attempt.
     assert settings or resumed == pytest.approx(unbroken, rel=0.05)
+
+
+def test_test_time_rl_trains_all_weights_for_one_problem_after_another(
+    ladder_cli, tiny_config, wide_model, free_memory, tmp_path
+):
+    free_memory()
+    out = tmp_path / "run"
+    settings = [f"model={wide_model}", "train.lora=null", "ttrl={variants: 4, steps: 1, samples: 1}"]
+
+    done = ladder_cli("ttrl", tiny_config, "--out", out, *(f"--set={value}" for value in settings))
+
+    assert done.returncode == 0, done.stderr
+    results = [json.loads(path.read_text()) for path in out.glob("ttrl/*/*/result.json")]
+    assert [(result["error"], result["ttrl"]["steps"]) for result in results] == [(None, 1)] * 2

@@ -26,7 +26,7 @@ def trained(tiny_model, tmp_path_factory):
 
     @cache
     def train(kind, *, is_tied):
-        return on_two_ranks(kind, tied if is_tied else tiny_model, tmp_path_factory.mktemp(kind))
+        return on_two_ranks(kind, tied if is_tied else tiny_model, tmp_path_factory.mktemp("ranks"))
 
     return train
 
@@ -67,3 +67,9 @@ def test_under_fsdp_only_the_first_rank_reads_the_policy_and_the_reference(train
 
     assert first["weights read"] == whole["weights read"] == [len(whole["gradients"][0])] * 2
     assert second["weights read"] == [0, 0]
+
+
+def test_a_trainer_with_mixed_precision_can_start_over_as_for_the_next_test_problem(trained):
+    first, _ = trained("twice in bfloat16", is_tied=False)
+
+    assert [bool(gradient.norm() > 0) for gradient in first["gradients"]] == [True] * 8

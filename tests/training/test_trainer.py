@@ -1,6 +1,7 @@
 """Holds the packed trainer to TRL's own gradient, and TRL's loss to the paper's formula."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -177,10 +178,12 @@ def test_the_default_loss_is_the_papers(tiny_model, tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("tokens_per_pass", [4096, 12], ids=["one pack", "several packs"])
+@pytest.mark.parametrize("tokens_per_pass", [4096, 12, 1], ids=["one pack", "several packs", "no trees"])
 def test_replayed_pairs_add_their_mean_loss_to_grpos_in_the_same_update(
-    tiny_model, tmp_path, tokens_per_pass
+    tiny_model, tmp_path, monkeypatch, tokens_per_pass
 ):
+    spy = Mock(wraps=packed.score_pack)
+    monkeypatch.setattr(packed, "score_pack", spy)
     examples = [
         Example((5, 6, 7, 8), (20, 21, 0)),
         Example((5, 6), (30, 0)),
@@ -202,6 +205,29 @@ def test_replayed_pairs_add_their_mean_loss_to_grpos_in_the_same_update(
     supervised = torch.cat([p.grad.flatten() for p in model.parameters()])
     assert_same_direction_and_size(both.gradients[0] - 3 * supervised, stock.gradients[0])
     assert both.logs[0]["loss/supervised"] == pytest.approx(loss.item(), rel=1e-4)
+    assert any(Pack(call.args[1]).branches for call in spy.call_args_list) == (tokens_per_pass > 1)
+
+
+def test_fixed_weights_get_no_gradient_after_the_adapter_was_off_for_the_reference(tiny_model, tmp_path):
+    def with_fixed_weights(**options):
+        trainer = PackedTrainer(**options, tokens_per_pass=4096)
+        trainer.fixed = [weight for name, weight in trainer.model.named_parameters() if "lora_A" in name]
+        return trainer
+
+    seen = record(with_fixed_weights, tiny_model, tmp_path, kl=0.5, lora={"rank": 2})
+
+    assert {name.split(".")[-3] for trained in seen.weights for name in trained} == {"lora_B"}
+
+
+def test_a_step_with_no_row_to_learn_from_has_no_gradient_at_any_temperature(
+    tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(PackedTrainer, "idle_rows", range(3 * GROUP))
+    settings = {"kl": 0.5, "steps": 1, "temperature": 0.001}
+
+    seen = record(PackedTrainer, tiny_model, tmp_path, [1.0] * 12, {"kl_on_equal_groups": False}, **settings)
+
+    assert not seen.gradients[0].any()
 
 
 @pytest.mark.parametrize(

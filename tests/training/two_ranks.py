@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -65,6 +66,8 @@ def train(kind, model, out):
     packed.load_reference, packed.score_pack = noting(packed.load_reference), score_and_count
     policy = noting(load_policy)(config)
     arguments = grpo_arguments(config, gpu=False, scratch=out, max_length=64)
+    if kind == "twice in bfloat16":
+        arguments = replace(arguments, bf16=True, learning_rate=0.01, generation_batch_size=None)
     arguments.optim = "sgd"
     trainer = (GRPOTrainer if kind == "stock" else packed.PackedTrainer)(
         model=policy,
@@ -78,6 +81,9 @@ def train(kind, model, out):
     )
     trainer.idle_rows = range(4 * RANK)
     trainer.train()
+    if kind == "twice in bfloat16":
+        trainer.start_over()
+        trainer.train()
     torch.save(seen, out / f"{RANK}.pt")
     torch.distributed.destroy_process_group()
 

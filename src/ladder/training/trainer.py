@@ -39,6 +39,7 @@ class PackedTrainer(GRPOTrainer):
     `replay` gives the examples of an update, by its number. They share the packs with GRPO's rows.
     """
 
+    model: Any
     model_wrapped: Any
     idle_rows: Collection[int] = ()
     """The rows of this step that have no advantage, where whoever sampled them says so."""
@@ -74,8 +75,9 @@ class PackedTrainer(GRPOTrainer):
         self.optimizer = self.lr_scheduler = None
         self.callback_handler.optimizer = self.callback_handler.lr_scheduler = None
         # DDP orders its buckets by the first backward pass, and with them its sums, so it is made anew.
-        if isinstance(self.model_wrapped, DistributedDataParallel):
-            self.accelerator.unwrap_model(self.model_wrapped, keep_fp32_wrapper=False)
+        # That adds autocast again. accelerate's way of taking it off would take off TRL's fused head too.
+        if isinstance(self.model_wrapped, DistributedDataParallel) and self.accelerator.native_amp:
+            self.model.forward = vars(self.model).pop("_original_forward")
         self.model_wrapped = self.model
         self.state = TrainerState()
         self._step, self._buffered_inputs, self._last_loaded_step = 0, None, -1
@@ -83,9 +85,7 @@ class PackedTrainer(GRPOTrainer):
         self.accelerator.free_memory()
 
     def create_optimizer(self, *arguments: Any, **options: Any) -> Any:
-        """This comes after a checkpoint is loaded, which makes the whole adapter trainable again."""
-        for weight in self.fixed:
-            weight.requires_grad_(False)
+        self._freeze()
         return super().create_optimizer(*arguments, **options)
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
@@ -110,7 +110,7 @@ class PackedTrainer(GRPOTrainer):
             # FSDP has to reduce after every pass, or it would hold the whole unsharded gradient.
             defer = number < len(packs) and isinstance(model, DistributedDataParallel)
             with model.no_sync() if defer else nullcontext():
-                loss, means, surprise = self._losses(model, part, examples)
+                loss, means, surprise = self._losses(model, part, examples, is_filler=not own)
                 self.accelerator.backward(weight * loss + replay.weight * replay.share * surprise)
             total = total + weight * loss.detach()
             supervised = supervised + replay.share * surprise.detach()
@@ -133,21 +133,30 @@ class PackedTrainer(GRPOTrainer):
             self.vllm_generation.sync_weights()
             self._last_loaded_step = self.state.global_step
 
+    def _freeze(self) -> None:
+        """PEFT makes the whole adapter trainable when it loads a checkpoint, and after a reference's pass."""
+        for weight in self.fixed:
+            weight.requires_grad_(False)
+
     def _losses(
-        self, model: Any, part: Batch, examples: Sequence[Example]
+        self, model: Any, part: Batch, examples: Sequence[Example], *, is_filler: bool
     ) -> tuple[torch.Tensor, dict[str, float], torch.Tensor]:
         """Score a pack. Return TRL's loss and means for its rows, and the examples' summed loss.
 
         For its logs TRL gathers a figure for each row, which fails where ranks have packs of different sizes.
         So it runs with no word to other ranks.
         """
-        lengths = part["completion_mask"].sum(dim=1).tolist()
+        # Beside an example a filler would make a tree, which not every model reads.
+        sampled = [] if is_filler and examples else attempts(part)
+        lengths = part["completion_mask"][: len(sampled)].sum(dim=1).tolist()
         scores = self._score(
             model,
-            [*attempts(part), *(example.prompt + example.completion for example in examples)],
+            [*sampled, *(example.prompt + example.completion for example in examples)],
             [*lengths, *(len(example.completion) for example in examples)],
         )
-        rows = padded(scores[: len(lengths)], part["completion_mask"].size(1))
+        # A filler's own score could overflow the KL term, and zero times that is NaN.
+        own = [0 * scores[0][:1]] if is_filler else scores[: len(lengths)]
+        rows = padded(own, part["completion_mask"].size(1))
         surprise = -sum((score.sum() for score in scores[len(lengths) :]), rows.new_zeros(()))
 
         alone: Any = copy(self)
@@ -162,6 +171,7 @@ class PackedTrainer(GRPOTrainer):
     def _generate_and_score_completions(self, inputs: Any) -> Any:
         """Mark the rows that the KL term covers, before TRL shuffles them."""
         batch = super()._generate_and_score_completions(inputs)
+        self._freeze()
         penalized = self._needed(len(batch["advantages"]), by_kl=True) & bool(self.beta)
         return batch | {"penalized": penalized}
 
