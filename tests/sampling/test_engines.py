@@ -114,3 +114,4 @@ def test_a_failing_gpu_is_an_outage_that_a_restart_may_mend_and_a_full_one_is_no
         "vLLM could not sample: CUDA error: uncorrectable ECC error. The GPU has failed. Run it again.",
     )
     assert raised(torch.OutOfMemoryError("full")) == (LadderError, "vLLM could not sample: full. Lower it.")
+    assert raised(torch.AcceleratorError("CUDA error: out of memory"))[0] is LadderError
