@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 import weakref
 from contextlib import contextmanager
@@ -214,6 +215,40 @@ def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path,
     assert tallies[0] == tallies[1] == tallies[2] != {}
     one, two = ([norm for _, norm in curve(tmp_path / name, "grad_norm")] for name in ("one", "two"))
     assert two == pytest.approx(one, rel=1e-2)
+
+
+THREAD_SPY = """
+import gc, os
+from pathlib import Path
+from ladder.training.job import Job, work
+from ladder.training.launch import run_launched
+
+def note_threads(moment):
+    names = "".join(name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
+    Path(__file__).with_name(f"{moment}-{os.environ['RANK']}").write_text(names)
+
+def work_and_note(path):
+    work(Job.model_validate_json(path.read_text()))
+    note_threads("trained")
+
+gc.disable()
+run_launched(work_and_note)
+note_threads("closed")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads the threads' names from /proc.")
+def test_a_rank_ends_gloos_threads_before_a_destructor_can_hang_on_them(tiny_config, tmp_path, monkeypatch):
+    (tmp_path / "thread_spy.py").write_text(THREAD_SPY)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr("ladder.training.launch.MODULE", "thread_spy")
+    config = load_config(tiny_config, ["train.steps=1", *TWO_PROCESSES])
+
+    run_stages(config, RunFolder(tmp_path / "run"), ["generate", "train"])
+
+    for rank in "01":
+        assert "gloo" in (tmp_path / f"trained-{rank}").read_text()
+        assert "gloo" not in (tmp_path / f"closed-{rank}").read_text()
 
 
 def test_two_nodes_train_together(start, tmp_path):

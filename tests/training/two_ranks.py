@@ -15,6 +15,7 @@ from ladder.config import load_config
 from ladder.models import load_tokenizer
 from ladder.training import trainer as packed
 from ladder.training.arguments import grpo_arguments
+from ladder.training.launch import close_process_group
 from ladder.training.loading import load_policy
 from ladder.training.packing import Pack
 from tests.training.cpu_fsdp import allow_fsdp
@@ -85,7 +86,6 @@ def train(kind, model, out):
         trainer.start_over()
         trainer.train()
     torch.save(seen, out / f"{RANK}.pt")
-    torch.distributed.destroy_process_group()
 
 
 if __name__ == "__main__":
@@ -93,3 +93,4 @@ if __name__ == "__main__":
     # Attempts this short would get a mask. Take the attention that long ones get.
     Pack.takes_mask = False
     train(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    close_process_group()

@@ -1,5 +1,6 @@
 """Starts one training process for each GPU through torchrun, and turns their failures into one message."""
 
+import gc
 import logging
 import os
 import signal
@@ -134,13 +135,21 @@ def run_launched(work: Callable[[Path], None]) -> None:
 
 
 def close_process_group() -> None:
+    """Call it once nothing uses the trainer, so that the group outlives it.
+
+    Whatever drops the group last waits for its threads, which may need the GIL to free a tensor. Python's
+    handle releases the GIL for that. DDP's reducer does not, and the process would hang for good.
+    """
     import torch.distributed
 
     from ladder.training.engine import shut_down_engines
 
+    group = torch.distributed.group.WORLD
     shut_down_engines()
+    gc.collect()
     if torch.distributed.is_initialized():
         torch.distributed.destroy_process_group()
+    del group
 
 
 def _end_with(launcher: int) -> None:
