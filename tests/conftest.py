@@ -162,6 +162,18 @@ def tiny_config(tiny_model, tmp_path):
 
 
 @pytest.fixture
+def ranks_run(tmp_path, monkeypatch):
+    """Make launched training processes run the given source, from a file in `tmp_path`."""
+
+    def run(source):
+        (tmp_path / "own_rank.py").write_text(source)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+        monkeypatch.setattr("ladder.training.launch.MODULE", "own_rank")
+
+    return run
+
+
+@pytest.fixture
 def events(monkeypatch, tmp_path):
     from tests.ttrl.watch import Events
 

@@ -195,10 +195,8 @@ run_launched(lambda path: work(Job.model_validate_json(path.read_text())))
 """
 
 
-def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path, monkeypatch):
-    (tmp_path / "rank_spy.py").write_text(RANK_SPY)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    monkeypatch.setattr("ladder.training.launch.MODULE", "rank_spy")
+def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path, ranks_run):
+    ranks_run(RANK_SPY)
     # Small packs, so that the ranks have different numbers of them.
     overrides = ["train.steps=4", "train.kl=0", "train.tokens_per_pass=120", "train.learning_rate=1e-4"]
     for name, hardware in (("one", []), ("two", TWO_PROCESSES)):
@@ -238,10 +236,8 @@ note_threads("closed")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads the threads' names from /proc.")
-def test_a_rank_ends_gloos_threads_before_a_destructor_can_hang_on_them(tiny_config, tmp_path, monkeypatch):
-    (tmp_path / "thread_spy.py").write_text(THREAD_SPY)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    monkeypatch.setattr("ladder.training.launch.MODULE", "thread_spy")
+def test_a_rank_ends_gloos_threads_before_a_destructor_can_hang_on_them(tiny_config, tmp_path, ranks_run):
+    ranks_run(THREAD_SPY)
     config = load_config(tiny_config, ["train.steps=1", *TWO_PROCESSES])
 
     run_stages(config, RunFolder(tmp_path / "run"), ["generate", "train"])

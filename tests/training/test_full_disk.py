@@ -19,10 +19,8 @@ run_launched(lambda path: work(read_record(path, Job)))
 """
 
 
-def test_a_disk_that_fills_under_one_of_two_ranks_is_one_line(tiny_config, tmp_path, monkeypatch, capfd):
-    (tmp_path / "full_rank.py").write_text(RANK)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    monkeypatch.setattr("ladder.training.launch.MODULE", "full_rank")
+def test_a_disk_that_fills_under_one_of_two_ranks_is_one_line(tiny_config, tmp_path, ranks_run, capfd):
+    ranks_run(RANK)
     config = load_config(tiny_config, ["train.steps=1", "train.gpus=0", "train.cpu_processes=2"])
 
     with pytest.raises(LadderError, match=r"^Cannot write .*run/checkpoints: .* mounted at .*again\.$"):

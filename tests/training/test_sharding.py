@@ -49,10 +49,11 @@ def train(config, out, *overrides):
     return [step["metrics"] for step in json.loads(folder.history.read_text())["steps"]], load_file(weights)
 
 
-def test_fsdp_trains_as_plain_processes_do_and_resumes(tiny_config, tmp_path, monkeypatch, pytestconfig):
-    (tmp_path / "on_the_cpu.py").write_text(ON_THE_CPU)
-    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{pytestconfig.rootpath}", prepend=":")
-    monkeypatch.setattr("ladder.training.launch.MODULE", "on_the_cpu")
+def test_fsdp_trains_as_plain_processes_do_and_resumes(
+    tiny_config, tmp_path, ranks_run, monkeypatch, pytestconfig
+):
+    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath), prepend=":")
+    ranks_run(ON_THE_CPU)
     overrides = [
         "train={steps: 4, problems_per_step: 4, group_size: 4, learning_rate: 0.001, kl: 0.1, gpus: 0}",
         "train.cpu_processes=2",
