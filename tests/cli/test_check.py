@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 import ladder
 from ladder.cli.app import app
+from ladder.forecast import check as workflow
 from ladder.forecast import trial
 from ladder.sampling import decoding
 from ladder.sampling.sampler import Completion
-from ladder.workflows import check as workflow
 
 
 def check(*arguments):

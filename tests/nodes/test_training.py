@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import ladder
-from ladder.nodes.group import FAULT
+from ladder.stages.group import FAULT
 
 pytestmark = pytest.mark.slow
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from ladder.cli.arguments import From, Out, Overrides, Redo, Source, parse_seeds
+from ladder.forecast.check import check_live, check_static
 from ladder.forecast.machine import Machine
 from ladder.forecast.needs import GIB
 from ladder.forecast.text import describe, describe_concerns, table
 from ladder.forecast.trial import Tally, Trial
 from ladder.process.output import printable
 from ladder.runfolder.location import locate, open_folder
-from ladder.workflows.check import check_live, check_static
 from ladder.workflows.run import Options
 
 MAX_REASONS_SHOWN = 3

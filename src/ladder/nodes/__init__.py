@@ -1,1 +1,1 @@
-"""Training on nodes that share only S3: the stored job, its ranks, their pods, and the task that follows."""
+"""The pods that train on several nodes, and the task that starts and follows their Job."""

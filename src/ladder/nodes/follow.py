@@ -11,16 +11,16 @@ from collections.abc import Iterator, Sequence
 from ladder.config import Config
 from ladder.errors import LadderError
 from ladder.nodes.cluster import Cluster, Manifest
-from ladder.nodes.group import FAULT
 from ladder.nodes.heartbeat import Heartbeat
 from ladder.nodes.logs import Logs
 from ladder.nodes.manifest import digest_of, job_manifest
 from ladder.nodes.pod import MORE_MEMORY
 from ladder.nodes.status import JobStatus, PodStatus
-from ladder.nodes.stored_job import Address, StoredJob, store_job
 from ladder.process.output import printable
 from ladder.runfolder.layout import RunFolder
 from ladder.runfolder.location import open_folder
+from ladder.stages.group import FAULT
+from ladder.stages.stored_job import Address, StoredJob, store_job
 
 SECONDS_BETWEEN_LOOKS = 3
 CLOSING_SECONDS = 60

@@ -17,10 +17,10 @@ from pathlib import Path
 import psutil
 
 from ladder.errors import LadderError, first_line
-from ladder.nodes.group import AGAIN, DONE, FAULT
 from ladder.nodes.heartbeat import Heartbeat
-from ladder.nodes.stored_job import Address
 from ladder.runfolder.layout import RunFolder
+from ladder.stages.group import AGAIN, DONE, FAULT
+from ladder.stages.stored_job import Address
 from ladder.storage.mirror import complete
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix

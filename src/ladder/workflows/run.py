@@ -11,7 +11,6 @@ from typing import Literal
 from ladder.config import Config
 from ladder.errors import LadderError, OutageError
 from ladder.evaluation.arms import BASE, LADDER
-from ladder.nodes.stored_job import leave_to_nodes
 from ladder.problems import Problem
 from ladder.runfolder.layout import RunFolder
 from ladder.runfolder.location import open_folder
@@ -24,6 +23,7 @@ from ladder.stages.generate import generate
 from ladder.stages.register import register
 from ladder.stages.report import report
 from ladder.stages.screen import screen
+from ladder.stages.stored_job import leave_to_nodes
 from ladder.stages.train import has_training_left, join_trainings, run_trainings
 from ladder.stages.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
 from ladder.storage.files import read_record, remove

@@ -14,11 +14,11 @@ from ladder.config import Config
 from ladder.domain.code import is_trusted
 from ladder.errors import LadderError, OutageError, first_line
 from ladder.evaluation.arms import GRPO_ONLY, LADDER, arm_config
-from ladder.nodes.group import AGAIN, DONE, FAULT, LOST, BrokenGroupError, Ending, Group
-from ladder.nodes.stored_job import Address, StoredJob
 from ladder.process.signals import SIGNALS
 from ladder.runfolder.layout import RunFolder
 from ladder.runfolder.location import open_folder
+from ladder.stages.group import AGAIN, DONE, FAULT, LOST, BrokenGroupError, Ending, Group
+from ladder.stages.stored_job import Address, StoredJob
 from ladder.stages.train import every_arm, has_ended, job_of, train_arm
 from ladder.storage.fetch import local_file
 from ladder.storage.files import read_record, remove
