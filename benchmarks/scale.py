@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from ladder.problems import Variant
-from ladder.runfolder.mirrored import HEAVY
+from ladder.runs.mirrored import HEAVY
 from ladder.storage.mirror import Mirror
 from ladder.storage.s3 import Prefix
 from ladder.training.curriculum import Curriculum

@@ -32,7 +32,8 @@ from ladder.config import load_config  # noqa: E402
 from ladder.grading.solver import Solver  # noqa: E402
 from ladder.models import load_model, load_tokenizer  # noqa: E402
 from ladder.problems import Problem, Variant  # noqa: E402
-from ladder.runfolder.layout import RunFolder  # noqa: E402
+from ladder.runs.layout import RunFolder  # noqa: E402
+from ladder.runs.stages import run_stages  # noqa: E402
 from ladder.sampling.codec import Codec  # noqa: E402
 from ladder.sampling.local import LocalSampler  # noqa: E402
 from ladder.storage.files import read_records  # noqa: E402
@@ -40,7 +41,6 @@ from ladder.training.adapter import merged_adapter  # noqa: E402
 from ladder.training.arguments import SCHEDULES, lora_arguments  # noqa: E402
 from ladder.training.grpo import build_trainer  # noqa: E402
 from ladder.training.history import History  # noqa: E402
-from ladder.workflows.run import run_stages  # noqa: E402
 
 TARGET = 0.7
 

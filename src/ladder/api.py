@@ -10,11 +10,11 @@ from ladder.domain import Columns
 from ladder.errors import LadderError
 from ladder.grading.records import Attempt
 from ladder.problems.memory import IN_MEMORY, Rows, read_in_memory
-from ladder.runfolder.location import Source, locate, open_folder, trained_model
-from ladder.runfolder.summary import Summary, summarize
+from ladder.runs import solve as solving
+from ladder.runs.location import Source, locate, open_folder, trained_model
+from ladder.runs.stages import Options, Stage, every_stage, run_stages
+from ladder.runs.summary import Summary, summarize
 from ladder.storage.files import read_records
-from ladder.workflows import solve as solving
-from ladder.workflows.run import Options, Stage, every_stage, run_stages
 
 
 @dataclass(frozen=True)

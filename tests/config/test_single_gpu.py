@@ -11,8 +11,8 @@ from ladder.forecast.estimate import estimate
 from ladder.forecast.machine import Machine
 from ladder.forecast.needs import GIB
 from ladder.forecast.scope import Scope
-from ladder.runfolder.plan import plan
-from ladder.workflows.run import every_stage
+from ladder.runs.plan import plan
+from ladder.runs.stages import every_stage
 
 VALUES = Path(__file__).parents[2] / "charts/ladder/values.yaml"
 

@@ -15,8 +15,8 @@ from ladder.hindsight.learner import Learner
 from ladder.hindsight.records import Findings, Outcome, Reply
 from ladder.problems import Problem, Variant, load_problems
 from ladder.problems.given import load_variants
-from ladder.runfolder.plan import plan
-from ladder.workflows.preflight import check_checkable
+from ladder.runs.plan import plan
+from ladder.runs.preflight import check_checkable
 
 ANY_COLUMN = "def check(problem, answer, **columns): return False"
 CHAINS = """

@@ -15,12 +15,12 @@ from ladder.domain import code
 from ladder.errors import LadderError
 from ladder.kubeflow.submit import form_fields
 from ladder.problems import Variant
-from ladder.runfolder.location import locate, open_folder
-from ladder.runfolder.plan import plan
+from ladder.runs.location import locate, open_folder
+from ladder.runs.plan import plan
+from ladder.runs.preview import preview
+from ladder.runs.stages import Options
+from ladder.runs.stored import finish, report_again
 from ladder.storage.files import read_records
-from ladder.workflows.preview import preview
-from ladder.workflows.run import Options
-from ladder.workflows.stored import finish, report_again
 
 pytestmark = pytest.mark.slow
 

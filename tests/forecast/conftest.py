@@ -7,8 +7,8 @@ from ladder.config import load_config
 from ladder.forecast.estimate import estimate
 from ladder.forecast.machine import Machine
 from ladder.forecast.scope import Scope
-from ladder.runfolder.plan import plan
-from ladder.workflows.run import every_stage
+from ladder.runs.plan import plan
+from ladder.runs.stages import every_stage
 
 # Hidden size, intermediate size, layers, heads, key-value heads and vocabulary, of models of the Llama kind.
 SIZES = {

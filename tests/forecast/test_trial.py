@@ -7,7 +7,7 @@ from ladder.forecast import trial as trials
 from ladder.forecast.advice import advise
 from ladder.forecast.trial import Group, Tally, Trial, run_trial
 from ladder.grading.records import Attempt
-from ladder.runfolder.plan import plan
+from ladder.runs.plan import plan
 from ladder.sampling.sampler import Completion
 
 

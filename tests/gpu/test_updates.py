@@ -13,7 +13,7 @@ from ladder.forecast.machine import Machine
 from ladder.forecast.needs import gib
 from ladder.forecast.scope import Scope
 from ladder.forecast.text import table
-from ladder.runfolder.plan import plan
+from ladder.runs.plan import plan
 
 pytestmark = pytest.mark.slow
 

@@ -9,10 +9,10 @@ import ladder
 from ladder.config import load_config
 from ladder.errors import LadderError
 from ladder.models import adapter_base, check_model, load_model
-from ladder.runfolder.plan import plan
+from ladder.runs.export import export
+from ladder.runs.plan import plan
+from ladder.runs.preflight import check_models
 from ladder.storage.hub import is_adapter
-from ladder.workflows.export import export
-from ladder.workflows.preflight import check_models
 
 ALL_WEIGHTS = ["train.lora=null", "train.steps=1"]
 

@@ -20,9 +20,9 @@ import yaml
 from ladder.config import load_config
 from ladder.errors import LadderError
 from ladder.nodes import follow, status
-from ladder.runfolder.location import open_folder
-from ladder.stages.group import FAULT
-from ladder.stages.stored_job import Address, StoredJob
+from ladder.runs.group import FAULT
+from ladder.runs.location import open_folder
+from ladder.runs.stored_job import Address, StoredJob
 from pipelines.compile import COMPILED, ROOT
 from pipelines.servers import LOOPBACK
 

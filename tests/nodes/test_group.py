@@ -3,14 +3,14 @@
 import pytest
 from torch.distributed import TCPStore
 
-from ladder.stages.group import AGAIN, FAULT
+from ladder.runs.group import AGAIN, FAULT
 from pipelines.servers import LOOPBACK
 
 pytestmark = pytest.mark.slow
 
 RANK = """
 import os, sys, time
-from ladder.stages import group
+from ladder.runs import group
 
 group.UNWINDING_SECONDS = 0.1
 own, does = group.Group(), sys.argv[1]

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import ladder
-from ladder.stages.group import FAULT
+from ladder.runs.group import FAULT
 
 pytestmark = pytest.mark.slow
 

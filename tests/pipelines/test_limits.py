@@ -8,7 +8,7 @@ import yaml
 from ladder.config import load_config
 from ladder.forecast.estimate import estimate
 from ladder.forecast.scope import Scope
-from ladder.runfolder.plan import plan
+from ladder.runs.plan import plan
 from ladder.tasks import limits
 from pipelines.compile import COMPILED
 from tests.forecast.conftest import sized  # noqa: F401

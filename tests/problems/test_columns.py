@@ -4,7 +4,7 @@ from ladder.config import load_config
 from ladder.config.loading import flatten
 from ladder.errors import LadderError
 from ladder.problems import Problem
-from ladder.runfolder.plan import plan
+from ladder.runs.plan import plan
 
 
 @pytest.mark.parametrize(

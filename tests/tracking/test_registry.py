@@ -10,9 +10,9 @@ import ladder
 from ladder.config import load_config
 from ladder.errors import LadderError
 from ladder.models import load_model
+from ladder.runs.export import export
 from ladder.tracking.registry import Entry, Registry
 from ladder.tracking.tracker import start
-from ladder.workflows.export import export
 
 pytestmark = pytest.mark.slow
 

@@ -2,8 +2,8 @@ import pytest
 
 from ladder.config import load_config
 from ladder.errors import LadderError
-from ladder.runfolder.layout import RunFolder
-from ladder.workflows.run import run_stages
+from ladder.runs.layout import RunFolder
+from ladder.runs.stages import run_stages
 
 pytestmark = pytest.mark.slow
 

@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import load_file
 
 from ladder.config import load_config
-from ladder.runfolder.layout import RunFolder
-from ladder.workflows.run import run_stages
+from ladder.runs.layout import RunFolder
+from ladder.runs.stages import run_stages
 
 pytestmark = pytest.mark.slow
 

@@ -95,8 +95,8 @@ def train_and_compare(vllm_config, short_model, tmp_path, monkeypatch):
 
     from ladder.config import load_config
     from ladder.models import load_model
-    from ladder.runfolder.layout import RunFolder
-    from ladder.workflows.run import run_stages
+    from ladder.runs.layout import RunFolder
+    from ladder.runs.stages import run_stages
 
     monkeypatch.setattr("ladder.training.launch.MODULE", "recording_rank")
     monkeypatch.setenv("RECORDS", str(tmp_path))

@@ -3,9 +3,9 @@
 from contextlib import contextmanager
 
 from ladder.config import load_config
-from ladder.runfolder.layout import RunFolder
+from ladder.runs.layout import RunFolder
+from ladder.runs.stages import run_stages
 from ladder.sampling.backends import open_sampler
-from ladder.workflows.run import run_stages
 
 
 def test_a_writer_and_probing_take_turns_with_a_root_for_each_engine(

@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 
 from ladder.config import load_config
 from ladder.errors import LadderError
-from ladder.runfolder.layout import RunFolder
-from ladder.workflows.run import run_stages
+from ladder.runs.layout import RunFolder
+from ladder.runs.stages import run_stages
 
 
 def test_two_ranks_under_fsdp_sample_from_the_trained_weights_and_end_quietly(train_and_compare, capfd):

@@ -1,1 +1,1 @@
-"""Argument parsing and printing. The work is done in `ladder.workflows`."""
+"""Argument parsing and printing. The work is done in `ladder.runs`."""

@@ -12,8 +12,8 @@ from ladder.forecast.needs import GIB
 from ladder.forecast.text import describe, describe_concerns, table
 from ladder.forecast.trial import Tally, Trial
 from ladder.process.output import printable
-from ladder.runfolder.location import locate, open_folder
-from ladder.workflows.run import Options
+from ladder.runs.location import locate, open_folder
+from ladder.runs.stages import Options
 
 MAX_REASONS_SHOWN = 3
 MAX_REASON_LENGTH = 160

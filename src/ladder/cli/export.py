@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ladder.models import Dtype
-from ladder.workflows import export as workflow
+from ladder.runs import export as workflow
 
 
 def export(

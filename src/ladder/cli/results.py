@@ -8,10 +8,10 @@ from rich.table import Column, Table
 
 from ladder.evaluation.arms import BASE, LADDER
 from ladder.evaluation.scores import Score
-from ladder.runfolder.layout import RunFolder
-from ladder.runfolder.summary import Summary
+from ladder.runs.layout import RunFolder
+from ladder.runs.seeds import Repeats
+from ladder.runs.summary import Summary
 from ladder.storage.mlflow_store import ui_hint
-from ladder.workflows.seeds import Repeats
 
 LABELS = {BASE: "before (base)", LADDER: "after (ladder)"}
 

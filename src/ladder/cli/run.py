@@ -16,13 +16,13 @@ from ladder.errors import LadderError
 from ladder.problems import Problem
 from ladder.process.output import printable
 from ladder.process.progress import console
-from ladder.runfolder.layout import RunFolder
-from ladder.runfolder.location import locate, open_folder
-from ladder.runfolder.summary import Summary
-from ladder.workflows import stored
-from ladder.workflows.preview import preview
-from ladder.workflows.run import Options, Stage, every_stage, run_stages, ttrl_on_some
-from ladder.workflows.seeds import for_seed, repeat
+from ladder.runs import stored
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import locate, open_folder
+from ladder.runs.preview import preview
+from ladder.runs.seeds import for_seed, repeat
+from ladder.runs.stages import Options, Stage, every_stage, run_stages, ttrl_on_some
+from ladder.runs.summary import Summary
 
 PROBLEMS_SHOWN = 3
 MAX_TEXT_SHOWN = 200

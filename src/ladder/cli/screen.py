@@ -9,8 +9,8 @@ from ladder.cli.columns import DomainName, DomainOptions, read_options
 from ladder.config.variants import ScreenConfig
 from ladder.domain import DEFAULT_DOMAIN, load_domain
 from ladder.domain.code import trust
+from ladder.runs.screen_file import screen_file
 from ladder.storage.fetch import local_file
-from ladder.workflows.screen_file import screen_file
 
 DEFAULTS = ScreenConfig()
 

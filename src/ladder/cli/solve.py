@@ -8,7 +8,7 @@ from ladder.cli.arguments import Overrides
 from ladder.cli.columns import ColumnValues, Reference, read_columns
 from ladder.process.output import printable
 from ladder.process.progress import console
-from ladder.workflows import solve as workflow
+from ladder.runs import solve as workflow
 
 
 def solve(

@@ -10,8 +10,8 @@ from ladder.errors import LadderError
 from ladder.hindsight.account import Account
 from ladder.problems import RULES, Variant
 from ladder.process.output import printable
-from ladder.runfolder.location import open_folder
-from ladder.runfolder.summary import read_account
+from ladder.runs.location import open_folder
+from ladder.runs.summary import read_account
 from ladder.storage.files import read_records
 from ladder.variants.funnel import funnel
 

@@ -17,18 +17,18 @@ from ladder.forecast.trial import GROUPS, TREES, Trial, run_trial, small_config
 from ladder.forecast.work import count_work
 from ladder.models import adapter_base
 from ladder.problems import Variant
-from ladder.runfolder import revision
-from ladder.runfolder.layout import RunFolder
-from ladder.runfolder.location import open_folder
-from ladder.runfolder.plan import Plan, missing_problems
-from ladder.runfolder.staleness import Change, assess, present
-from ladder.stages.train import has_training_left
+from ladder.runs import revision
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import open_folder
+from ladder.runs.plan import Plan, missing_problems
+from ladder.runs.preflight import check_adapter, check_checkable, check_models, check_validation
+from ladder.runs.rollout_server import check_samplers
+from ladder.runs.seeds import for_seed
+from ladder.runs.stages import PLAIN, Options, every_stage, plan_run
+from ladder.runs.staleness import Change, assess, present
+from ladder.runs.train import has_training_left
 from ladder.storage.files import read_records
 from ladder.storage.s3 import is_s3
-from ladder.workflows.preflight import check_adapter, check_checkable, check_models, check_validation
-from ladder.workflows.rollout_server import check_samplers
-from ladder.workflows.run import PLAIN, Options, every_stage, plan_run
-from ladder.workflows.seeds import for_seed
 
 # The largest live trial that runs unasked on a CPU, in parameters times tokens: about ten minutes of a core.
 MOST_CPU_WORK = 2e13

@@ -7,7 +7,7 @@ from ladder.config import Config
 from ladder.config.sampler import SamplerConfig
 from ladder.evaluation.arms import GRPO_ONLY, control_sizes
 from ladder.forecast.models import Prompted, Shape, Trained
-from ladder.runfolder.plan import Plan
+from ladder.runs.plan import Plan
 from ladder.sampling.kept import can_share
 
 

@@ -19,7 +19,7 @@ from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
 from ladder.problems import Status, Variant
 from ladder.process.progress import progress
-from ladder.runfolder.plan import Plan
+from ladder.runs.plan import Plan
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed

@@ -9,7 +9,7 @@ from ladder.config import Config
 from ladder.config.keys import keys
 from ladder.config.loading import PRESETS, flatten, read_settings
 from ladder.errors import LadderError
-from ladder.runfolder.location import stored_config
+from ladder.runs.location import stored_config
 
 # What the pipeline `ladder` has in the field `register_as`, unless the user changes it.
 REGISTER_AS = "ladder"

@@ -8,8 +8,8 @@ from ladder.config import Config
 from ladder.config.loading import PRESETS
 from ladder.domain.code import is_code, require_in_image, require_trust
 from ladder.errors import LadderError
-from ladder.runfolder.location import locate
-from ladder.runfolder.plan import ROLES
+from ladder.runs.location import locate
+from ladder.runs.plan import ROLES
 from ladder.storage.data_sets import HUB
 from ladder.storage.s3 import is_s3
 

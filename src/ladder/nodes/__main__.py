@@ -5,7 +5,7 @@ import sys
 
 from ladder.nodes.pod import Pod
 from ladder.process.output import as_a_program
-from ladder.stages.stored_job import Address
+from ladder.runs.stored_job import Address
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--abandoned-after", type=float, metavar="SECONDS")

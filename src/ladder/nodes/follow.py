@@ -17,10 +17,10 @@ from ladder.nodes.manifest import digest_of, job_manifest
 from ladder.nodes.pod import MORE_MEMORY
 from ladder.nodes.status import JobStatus, PodStatus
 from ladder.process.output import printable
-from ladder.runfolder.layout import RunFolder
-from ladder.runfolder.location import open_folder
-from ladder.stages.group import FAULT
-from ladder.stages.stored_job import Address, StoredJob, store_job
+from ladder.runs.group import FAULT
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import open_folder
+from ladder.runs.stored_job import Address, StoredJob, store_job
 
 SECONDS_BETWEEN_LOOKS = 3
 CLOSING_SECONDS = 60

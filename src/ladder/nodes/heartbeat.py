@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from ladder.errors import LadderError
 from ladder.process.background import in_background
-from ladder.stages.stored_job import JOBS, Address
+from ladder.runs.stored_job import JOBS, Address
 from ladder.storage.s3 import Prefix
 
 SECONDS_BETWEEN_BEATS = 5

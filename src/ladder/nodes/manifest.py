@@ -6,7 +6,7 @@ import json
 
 from ladder.config import Config
 from ladder.nodes.cluster import Manifest
-from ladder.stages.stored_job import Address, StoredJob, arguments
+from ladder.runs.stored_job import Address, StoredJob, arguments
 
 DIGEST, FOLDER, ARM = "ladder/digest", "ladder/folder", "ladder/arm"
 

@@ -18,9 +18,9 @@ import psutil
 
 from ladder.errors import LadderError, first_line
 from ladder.nodes.heartbeat import Heartbeat
-from ladder.runfolder.layout import RunFolder
-from ladder.stages.group import AGAIN, DONE, FAULT
-from ladder.stages.stored_job import Address
+from ladder.runs.group import AGAIN, DONE, FAULT
+from ladder.runs.layout import RunFolder
+from ladder.runs.stored_job import Address
 from ladder.storage.mirror import complete
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix

@@ -12,9 +12,9 @@ from ladder.domain import DEFAULT_DOMAIN
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.process.output import as_a_program
-from ladder.runfolder.layout import RunFolder
-from ladder.runfolder.location import open_folder
-from ladder.runfolder.plan import Plan
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import open_folder
+from ladder.runs.plan import Plan
 from ladder.storage.files import Record, read_record, write_record
 from ladder.storage.mlflow_store import DEFAULT_HOME
 from ladder.tracking.stage_runs import finish, running_task

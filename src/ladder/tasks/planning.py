@@ -16,18 +16,18 @@ from ladder.forecast.text import describe, describe_concerns
 from ladder.kubeflow.form import Form
 from ladder.nodes.follow import check_cluster
 from ladder.process.output import as_a_program, printable
-from ladder.runfolder.layout import RunFolder
-from ladder.runfolder.location import locate, open_folder, stored_config
-from ladder.runfolder.plan import Plan, missing_problems
-from ladder.runfolder.staleness import Change
-from ladder.stages.stored_job import Address
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import locate, open_folder, stored_config
+from ladder.runs.plan import Plan, missing_problems
+from ladder.runs.rollout_server import check_parallel_trainings
+from ladder.runs.stages import Options, begin, plan_run
+from ladder.runs.staleness import Change
+from ladder.runs.stored_job import Address
 from ladder.storage.files import write_record, write_text
 from ladder.storage.mlflow_store import URI_VARIABLE, without_secrets
 from ladder.tasks import limits
 from ladder.tasks.handle import Artifact, RunHandle, provenance
 from ladder.tracking.stage_runs import schedule
-from ladder.workflows.rollout_server import check_parallel_trainings
-from ladder.workflows.run import Options, begin, plan_run
 
 MAX_SHARDS = 100
 RUNS_VARIABLE = "LADDER_RUNS"

@@ -8,14 +8,14 @@ from ladder.errors import LadderError
 from ladder.evaluation.arms import BASE
 from ladder.nodes.follow import train_on_nodes
 from ladder.problems import Problem
-from ladder.runfolder.plan import given_variants
-from ladder.runfolder.summary import arm_score
-from ladder.stages import evaluate as evaluation
-from ladder.stages import register as registration
-from ladder.stages.report import report as write_report
-from ladder.stages.stored_job import StoredJob
-from ladder.stages.train import arms_to_train, train_arm, with_followers
-from ladder.stages.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
+from ladder.runs import evaluate as evaluation
+from ladder.runs import register as registration
+from ladder.runs.plan import given_variants
+from ladder.runs.report import report as write_report
+from ladder.runs.stored_job import StoredJob
+from ladder.runs.summary import arm_score
+from ladder.runs.train import arms_to_train, train_arm, with_followers
+from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
 from ladder.storage.files import read_records, write_text
 from ladder.tasks.handle import Artifact, open_task, write_reference
 from ladder.training.launch import check_hardware

@@ -18,7 +18,7 @@ def _work(path: Path) -> None:
 
 
 def _work_in_s3(uri: str, domain: str | None) -> None:
-    from ladder.stages.rank import take_part
+    from ladder.runs.rank import take_part
 
     with as_a_program():
         if domain:

@@ -1,1 +1,0 @@
-"""A run's folder: where it is, what it holds, and what a change outdates."""

@@ -1,0 +1,65 @@
+"""Writes a model as plain weights for a server such as vLLM, with the prompt that it was trained on."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from ladder.config.loading import read_settings
+from ladder.errors import LadderError
+from ladder.models import Dtype, check_model, save_merged
+from ladder.runs.layout import CONFIG
+from ladder.runs.location import config_of_model
+from ladder.storage.fetch import pinned
+from ladder.storage.files import atomic, write_text
+from ladder.storage.mirror import upload_folder
+from ladder.storage.retry import retrying
+from ladder.storage.s3 import Prefix, is_s3
+
+# These name the run's own files, servers, machines and base model. `ladder solve` needs none of them.
+LEFT_BEHIND = (
+    *("revision", "data", "sampler", "controls", "tracking", "verifier.workers"),
+    *("variants.writer.model", "variants.writer.sampler", "variants.library.source"),
+    *("train.gpus", "train.nodes", "train.cpu_processes", "train.fsdp", "train.rollouts"),
+)
+
+
+def export(source: str, out: str, dtype: Dtype | None = None) -> None:
+    """Write one folder of weights and tokenizer, with any adapter merged in."""
+    model = pinned(source)
+    check_model(model)
+    path = Path(out).expanduser().resolve()
+    is_taken = bool(Prefix(out).list()) if is_s3(out) else path.is_file() or any(path.glob("*"))
+    if is_taken:
+        raise LadderError(f"{out} is not empty. Change --out.")
+    if not is_s3(out):
+        with atomic(path) as scratch:
+            _write(model, scratch, dtype, name=str(path))
+        return
+    Prefix(out).check_writable()
+    with TemporaryDirectory() as scratch_folder:
+        _write(model, merged := Path(scratch_folder, "merged"), dtype, name=out)
+        retrying(upload_folder)(merged, Prefix(out))
+
+
+def _write(model: str, folder: Path, dtype: Dtype | None, *, name: str) -> None:
+    """The config is not validated, which would need its domain to be installed here."""
+    config = config_of_model(model)
+    settings = read_settings(config) if config else None
+    save_merged(model, folder, dtype)
+    if settings:
+        for key in LEFT_BEHIND:
+            _drop(settings, key)
+        text = yaml.safe_dump(settings | {"model": name}, sort_keys=False, allow_unicode=True)
+        write_text(folder / CONFIG, text)
+
+
+def _drop(settings: Any, key: str) -> None:
+    if not isinstance(settings, dict):
+        return
+    section, _, rest = key.partition(".")
+    if rest:
+        _drop(settings.get(section), rest)
+    else:
+        settings.pop(section, None)

@@ -1,0 +1,113 @@
+"""Finds a run's config and its folder, which may be on this machine or in S3."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ladder.config import Config, load_config
+from ladder.config.loading import PRESETS, Overrides
+from ladder.domain.code import is_trusted
+from ladder.errors import LadderError
+from ladder.evaluation.arms import LADDER
+from ladder.runs.layout import CONFIG, MODEL, RunFolder
+from ladder.runs.mirrored import open_mirrored
+from ladder.runs.own_runs import recall, remember
+from ladder.runs.plan import SETTINGS
+from ladder.storage.fetch import (
+    REGISTRY,
+    holds_a_model,
+    holds_file,
+    is_on_hub,
+    local_file,
+    local_model,
+    pinned,
+)
+from ladder.storage.mlflow_store import DEFAULT_HOME
+from ladder.storage.s3 import Prefix, is_s3
+
+Source = str | Path | Mapping[str, Any]
+
+# Where weights stand in a run's folder. A registered model is laid out alike.
+_IN_A_RUN = re.compile(rf"(.+?)(/controls/[^/]+)?/({MODEL}|checkpoints/[^/]+)")
+
+
+def locate(source: Source, overrides: Overrides, out: str | Path | None) -> tuple[Config, str]:
+    """Return the config and the run's folder. A folder as the source stands for both."""
+    if isinstance(source, Mapping):
+        return _own(load_config(source, overrides), str(out or DEFAULT_HOME / "run"))
+    if stored := stored_config(str(source)):
+        config, location = load_config(stored, overrides), str(out or source)
+        recall(config.domain, stored)
+        return _own(config, location) if is_trusted(config.domain) else (config, location)
+    if str(source) not in PRESETS and holds_a_model(_folder(str(source))):
+        raise LadderError(
+            f"{source} is a model's folder, not a run's. Give a preset or a config, and --set model={source}."
+        )
+    return _own(load_config(source, overrides), str(out or DEFAULT_HOME / Path(source).stem))
+
+
+def _own(config: Config, location: str) -> tuple[Config, str]:
+    """Remember that the user has named this domain for this run, so that its code may be imported."""
+    remember(config.domain, location)
+    return config, location
+
+
+def stored_config(source: str) -> str | None:
+    """Return the path of the run's config, if `source` is a run's folder and not a model's."""
+    folder = _folder(source)
+    if source in PRESETS or not holds_file(folder, CONFIG):
+        return None
+    is_run = holds_file(folder, f"plan/{SETTINGS}") or not holds_a_model(folder)
+    return f"{folder}/{CONFIG}" if is_run else None
+
+
+def config_of_model(model: str) -> str | None:
+    """Return where the config is that has the model's prompt and domain: its own, or else its run's.
+
+    `model` is anything that names a model. The config's own `model` may be another, such as the base.
+    """
+    if is_on_hub(model):
+        return None
+    weights = local_model(model) if model.startswith(REGISTRY) else pinned(model)
+    if holds_file(weights, CONFIG) and _is_ours(own := f"{weights}/{CONFIG}"):
+        return own
+    return stored_config(match[1]) if (match := _IN_A_RUN.fullmatch(weights)) else None
+
+
+def trained_model(run: str) -> str | None:
+    """Return where the model of the run in that folder is, if it has trained one."""
+    with open_folder(run, writing=False) as folder:
+        return pinned(folder.locate(folder.model)) if folder.training(LADDER).has_model else None
+
+
+def open_folder(
+    out: str, *, writing: bool = True, checked: bool = False, pipeline: str | None = None, last: bool = False
+) -> AbstractContextManager[RunFolder]:
+    """Yield the folder. What is written to one in S3 is uploaded as it appears.
+
+    Unless S3 was `checked` when the run began, a server that does not answer is an error at once.
+    The tasks that give one `pipeline` run's id hold the folder together. Unless it is the `last`, a task that
+    succeeds keeps the folder for the next.
+    """
+    if not is_s3(out):
+        return nullcontext(RunFolder(Path(out).expanduser()))
+    group = pipeline and hashlib.sha256(pipeline.encode()).hexdigest()[:32]
+    return open_mirrored(Prefix(out), writing=writing, checked=checked, pipeline=group, reserve=not last)
+
+
+def _folder(source: str) -> str:
+    return str(Prefix(source) if is_s3(source) else Path(source).expanduser())
+
+
+def _is_ours(config: str) -> bool:
+    """Other trainers also leave a `config.yaml` beside their weights."""
+    try:
+        settings = yaml.safe_load(local_file(config).read_bytes())
+    except yaml.YAMLError:
+        return False
+    return isinstance(settings, dict) and {"model", "domain", "prompt"} <= settings.keys()

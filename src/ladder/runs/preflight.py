@@ -1,0 +1,73 @@
+"""What can be refused before a model loads."""
+
+import logging
+from collections.abc import Collection
+
+from ladder.config import Config
+from ladder.errors import LadderError
+from ladder.evaluation.overlap import overlap
+from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
+from ladder.grading.official_answers import check_answers
+from ladder.models import adapter_base, check_model
+from ladder.runs.plan import Plan
+from ladder.runs.rollout_server import check_samplers
+from ladder.ttrl.search import ttrl_config
+
+log = logging.getLogger(__name__)
+
+
+def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None:
+    config = planned.config
+    check_samplers(config)
+    check_checkable(planned, stages)
+    if training:
+        check_adapter(config)
+        check_validation(planned)
+    if "ttrl" in stages:
+        ttrl_config(config, model=config.model)
+    check_models(config, writing="generate" in stages and not config.verifier.needs, training=training)
+    if "evaluate" in stages:
+        check_answers(config, planned.test)
+
+
+def check_checkable(planned: Plan, stages: Collection[str]) -> None:
+    """Say what follows where the checker needs columns. Roots may go without, if variants have them."""
+    config = planned.config
+    if "ttrl" in stages:
+        refuse_ttrl(config)
+    check_columns(config, planned.test, "data.test")
+    check_columns(config, planned.validation, "data.validation")
+    given = [variant.as_problem() for variant in planned.variants]
+    if not config.verifier.needs and ("generate" in stages or "ttrl" in stages):
+        warn_of_test_only_columns(config, planned.test, [*planned.roots, *given])
+    if "generate" in stages:
+        source = "data.train with data.variants" if given else "data.train"
+        check_columns(config, [*planned.roots, *given], source)
+        if note := needs_note(config):
+            log.warning("%s", note)
+
+
+def check_models(config: Config, *, writing: bool, training: bool) -> None:
+    """Raise a `LadderError` if a model that will be loaded here cannot be had."""
+    if training or config.sampler.backend != "openai":
+        check_model(config.model, by_vllm=not training and config.sampler.backend == "vllm")
+    writer = config.variants.writer
+    backend = (writer.sampler or config.sampler).backend
+    if writing and writer.model and backend != "openai":
+        check_model(writer.model, by_vllm=backend == "vllm")
+
+
+def check_adapter(config: Config) -> None:
+    if adapter_base(config.model) and config.train.rollouts.is_colocated:
+        raise LadderError(
+            f"{config.model} is an adapter, which a colocated vLLM cannot load. Set train.rollouts.url, "
+            "or merge the adapter into its base first."
+        )
+
+
+def check_validation(planned: Plan) -> None:
+    if planned.validation and (shared := overlap(planned.config, planned.test, planned.validation)):
+        raise LadderError(
+            f"data.validation holds {len(shared)} of the test problems, such as {shared[0]!r}, which would "
+            "then steer training. Give validation problems of its own."
+        )

@@ -1,0 +1,117 @@
+"""Hands a trained model on to MLflow's registry."""
+
+import hashlib
+import json
+import logging
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
+
+from ladder.config import Config
+from ladder.errors import LadderError
+from ladder.evaluation.arms import BASE, LADDER
+from ladder.models import adapter_base, save_merged
+from ladder.runs.layout import CONFIG, REGISTERED, RunFolder
+from ladder.runs.plan import Plan
+from ladder.runs.summary import Summary
+from ladder.storage.disk import explaining_full_disk
+from ladder.storage.files import Record, follow_umask, read_record, write_record
+from ladder.storage.mirror import upload_folder
+from ladder.storage.retry import retrying
+from ladder.storage.s3 import Prefix, is_s3
+from ladder.tracking.flavor import save_flavor
+from ladder.tracking.registry import Entry, Registration, Registry
+from ladder.tracking.tracker import Tracker
+
+log = logging.getLogger(__name__)
+
+
+class Registered(Record):
+    """The content of `registration.json`. It spares reading the weights again, which may be in S3."""
+
+    uri: str
+    weights: str
+    training: str
+    """The digest of `training.json`, which changes whenever the model is trained again."""
+
+
+def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registration | None:
+    """Register the run's model if the config gives it a name and the run has scored it.
+
+    Weights that are already registered under the name, by whatever run, keep their version.
+    """
+    name = config.tracking.register_as
+    scores = read_record(folder.summary, Summary).scores
+    if not (name and LADDER in scores):
+        return None
+    planned = Plan.read(folder.plan)
+    entry = Entry(
+        scores[LADDER].accuracy,
+        planned.digests()["test"],
+        _grading(config, planned),
+        scores[BASE].accuracy if BASE in scores else None,
+    )
+    history = folder.training(LADDER).read_history()
+    training = _digest([folder.history] if history.steps else [])
+    registry, weights = Registry(tracker, name), _weights_digest(folder, training)
+    # An older version has no digest. It always has the weights of its training's last step.
+    known = registry.find(weights, () if history.model_step else history.steps)
+    number = next((number for number, source in known.items() if not _is_gone(source, folder)), None)
+    number = number or registry.add(_store(config, folder, tracker, weights), entry, weights)
+    registration = registry.contest(number, entry, must_beat_base=config.tracking.champion_must_beat_base)
+    write_record(folder.registration, Registered(uri=registration.uri, weights=weights, training=training))
+    level = logging.WARNING if entry.note else logging.INFO
+    log.log(level, "Registered %s. %s", registration.uri, registration.outcome)
+    return registration
+
+
+def _grading(config: Config, planned: Plan) -> str:
+    """Name what decides a verdict: the protocol, a checker's own file, and the domain's options."""
+    protocol = config.verifier.protocol or config.load_domain().protocols[0]
+    options = config.domain_options and _digest([], json.dumps(config.domain_options, sort_keys=True))
+    return "@".join(part for part in (protocol, planned.contents.get("domain"), options) if part)
+
+
+def _weights_digest(folder: RunFolder, training: str) -> str:
+    if folder.registration.exists():
+        earlier = read_record(folder.registration, Registered)
+        if earlier.training == training:
+            return earlier.weights
+    model = folder.fetch(folder.model)
+    return _digest(sorted(model.glob("*.safetensors")), adapter_base(str(model)) or "")
+
+
+def _digest(files: list[Path], text: str = "") -> str:
+    digest = hashlib.sha256(text.encode())
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:32]
+
+
+def _is_gone(source: str, folder: RunFolder) -> bool:
+    """Whether a version's files are known to be deleted, as with the folder of the run that made them."""
+    if source.startswith("file://"):
+        return not Path(unquote(source.removeprefix("file://"))).exists()
+    try:
+        return is_s3(source) and is_s3(folder.location) and not Prefix(source).list()
+    except LadderError:  # it may be in a bucket that these credentials do not reach
+        return False
+
+
+def _store(config: Config, folder: RunFolder, tracker: Tracker, weights: str) -> str:
+    """Return where the packaged model is kept. For a run in S3 it does not pass through MLflow's server."""
+    with TemporaryDirectory() as scratch, explaining_full_disk(Path(scratch)):
+        merged, packaged = Path(scratch, "merged"), Path(scratch, REGISTERED)
+        save_merged(str(folder.fetch(folder.model)), merged)
+        save_flavor(config, merged, packaged)
+        # Beside `model/`, as in a run's folder, so that `ladder solve` finds the prompt.
+        shutil.copy(folder.config, packaged / CONFIG)
+        follow_umask(packaged)
+        # Under its digest, so that an earlier version keeps its weights when the run is trained anew.
+        if not is_s3(folder.location):
+            return tracker.log_folder(packaged, f"{REGISTERED}/{weights}")
+        target = Prefix(folder.locate(folder.path / REGISTERED / weights))
+        retrying(upload_folder)(packaged, target)
+        return str(target)

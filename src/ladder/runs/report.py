@@ -1,0 +1,85 @@
+"""Ends a run: writes the summary and the report, and sends the results to MLflow."""
+
+from ladder.config import Config
+from ladder.evaluation.arms import LADDER
+from ladder.grading.records import Attempt
+from ladder.problems import Problem, Variant
+from ladder.report.contents import Contents
+from ladder.runs.evaluate import start_curve
+from ladder.runs.layout import MODEL, RunFolder
+from ladder.runs.summary import Summary, read_account, summarize
+from ladder.storage.files import read_records, write_record, write_text
+from ladder.storage.retry import retrying
+from ladder.storage.s3 import is_s3
+from ladder.tracking.steps import TEST_ACCURACY
+from ladder.tracking.tracker import Tracker, running
+from ladder.tracking.versions import read_versions
+from ladder.training.history import History
+from ladder.ttrl.problems import read_results
+
+
+def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
+    summary = summarize(config, folder)
+    _write_page(config, folder, summary)
+    write_record(folder.summary, summary)
+
+    _log_curves(config, folder, LADDER, tracker)
+    tracker.log_results(summary.metrics())
+    found = [folder.screened, folder.solved, folder.grown]
+    tracker.log_files([folder.config, folder.summary, folder.report, *found, folder.evaluation])
+    # Weights that are in S3 already stay there.
+    if folder.training(LADDER).is_trained and not is_s3(folder.location):
+        tracker.log_folder(folder.model, MODEL)
+    controls = [arm for arm in folder.trained_arms() if arm != LADDER]
+    for arm in dict.fromkeys([*summary.scores, *controls]):
+        with running(retrying(tracker.arm)(arm)) as arm_tracker:
+            _log_curves(config, folder, arm, arm_tracker)
+            if arm in summary.scores:
+                arm_tracker.log_results(summary.arm_metrics(arm))
+    return summary
+
+
+def _log_curves(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -> None:
+    if (paths := folder.training(arm)).is_trained and paths.history.exists():
+        retrying(start_curve)(config, folder, tracker)
+        retrying(tracker.log_steps)(_shown_history(folder, arm).steps)
+
+
+def _shown_history(folder: RunFolder, arm: str) -> History:
+    """A learning curve that was measured on an earlier test set is left out."""
+    history = folder.training(arm).read_history()
+    if not folder.screened_for.exists():
+        return history
+    steps = (
+        step.model_copy(update={"metrics": {k: x for k, x in step.metrics.items() if k != TEST_ACCURACY}})
+        for step in history.steps
+    )
+    return history.model_copy(update={"steps": tuple(steps)})
+
+
+def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
+    from ladder.report.page import render
+
+    test = read_records(folder.test, Problem)
+    arms = [arm for arm in reversed(folder.trained_arms()) if folder.training(arm).history.exists()]
+    contents = Contents(
+        name=folder.name,
+        config=config,
+        versions=read_versions(folder.versions).libraries,
+        notes=summary.notes,
+        checker_errors=summary.checker_errors,
+        test=test,
+        scores=summary.scores,
+        comparisons=summary.comparisons,
+        answers={
+            arm: {row.id: row for row in read_records(folder.arm(arm), Attempt)} for arm in summary.scores
+        },
+        histories={arm: _shown_history(folder, arm) for arm in arms},
+        trained_on=summary.trained_on,
+        variants=read_records(folder.screened, Variant) if folder.screened.exists() else [],
+        account=read_account(folder),
+        funnel=summary.funnel,
+        totals=summary.ttrl,
+        results=read_results(test, folder.ttrl_results) if summary.ttrl else [],
+    )
+    write_text(folder.report, render(contents))

@@ -1,0 +1,66 @@
+"""Repeats a run over several seeds, and sums up how the scores spread."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean, stdev
+
+from pydantic import BaseModel, ConfigDict
+
+from ladder.config import Config
+from ladder.runs.layout import RunFolder
+from ladder.runs.stages import Options
+from ladder.runs.summary import Summary
+from ladder.storage.files import Record, write_record
+
+REPEATS = "seeds.json"
+
+
+class Spread(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    accuracy: dict[int, float]
+    """By seed."""
+    mean: float
+    deviation: float | None
+    """The sample standard deviation, which one seed does not have."""
+
+
+class Repeats(Record):
+    """The content of `seeds.json`."""
+
+    scores: dict[str, Spread]
+
+
+def for_seed(
+    seed: int, config: Config, out: RunFolder, options: Options
+) -> tuple[Config, RunFolder, Options]:
+    """Return one seed's config, folder and options. With `--from`, it copies from that run's same seed."""
+    name = f"seed-{seed}"
+    source = options.source and f"{options.source.rstrip('/')}/{name}"
+    return config.replace({"seed": seed}), out.child(name), replace(options, source=source)
+
+
+def repeat(
+    config: Config,
+    seeds: Sequence[int],
+    out: RunFolder,
+    options: Options,
+    run: Callable[[Config, RunFolder, Options], Summary],
+) -> Repeats:
+    summaries = {seed: run(*for_seed(seed, config, out, options)) for seed in seeds}
+    arms = dict.fromkeys(arm for summary in summaries.values() for arm in summary.scores)
+    repeats = Repeats(
+        scores={
+            arm: _spread({seed: s.scores[arm].accuracy for seed, s in summaries.items() if arm in s.scores})
+            for arm in arms
+        }
+    )
+    write_record(out.path / REPEATS, repeats)
+    return repeats
+
+
+def _spread(accuracy: Mapping[int, float]) -> Spread:
+    values = list(accuracy.values())
+    return Spread(
+        accuracy=dict(accuracy), mean=fmean(values), deviation=stdev(values) if len(values) > 1 else None
+    )

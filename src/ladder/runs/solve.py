@@ -1,0 +1,116 @@
+"""Looks for a verified answer to one problem, outside any run."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ladder.config import Config, load_config
+from ladder.config.loading import Overrides
+from ladder.domain import REFERENCE, Columns, lacking
+from ladder.domain.code import trust
+from ladder.errors import LadderError, UnreadableError
+from ladder.grading.grader import Claim
+from ladder.grading.needs import named, refuse_ttrl, with_needs
+from ladder.grading.records import Attempt
+from ladder.grading.solver import Solver
+from ladder.problems import Problem
+from ladder.problems.bounds import between_bounds
+from ladder.runs.location import Source, config_of_model, stored_config, trained_model
+from ladder.runs.own_runs import recall
+from ladder.runs.plan import with_pinned_model
+from ladder.runs.preflight import check_models
+from ladder.sampling.backends import open_sampler
+from ladder.sampling.sampler import Sampler
+from ladder.seeds import derive_seed
+from ladder.storage.fetch import pinned
+from ladder.storage.files import write_records
+from ladder.training.launch import check_hardware
+from ladder.ttrl.search import search_by_training, seeded_for, ttrl_config
+from ladder.ttrl.weights import Weights
+
+WITHOUT_A_MODEL = "smoke"
+# An adapter and a small batch, so that test-time RL fits wherever the model itself does.
+FOR_ANY_MODEL = {"train": {"lora": {}, "learning_rate": 5e-5, "problems_per_step": 8}}
+
+
+def solving_config(model: str | None, source: Source | None, overrides: Overrides) -> Config:
+    """Trust a domain's code only if the user names it, in `source` or the overrides."""
+    config = _solving_config(model, source, overrides)
+    if source:
+        trust(config.domain)
+    elif model:
+        recall(config.domain, model)
+    return config
+
+
+def _solving_config(model: str | None, source: Source | None, overrides: Overrides) -> Config:
+    """A trained model goes with its run's config, as it was trained on that run's prompt."""
+    if model is None:
+        return load_config(source or WITHOUT_A_MODEL, overrides)
+    own = stored_config(model)
+    if not (weights := trained_model(model) if own else pinned(model)):
+        return load_config(source or str(own), overrides)
+    own = own or config_of_model(weights)
+    # A revision in the config is that of the config's own model.
+    config = load_config(source or own or FOR_ANY_MODEL, {"model": weights, "revision": None})
+    if own:
+        config = config.replace({"sampler": config.sampler.local()})
+    return load_config(config.model_dump(exclude_unset=True), overrides)
+
+
+def solve(
+    config: Config,
+    text: str,
+    *,
+    samples: int,
+    ttrl: bool,
+    reference: object = None,
+    columns: Columns | None = None,
+) -> list[Attempt]:
+    """Try greedily, then by sampling, then if asked by test-time RL. A verified attempt ends the list."""
+    domain, claim = config.load_domain(), Claim.of(text, "", reference, columns)
+    text = between_bounds(text, claim.columns, domain)
+    try:
+        problem = Problem(
+            id="problem", problem=domain.read(text), answer=claim.reference, columns=claim.columns
+        )
+    except UnreadableError as error:
+        raise LadderError(f"Cannot read the problem {text[:80]!r}: {error}") from None
+    config = with_needs(config, [])
+    if missing := lacking(config.verifier.needs or (), problem.for_checker()):
+        flags = ["--reference TEXT" if name == REFERENCE else f"--column {name}=VALUE" for name in missing]
+        raise LadderError(f"To verify an answer, the checker needs {named(missing)}. Add {' '.join(flags)}.")
+    if ttrl:
+        refuse_ttrl(config)
+    config = with_pinned_model(config)
+    check_models(config, writing=ttrl, training=ttrl)
+    if not ttrl:
+        return _attempt(config, problem, samples, lambda: open_sampler(config.model, config.sampler))
+
+    training = seeded_for(ttrl_config(config, model=config.model), problem)
+    check_hardware(training.train)
+    with TemporaryDirectory() as scratch, closing(Weights(training, scratch=Path(scratch))) as weights:
+        rows = _attempt(config, problem, samples, weights.open_sampler)
+        if rows[-1].is_correct:
+            return rows
+        test = Path(scratch) / "test.jsonl"
+        write_records(test, [])
+        search = search_by_training(training, weights, problem, test=test, work=Path(scratch))
+    return [*rows, search.solution] if search.solution else rows
+
+
+def _attempt(
+    config: Config, problem: Problem, samples: int, open_policy: Callable[[], AbstractContextManager[Sampler]]
+) -> list[Attempt]:
+    rows, seed, rounds = [], derive_seed(config.seed, "solve"), [(1, 0.0)]
+    if samples:
+        rounds.append((samples, config.evaluation.temperature))
+    with Solver(config) as solver, open_policy() as sampler:
+        for count, temperature in rounds:
+            [group] = solver.attempt(sampler, [problem], count=count, temperature=temperature, seed=seed)
+            for attempt in group:
+                rows.append(attempt)
+                if attempt.is_correct:
+                    return rows
+    return rows

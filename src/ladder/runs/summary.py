@@ -1,0 +1,209 @@
+"""Sums up whatever results a run's folder holds."""
+
+from collections.abc import Iterator, Mapping
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ladder.config import Config
+from ladder.evaluation.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, control_sizes, pairs
+from ladder.evaluation.overlap import Seen
+from ladder.evaluation.scores import Comparison, Score, compare, score
+from ladder.grading.checker_errors import CheckerErrors
+from ladder.grading.needs import needs_note
+from ladder.grading.records import Attempt
+from ladder.hindsight.account import Account
+from ladder.hindsight.records import Solved
+from ladder.problems import GIVEN, RULES, Problem, Variant
+from ladder.runs.damage import check_whole
+from ladder.runs.layout import RunFolder
+from ladder.storage.files import Record, read_record, read_records
+from ladder.tracking.steps import VALIDATION_ACCURACY, training_seconds
+from ladder.training.history import History
+from ladder.ttrl.problems import read_results
+from ladder.ttrl.results import Totals
+from ladder.variants.funnel import Funnel, funnel
+
+MAX_IDS_SHOWN = 10
+
+
+class Training(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    steps: int
+    seconds: float
+
+
+class Summary(Record):
+    """The content of `summary.json`."""
+
+    model: str
+    scores: dict[str, Score]
+    comparisons: tuple[Comparison, ...] = ()
+    trained_on: dict[str, int] = Field(default_factory=dict)
+    """The variants that each trained arm had, beside the roots."""
+    funnel: Funnel | None
+    training: Training | None
+    ttrl: Totals | None = None
+    checker_errors: CheckerErrors | None = Field(default=None, exclude_if=lambda errors: not errors)
+    """The exceptions that the checker raised in training and evaluation."""
+    notes: tuple[str, ...]
+    """What a reader must know before quoting the scores."""
+
+    def metrics(self) -> dict[str, float]:
+        """Return the figures by their names in MLflow, such as `base/accuracy` and `funnel/kept`."""
+        figures = {f"{arm}/{name}": x for arm in self.scores for name, x in self.arm_metrics(arm).items()}
+        for pair in self.comparisons:
+            name = f"{pair.arm}_vs_{pair.against}"
+            figures |= {f"{name}/difference": pair.difference, f"{name}/p_value": pair.p_value}
+        if self.funnel:
+            by_rule = self.funnel.writers.get(RULES, 0)
+            figures |= {f"funnel/{status}": count for status, count in self.funnel.statuses.items()}
+            figures |= {
+                "kept_by/rules": by_rule,
+                "kept_by/model": self.funnel.variants - by_rule - self.funnel.writers.get(GIVEN, 0),
+            }
+        return figures
+
+    def arm_metrics(self, arm: str) -> dict[str, float]:
+        figures = self.scores[arm].metrics()
+        if arm in self.trained_on:
+            figures["variants"] = self.trained_on[arm]
+        if self.ttrl and arm in (TTRL, BEST_OF_N):
+            figures["search_tokens"] = self.ttrl.tokens if arm == TTRL else self.ttrl.best_of_n_tokens
+        return figures
+
+
+def summarize(config: Config, folder: RunFolder) -> Summary:
+    check_whole(folder)
+    counts = read_funnel(folder)
+    history = _current_history(folder, LADDER)
+    rows = {arm: read_records(folder.arm(arm), Attempt) for arm in folder.arms()}
+    totals = None
+    if TTRL in rows:
+        results = read_results(read_records(folder.test, Problem), folder.ttrl_results)
+        totals = Totals.of(folder.start, results)
+    errors = CheckerErrors.total(_checker_errors(folder))
+    scores = {arm: arm_score(folder, arm) for arm in rows}
+    notes = [
+        *([errors.note] if errors else ()),
+        *(_variant_notes(config, counts) if counts else ()),
+        *(f"{arm}: {note}" for arm in folder.control_arms() for note in _training_notes(folder, arm)),
+        *_training_notes(folder, LADDER),
+        *(_registration_notes(scores) if config.tracking.register_as else ()),
+        *(_ttrl_notes(totals) if totals else ()),
+    ]
+    return Summary(
+        model=config.model,
+        scores=scores,
+        comparisons=tuple(compare(arm, rows[arm], other, rows[other]) for arm, other in pairs(rows)),
+        trained_on={
+            arm: funnel(read_records(folder.training(arm).variants, Variant)).variants
+            for arm in folder.trained_arms()
+        },
+        funnel=counts,
+        training=history and Training(steps=len(history.steps), seconds=training_seconds(history.steps)),
+        ttrl=totals,
+        checker_errors=errors,
+        notes=tuple(notes),
+    )
+
+
+def read_funnel(folder: RunFolder) -> Funnel | None:
+    return funnel(read_records(folder.screened, Variant)) if folder.screened.exists() else None
+
+
+def read_account(folder: RunFolder) -> Account:
+    """It is empty until training has ended."""
+    history = folder.training(LADDER).read_history()
+    return Account(
+        pairs=read_records(folder.solved, Solved) if folder.solved.exists() else [],
+        grown=read_records(folder.grown, Variant) if folder.grown.exists() else [],
+        solved_roots=history.solved_roots,
+        answered_roots=frozenset(history.answered_roots),
+    )
+
+
+def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
+    """Return the controls that have something to train on, and as many variants as their names say."""
+    roots = counts.statuses["kept"] - counts.variants
+    sizes = control_sizes(config.controls)
+    return {arm: size for arm, size in sizes.items() if size <= counts.variants and roots + size > 0}
+
+
+def arm_score(folder: RunFolder, arm: str) -> Score:
+    samples = read_records(folder.samples(arm), Attempt) if folder.samples(arm).exists() else []
+    return score(read_records(folder.arm(arm), Attempt), samples)
+
+
+def _current_history(folder: RunFolder, arm: str) -> History | None:
+    paths = folder.training(arm)
+    return paths.read_history() if paths.history.exists() and not paths.reopened.exists() else None
+
+
+def _checker_errors(folder: RunFolder) -> Iterator[CheckerErrors | None]:
+    for history in filter(None, (_current_history(folder, arm) for arm in (LADDER, *folder.control_arms()))):
+        yield from (step.checker_errors for step in history.steps)
+    for path in (path for arm in folder.arms() for path in (folder.arm(arm), folder.samples(arm))):
+        if path.exists():
+            yield CheckerErrors.of(row.traceback for row in read_records(path, Attempt))
+
+
+def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
+    if history := _current_history(folder, arm):
+        yield from filter(None, [history.note, *history.caveats])
+        own = _current_history(folder, LADDER)
+        if own and arm != GRPO_ONLY and len(own.steps) != len(history.steps):
+            yield f"It trained for {len(history.steps)} steps, and LADDER for {len(own.steps)}."
+        if step := history.model_step:
+            accuracy = history.steps[step - 1].metrics[VALIDATION_ACCURACY]
+            yield f"The model is that of step {step}, whose {accuracy:.1%} was the best validation score."
+    if folder.seen(arm).exists():
+        ids = read_record(folder.seen(arm), Seen).ids
+        shown = ", ".join(map(repr, ids[:MAX_IDS_SHOWN])) + (", ..." if len(ids) > MAX_IDS_SHOWN else "")
+        found = (
+            f"{len(ids)} of its problems, so the score may be too high: {shown}"
+            if ids
+            else "none of its problems"
+        )
+        yield f"Training began before this test set was chosen. It saw {found}."
+
+
+def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:
+    survivors = counts.variants
+    outcome = "" if counts.statuses["kept"] else " No root was kept either, so nothing was trained."
+    if note := needs_note(config):
+        yield f"{note} Screening kept {survivors} variant(s).{outcome}"
+    elif survivors < config.train.problems_per_step:
+        yield (
+            f"Too few variants survived screening to learn from: {survivors}, where one step takes "
+            f"{config.train.problems_per_step}.{outcome} Raise variants.per_root, put examples like your "
+            "problems in variants.writer.prompt, or let rules write some (variants.rule_share)."
+        )
+    for arm in control_sizes(config.controls):
+        if arm not in possible_controls(config, counts):
+            roots = counts.statuses["kept"] - survivors
+            yield f"The arm {arm} is left out: screening kept {roots} roots and {survivors} variants."
+
+
+def _registration_notes(scores: Mapping[str, Score]) -> Iterator[str]:
+    if BASE in scores and LADDER in scores and scores[LADDER].accuracy <= scores[BASE].accuracy:
+        yield (
+            "The model to be registered does not beat its base model: "
+            f"{scores[LADDER].accuracy:.1%} against {scores[BASE].accuracy:.1%}."
+        )
+
+
+def _ttrl_notes(totals: Totals) -> Iterator[str]:
+    if totals.start == BASE:
+        yield "Test-time RL started from the base model, as the run has no trained one."
+    if totals.failed:
+        yield (
+            f"Test-time RL failed on {len(totals.failed)} problem(s), which count as unsolved in `ttrl` "
+            f"and `best_of_n`: {', '.join(map(repr, totals.failed))}. The same command tries them again."
+        )
+    if missing := totals.best_of_n_missing:
+        yield (
+            f"Best-of-n did not run to its end on {len(missing)} problem(s), so the score of `best_of_n` may "
+            f"be too low: {', '.join(map(repr, missing))}. Do not compare it with `ttrl` yet. The same "
+            "command finishes them."
+        )

@@ -1,0 +1,148 @@
+"""The trainings of a run, in order: LADDER's, and then those of its controls."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from ladder.config import Config
+from ladder.errors import OutageError
+from ladder.evaluation.arms import (
+    BEST_OF_N,
+    ENDLESS,
+    GRPO_ONLY,
+    LADDER,
+    TTRL,
+    arm_config,
+    control_set,
+    control_sizes,
+)
+from ladder.problems import Variant
+from ladder.runs.layout import RunFolder
+from ladder.runs.summary import possible_controls, read_funnel
+from ladder.runs.trained import conclude
+from ladder.storage.files import read_records, remove, write_records
+from ladder.tracking.steps import training_seconds
+from ladder.tracking.tracker import Tracker, running
+from ladder.training.checkpoints import Checkpoints, read_history
+from ladder.training.job import Job, Policy, start
+from ladder.training.stopping import is_over
+
+log = logging.getLogger(__name__)
+
+
+def has_training_left(config: Config, folder: RunFolder) -> bool:
+    counts = read_funnel(folder)
+    controls = possible_controls(config, counts) if counts else control_sizes(config.controls)
+    arms = (*with_followers(config, LADDER), *controls)
+    return any(not folder.training(arm).is_trained for arm in arms)
+
+
+def with_followers(config: Config, arm: str) -> list[str]:
+    """Return the arm, and those that have to wait for it: `grpo_only` gets the time that LADDER took."""
+    return [arm, GRPO_ONLY] if arm == LADDER and config.controls.grpo_only else [arm]
+
+
+def arms_to_train(config: Config, folder: RunFolder) -> list[str]:
+    """Return the arms that screening left something to train on, trained or not, without followers."""
+    counts = read_funnel(folder)
+    return [LADDER, *possible_controls(config, counts)] if counts and counts.statuses["kept"] else []
+
+
+def run_trainings(config: Config, folder: RunFolder, tracker: Tracker) -> None:
+    for arm in every_arm(config, folder):
+        train_arm(config, folder, arm, tracker)
+
+
+def every_arm(config: Config, folder: RunFolder) -> list[str]:
+    return [arm for leader in arms_to_train(config, folder) for arm in with_followers(config, leader)]
+
+
+def train_arm(
+    config: Config,
+    folder: RunFolder,
+    arm: str,
+    tracker: Tracker | None,
+    *,
+    start: Callable[[Job], None] = start,
+) -> None:
+    """Go on from the newest intact checkpoint to the end, and save the model, unless the arm has it."""
+    paths, config = folder.training(arm), arm_config(config, arm)
+    if paths.is_trained:
+        return
+    store = Checkpoints(paths.checkpoints, keep=config.train.keep_checkpoints)
+    store.set_aside_damaged(folder.fetch)
+    if paths.has_model and paths.progress.exists():
+        store.restore(folder.fetch(paths.model), paths.progress)
+    _forget_other_weights(folder, arm, from_the_start=not store.newest())
+    if arm != LADDER:
+        log.info("Training the control %s", arm)
+        variants = read_records(folder.screened, Variant)
+        size = control_sizes(config.controls).get(arm, len(variants))
+        write_records(paths.variants, control_set(variants, size, config.seed))
+
+    seconds = _budget(folder, arm)
+    with _tracking(tracker, arm) as own:
+        while not has_ended(last := store.newest(), config, seconds):
+            if last:
+                log.info("Training goes on from %s", folder.locate(last))
+            start(job_of(config, folder, arm, own))
+    remove(store.scratch)
+    if config.validation.keep_best and folder.validation.exists():
+        folder.fetch(paths.checkpoints)
+    conclude(config, paths, seconds=seconds)
+
+
+def has_ended(checkpoint: Path | None, config: Config, seconds: float | None) -> bool:
+    return checkpoint is not None and is_over(read_history(checkpoint), config, seconds)
+
+
+def join_trainings(config: Config, folder: RunFolder) -> None:
+    """Take part, on a node other than the first. That one may still be screening."""
+    _join(config, folder, LADDER)
+    for arm in every_arm(config, folder)[1:]:
+        _join(arm_config(config, arm), folder, arm)
+
+
+def _join(config: Config, folder: RunFolder, arm: str) -> None:
+    paths = folder.training(arm)
+    last = Checkpoints(paths.checkpoints).newest_intact()
+    if not (paths.is_trained or has_ended(last, config, _budget(folder, arm))):
+        start(job_of(config, folder, arm))
+
+
+def _tracking(tracker: Tracker | None, arm: str) -> AbstractContextManager[Tracker | None]:
+    """A control does not wait for MLflow. The report sends its curves."""
+    try:
+        return running(tracker.arm(arm)) if tracker and arm != LADDER else nullcontext(tracker)
+    except OutageError as outage:
+        log.warning("%s", outage)
+        return nullcontext()
+
+
+def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None = None) -> Job:
+    paths = folder.training(arm)
+    validation = folder.validation if folder.validation.exists() else None
+    goal = Policy(
+        checkpoints=paths.checkpoints, validation=validation, tracker=tracker, seconds=_budget(folder, arm)
+    )
+    return Job(config=config, variants=paths.variants, test=folder.test, goal=goal)
+
+
+def _budget(folder: RunFolder, arm: str) -> float | None:
+    """Another node may get here before LADDER's model is saved. The first node says when time is up."""
+    if arm != GRPO_ONLY:
+        return None
+    is_known = folder.training(LADDER).is_trained
+    return training_seconds(folder.training(LADDER).read_history().steps) if is_known else ENDLESS
+
+
+def _forget_other_weights(folder: RunFolder, arm: str, *, from_the_start: bool) -> None:
+    """What was made of a model that has been deleted must not pass for the work of the next."""
+    paths = folder.scores(arm)
+    if arm == LADDER:
+        paths += [folder.arm(TTRL), folder.arm(BEST_OF_N)]
+        if from_the_start:
+            paths += [folder.ttrl / LADDER, folder.registration]
+    for path in paths:
+        remove(path)

@@ -1,0 +1,64 @@
+"""Test-time RL on the test problems that are still unsolved, and its final grade."""
+
+from collections.abc import Sequence
+
+from ladder.config import Config
+from ladder.errors import LadderError
+from ladder.evaluation.arms import BEST_OF_N, LADDER, TTRL
+from ladder.grading.needs import refuse_ttrl
+from ladder.grading.records import Attempt
+from ladder.grading.solver import Solver
+from ladder.problems import Problem
+from ladder.runs.layout import RunFolder
+from ladder.storage.files import read_records, write_records
+from ladder.ttrl.problems import pending, read_results, search_each
+from ladder.ttrl.results import Search
+from ladder.ttrl.search import ttrl_config
+from ladder.variants.generation import LIBRARY
+
+
+def unsolved(config: Config, folder: RunFolder) -> list[Problem]:
+    """Return, without their official answers, the problems whose answer the verifier alone does not accept.
+
+    The stored verdicts may rest on official answers, which must not choose what is trained for.
+    """
+    refuse_ttrl(config)
+    problems = [problem.without_answer() for problem in read_records(folder.test, Problem)]
+    with Solver(config) as solver:
+        rows = solver.regrade(problems, read_records(folder.arm(folder.start), Attempt))
+    return [problem for problem, row in zip(problems, rows, strict=True) if not row.is_correct]
+
+
+def run_ttrl(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> None:
+    if not pending(targets, folder.ttrl_results):
+        return
+    model = str(folder.fetch(folder.model).resolve()) if folder.start == LADDER else config.model
+    settings = ttrl_config(config, model=model, library=folder.generation / LIBRARY)
+    search_each(settings, targets, test=folder.test, work=folder.ttrl_results)
+
+
+def check_failures(folder: RunFolder, problems: Sequence[Problem]) -> None:
+    """If every problem that was tried failed, the fault is probably not with a problem."""
+    results = read_results(problems, folder.ttrl_results)
+    if results and all(result.error for result in results):
+        raise LadderError(f"Test-time RL failed on every problem. The first: {results[0].error}")
+    if results and all(result.error or result.best_of_n_error for result in results):
+        first = next(filter(None, (result.best_of_n_error for result in results)))
+        raise LadderError(f"Best-of-n failed on every problem. The first: {first}")
+
+
+def grade_ttrl(config: Config, folder: RunFolder) -> None:
+    """Write both arms' final answers: the verified one that a search found, or else the starting arm's.
+
+    This is the only use that test-time RL has for official answers.
+    """
+    test = read_records(folder.test, Problem)
+    results, start = read_results(test, folder.ttrl_results), read_records(folder.arm(folder.start), Attempt)
+    searches: dict[str, dict[str, Search]] = {
+        BEST_OF_N: {result.id: result.best_of_n for result in results if result.best_of_n},
+        TTRL: {result.id: result.ttrl for result in results},
+    }
+    with Solver(config) as solver:
+        for arm, found in searches.items():
+            rows = [found.get(row.id, Search()).solution or row for row in start]
+            write_records(folder.arm(arm), solver.regrade(test, rows))

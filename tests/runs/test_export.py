@@ -1,0 +1,95 @@
+import json
+import shutil
+import stat
+
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file, save_file
+from typer.testing import CliRunner
+
+from ladder.cli.app import app
+from ladder.config import load_config
+from ladder.config.loading import to_yaml
+from ladder.errors import LadderError
+from ladder.models import load_model
+from ladder.runs.export import export
+from ladder.runs.location import config_of_model, locate, stored_config
+
+SETTINGS = [
+    *("prompt.solve=Mine: {problem} =", "verifier.protocol=paper", "data.train=/private/roots.txt"),
+    *("sampler.backend=openai", "sampler.url=http://private/v1", "variants.writer.model=/private/writer"),
+]
+
+
+@pytest.fixture
+def run(tiny_model, tmp_path):
+    """As much of a run's folder as an export reads. Its base model can be deleted."""
+    base = shutil.copytree(tiny_model, tmp_path / "private")
+    lora = LoraConfig(r=2, target_modules=["q_proj"], init_lora_weights=False)
+    get_peft_model(load_model(str(base), torch.float32), lora).save_pretrained(tmp_path / "run/model")
+    (tmp_path / "run/config.yaml").write_text(to_yaml(load_config("smoke", [f"model={base}", *SETTINGS])))
+    return tmp_path / "run"
+
+
+def test_an_export_carries_its_prompt_and_needs_nothing_of_its_run(run, tmp_path):
+    trained = load_config(run / "config.yaml")
+    export(str(run), str(tmp_path / "first"))
+    shutil.rmtree(run)
+    shutil.rmtree(tmp_path / "private")
+
+    export(str(tmp_path / "first"), out := str(tmp_path / "second"))
+
+    config = load_config(config_of_model(out))
+    assert (config.model, config.prompt, config.domain) == (out, trained.prompt, trained.domain)
+    assert (config.verifier.protocol, config.sampler.backend) == ("paper", "transformers")
+    assert not [path for path in (tmp_path / "second").iterdir() if b"private" in path.read_bytes()]
+
+
+def test_an_export_is_not_taken_for_a_run(run, tmp_path):
+    export(str(run), out := str(tmp_path / "out"))
+
+    assert stored_config(out) is None
+    with pytest.raises(LadderError, match=r"a model's folder.*--set model="):
+        locate(out, [], None)
+
+
+@pytest.mark.parametrize("dtype", [None, "bfloat16", "float16"])
+def test_weights_are_merged_in_float32_rounded_once_and_as_readable_as_any_file(dtype, run, tmp_path):
+    options = ["--dtype", dtype] if dtype else []
+    command = ["export", str(run), "--out", str(out := tmp_path / "out"), *options]
+    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+
+    merged = load_model(str(run / "model"), torch.float32).to(getattr(torch, dtype or "float32"))
+    torch.testing.assert_close(load_file(out / "model.safetensors"), merged.state_dict(), rtol=0, atol=0)
+    assert json.loads((out / "config.json").read_text())["dtype"] == (dtype or "float32")
+    (tmp_path / "new").touch()
+    assert len({stat.S_IMODE(path.stat().st_mode) for path in [tmp_path / "new", *out.iterdir()]}) == 1
+
+
+def test_plain_weights_are_converted_unless_they_would_overflow(tiny_model, tmp_path):
+    model = shutil.copytree(tiny_model, tmp_path / "model")
+    weights = load_file(model / "model.safetensors")
+    save_file(weights | {"lm_head.weight": weights["lm_head.weight"] * 1e7}, model / "model.safetensors")
+
+    export(str(model), str(tmp_path / "out"), "bfloat16")
+    with pytest.raises(LadderError, match="too large for float16"):
+        export(str(model), str(tmp_path / "half"), "float16")
+
+    assert load_file(tmp_path / "out/model.safetensors")["lm_head.weight"].dtype == torch.bfloat16
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "out"]
+
+
+@pytest.mark.parametrize("place", ["model", "checkpoints/best", "controls/roots_only/model"])
+def test_any_weights_in_a_run_go_with_its_config(place, run):
+    if place != "model":
+        shutil.copytree(run / "model", run / place)
+
+    assert config_of_model(str(run / place)) == config_of_model(str(run)) == str(run / "config.yaml")
+
+
+def test_another_trainers_config_is_not_read(tiny_model, tmp_path):
+    model = shutil.copytree(tiny_model, tmp_path / "theirs")
+    (model / "config.yaml").write_text("base_model: llama\n")
+
+    assert config_of_model(str(model)) is None
