@@ -62,6 +62,18 @@ def test_an_only_split_is_read_as_typed_and_with_a_warning(folder, publish, capl
     assert "its only split, 'train', is read" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("split", "role"), [("test", "train"), ("validation", "train"), ("test", "validation")]
+)
+def test_a_held_out_split_serves_training_only_when_it_is_named(folder, publish, split, role):
+    (folder / f"{split}.csv").write_text("problem\nx\n")
+    source = publish()
+
+    with pytest.raises(LadderError, match=f"only split, '{split}', is held out.*:{split}"):
+        problems(source, role=role)
+    assert problems(f"{source}:{split}", role=role) == problems(source) == ["integrate(x, x)"]
+
+
 def test_one_of_several_subsets_has_to_be_chosen(folder, publish):
     (folder / "README.md").write_text(CARD)
     for subset, integrand in (("easy", "x"), ("hard", "x**x")):

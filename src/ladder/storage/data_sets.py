@@ -21,6 +21,13 @@ SPLITS, SHARDS = "dataset_dict.json", "state.json"
 _CHOICE = re.compile(r"(?P<place>.+?)(?::(?:(?P<subset>[\w.-]+)/)?(?P<split>[\w.-]+))?", re.DOTALL)
 _REPOSITORY = re.compile(rf"{HUB}(?P<name>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?")
 _NAMES_A_SPLIT = re.compile(r"(?<![a-z])(?:train|test|validation)(?![a-z])")
+# The only split of a data set does not stand in for these splits if its name says that it is held out.
+_HELD_OUT_FROM = {
+    "train": re.compile(
+        r"test|eval|held.?out|(?<![a-z])(?:val|valid|validation|dev)(?![a-z])", re.IGNORECASE
+    ),
+    "validation": re.compile(r"test", re.IGNORECASE),
+}
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +99,13 @@ def _chosen(place: str, splits: Mapping[str, object], split: str | None, default
     if split or len(splits) != 1:
         others = ", ".join(filter(None, splits)) or "none"
         raise LadderError(f"{place} has no split {wanted!r} (it has: {others}). Choose one as {place}:SPLIT.")
-    if only := next(iter(splits)):
+    [only] = splits
+    if wanted in _HELD_OUT_FROM and _HELD_OUT_FROM[wanted].search(only):
+        raise LadderError(
+            f"{place} has no split {wanted!r}, and its only split, {only!r}, is held out by its name. "
+            f"To use it as data.{wanted} all the same, give {place}:{only}."
+        )
+    if only:
         log.warning("%s has no split %r, so its only split, %r, is read.", place, wanted, only)
     return only
 
