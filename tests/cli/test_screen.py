@@ -33,9 +33,9 @@ def test_json_rows_come_back_as_they_were_with_a_status(screen, tmp_path, caplog
         {"id": 12, "problem": "x**x", "pass_rate": 0.25},
         {"id": 13, "problem": ""},
     ]
-    (tmp_path / "test.txt").write_text("2*t*cos(t)\n")
+    (tmp_path / "test.txt").write_text("2*t**2\n")
     printed = screen("rows.jsonl", "\n".join(map(json.dumps, rows)), "--test", tmp_path / "test.txt")
-    statuses = ["leak", "unrelated", "unrelated", "kept", "unsolvable", "kept", "unparsable"]
+    statuses = ["kept", "unrelated", "unrelated", "leak", "unsolvable", "kept", "unparsable"]
     assert printed == [row | {"status": status} for row, status in zip(rows, statuses, strict=True)]
     assert "line 4: the parent 'lost-1' is neither" in caplog.text
 
@@ -80,3 +80,20 @@ def test_hostile_text_gets_a_status_like_any_other(screen, shared):
     printed = screen("rows.jsonl", "\n".join([*rows, '{"problem": "x*cos(7*x)"}']), "--keep-unsolvable")
     assert len(printed) == len(rows) + 1
     assert printed[-1]["status"] == "kept"
+
+
+def test_rows_under_a_test_problem_are_leaks_however_they_name_it(screen, tmp_path):
+    rows = [
+        {"id": "grandchild", "problem": "x", "parent": "child"},
+        {"id": "top", "problem": "x**2*exp(x)"},
+        {"id": "child", "problem": "x*exp(x)", "parent": "top"},
+        {"id": "in full", "problem": "x**2", "parent": "x*exp(x)"},
+        {"id": "not in the file", "problem": "cos(x)", "parent": "x*cos(x)"},
+        {"id": "below that", "problem": "cos(2*x)", "parent": "not in the file"},
+        {"id": "by its root", "problem": "exp(x)", "root": "top"},
+        {"id": "ring", "problem": "x**3", "parent": "ring"},
+    ]
+    (tmp_path / "test.txt").write_text("x**2*exp(x)\nx*cos(x)\n")
+    text = "\n".join(map(json.dumps, rows))
+    printed = screen("rows.jsonl", text, "--test", tmp_path / "test.txt", "--keep-unsolvable")
+    assert [row["status"] for row in printed] == ["leak"] * 7 + ["kept"]

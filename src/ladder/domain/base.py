@@ -1,17 +1,14 @@
 """What a kind of problem supplies, and the default for each member."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol, runtime_checkable
 
 from ladder.domain.records import Fingerprint, Pair, Rewrite, Transformation, Verdict
+from ladder.domain.text_keys import text_family, text_identity
 from ladder.domain.wording import PERSONAS, TRANSFORMATIONS, Prompts
 from ladder.errors import UnreadableError
-
-_TOKEN = re.compile(r"\w+|\S")
 
 
 class Domain:
@@ -65,10 +62,9 @@ class Domain:
         return len(problem)
 
     def fingerprint(self, problem: str) -> Fingerprint | None:
-        """Return None for a trivial problem. By default case, spacing and the closing mark do not count."""
-        text = unicodedata.normalize("NFKC", problem).casefold().rstrip(".? ")
-        key = " ".join(_TOKEN.findall(text))
-        return Fingerprint(identity=key, family=key) if key else None
+        """Return None for a trivial problem. By default problems are compared as text."""
+        identity = text_identity(problem)
+        return Fingerprint(identity, text_family(problem)) if identity else None
 
     def is_related(self, variant: str, parent: str) -> bool:
         """Whether the variant is no larger than its parent and brings in nothing new.

@@ -32,20 +32,24 @@ def screen_file(
     ids = [row.cells.get("id") or str(position) for position, row in enumerate(rows, start=1)]
     problems = _problems(path, rows, reader)
     # Reversed, so that a repeated id stands for its first row.
-    by_id = dict(zip(reversed(ids), reversed(problems), strict=True))
-    parents = _parents(path, rows, by_id, reader)
-    candidates = [
-        Candidate(
+    positions = {name: at for at, name in reversed(list(enumerate(ids)))}
+    parents, outside = _parents(path, rows, positions, problems, reader)
+    texts = [*problems, *outside]
+    candidates = []
+    for row, problem, parent in zip(rows, problems, parents, strict=True):
+        candidate = Candidate(
             problem,
-            parent=parent,
+            parent=None if parent is None else texts[parent],
             is_equivalent=row.cells.get("effect") == "equivalent",
             is_solved=_pass_rate(path, row) > 0,
             columns={REFERENCE: row.cells.get("answer") or None} | other_columns(row, reader, {}),
+            under=positions.get(row.cells.get("root", "")) if parent is None else parent,
         )
-        for row, problem, parent in zip(rows, problems, parents, strict=True)
-    ]
+        candidates.append(candidate)
+    # A parent that is no row may still be a test problem. It comes last, so that no row is its duplicate.
+    candidates += [Candidate(problem) for problem in outside]
     with open_screen(reader, settings, load_problems(test, reader) if test else []) as screen:
-        statuses = screen.statuses(candidates)
+        statuses = screen.statuses(candidates)[: len(rows)]
     log.info(describe(statuses))
     return [_with_status(*parts) for parts in zip(rows, ids, statuses, strict=True)]
 
@@ -80,22 +84,33 @@ def _pass_rate(path: Path, row: Row) -> float:
 
 
 def _parents(
-    path: Path, rows: Sequence[Row], problems: Mapping[str, str], domain: Domain
-) -> list[str | None]:
-    """Return the problem of each row's parent, which the row gives by its id or in full."""
-    id_shapes = set(map(_shape, problems))
+    path: Path, rows: Sequence[Row], positions: Mapping[str, int], problems: Sequence[str], domain: Domain
+) -> tuple[list[int | None], list[str]]:
+    """Return the position of each row's parent, which the row gives by its id or in full.
+
+    Also return the parents that are no rows. Their positions follow those of the rows.
+    """
+    id_shapes = set(map(_shape, positions))
+    by_text = {problem: at for at, problem in reversed(list(enumerate(problems)))}
+    outside: list[str] = []
 
     @cache
-    def find(parent: str) -> str | None:
+    def find(parent: str) -> int | None:
         # A column of whole numbers with gaps in it comes out of pandas as 1.0, 2.0.
-        name = parent if parent in problems else parent.removesuffix(".0")
-        if name in problems:
-            return problems[name]
+        name = parent if parent in positions else parent.removesuffix(".0")
+        if name in positions:
+            return positions[name]
         # An id that no row has, such as 17 or v17, would also read as a formula.
-        if _shape(name) not in id_shapes:
-            with suppress(UnreadableError):
-                return domain.read(parent)
-        return None
+        if _shape(name) in id_shapes:
+            return None
+        try:
+            problem = domain.read(parent)
+        except UnreadableError:
+            return None
+        if problem not in by_text:
+            by_text[problem] = len(problems) + len(outside)
+            outside.append(problem)
+        return by_text[problem]
 
     given = [row.cells.get("parent") for row in rows]
     if orphans := [row for row, parent in zip(rows, given, strict=True) if parent and find(parent) is None]:
@@ -103,7 +118,7 @@ def _parents(
             "%s, %s: the parent %a is neither a row's id nor a problem. Rows screened without a parent: %d.",
             *(path, orphans[0].place, orphans[0].cells["parent"][:80], len(orphans)),
         )
-    return [find(parent) if parent else None for parent in given]
+    return [find(parent) if parent else None for parent in given], outside
 
 
 def _shape(name: str) -> str:

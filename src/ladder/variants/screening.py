@@ -1,7 +1,7 @@
 """Decides which rows are fit to train on. Equal problems meet in a hash table, so no pair is compared."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,10 +12,13 @@ from ladder.problems import GIVEN, Problem, Status, Variant
 from ladder.process.progress import progress
 from ladder.process.workers import Failure, Workers
 from ladder.variants.inspection import Inspection, inspect, is_solvable, warm_up
+from ladder.variants.leaks import HeldOut, LeakKey, with_descendants
 from ladder.variants.shards import WHOLE, Shard
 
 # Far above what any honest problem takes, so that a busy machine does not change a status.
 INSPECTION_SECONDS = 10.0
+
+Inspectors = Workers[tuple[str, str | None], Inspection]
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,8 @@ class Candidate:
     is_solved: bool = False
     """The policy has solved it."""
     columns: Columns = field(default_factory=dict, hash=False)
+    under: int | None = None
+    """The position of its parent among the rows that are screened with it, or failing that of its root."""
 
 
 @dataclass(frozen=True)
@@ -51,26 +56,31 @@ def candidates(variants: Sequence[Variant], among: Sequence[Variant] | None = No
     The user's own variants are not held to their parents.
     """
     problems = {node.id: node.problem for node in (variants if among is None else among)}
-    return [
-        Candidate(
+    positions = {variant.id: at for at, variant in enumerate(variants)}
+    rows = []
+    for variant in variants:
+        parent, under = None, None
+        if variant.parent is not None:
+            parent = None if variant.writer == GIVEN else problems.get(variant.parent)
+            under = positions.get(variant.parent, positions.get(variant.root))
+        row = Candidate(
             variant.problem,
-            parent=None
-            if variant.parent is None or variant.writer == GIVEN
-            else problems.get(variant.parent),
+            parent=parent,
             is_equivalent=variant.effect == "equivalent",
             is_solved=bool(variant.pass_rate),
             columns=variant.columns,
+            under=under,
         )
-        for variant in variants
-    ]
+        rows.append(row)
+    return rows
 
 
 @dataclass(frozen=True)
 class Screen:
     settings: ScreenConfig
-    inspectors: Workers[tuple[str, str | None], Inspection]
+    inspectors: Inspectors
     solvers: Workers[str, bool]
-    test_families: frozenset[str]
+    held_out: HeldOut
     needs: Collection[str] = ()
     """The columns without which a row cannot be checked."""
 
@@ -91,6 +101,10 @@ class Screen:
         first, and the search for a solution, which is dear, is made for that one alone.
         """
         findings = self.inspect(rows)
+        # A variant of a test problem is a step towards its answer, however unlike it the variant looks.
+        leaks = [at for at, found in enumerate(findings) if found.fault == "leak"]
+        for at in with_descendants(leaks, [row.under for row in rows]):
+            findings[at] = Finding(findings[at].problem, "leak")
         solved = {found.identity for row, found in zip(rows, findings, strict=True) if row.is_solved}
         seen: set[str | None] = set()
         statuses: list[Status] = []
@@ -121,6 +135,9 @@ class Screen:
         return rule == "drop" or (rule == "keep_equivalent" and not row.is_equivalent)
 
     def _finding(self, text: str, result: Inspection | Failure) -> Finding:
+        key = LeakKey.of(text, result)
+        if self.held_out.given_away_by(key):
+            return Finding(key.problem, "leak")
         if isinstance(result, Failure):
             # Without a fingerprint it cannot be cleared of being a leak.
             log.warning(
@@ -131,8 +148,6 @@ class Screen:
             return Finding(text, "unparsable")
         if result.fingerprint is None:
             return Finding(result.problem, "trivial")
-        if result.fingerprint.family in self.test_families:
-            return Finding(result.problem, "leak")
         if result.fingerprint.is_giveaway:
             return Finding(result.problem, "trivial", result.fingerprint.identity)
         return Finding(
@@ -152,29 +167,33 @@ def open_screen(
     """Yield a screen against these test problems. The problem `target` is not counted among them."""
     domain = load_domain(domain)
     with (
-        Workers(
-            partial(inspect, domain),
-            seconds=INSPECTION_SECONDS,
-            warm_up=partial(warm_up, domain, solving=False),
-        ) as inspectors,
+        open_inspectors(domain) as inspectors,
         Workers(
             partial(is_solvable, domain),
             seconds=settings.seconds,
             warm_up=partial(warm_up, domain, solving=True),
         ) as solvers,
     ):
-        families = _families(inspectors, [problem.problem for problem in test])
-        exempt = _families(inspectors, [] if target is None else [target])
-        yield Screen(settings, inspectors, solvers, families - exempt, needs or domain.required)
+        keys = list(leak_keys(inspectors, [problem.problem for problem in test]))
+        if target is not None:
+            [own] = leak_keys(inspectors, [target])
+            exempt = set(HeldOut(keys).given_away_by(own))
+            keys = [key for at, key in enumerate(keys) if at not in exempt]
+        if by_text := [key.problem for key in keys if key.family is None]:
+            log.info(
+                "%d test problem(s) have no fingerprint, so their copies are found by their text. One is %a.",
+                len(by_text),
+                by_text[0][:80],
+            )
+        yield Screen(settings, inspectors, solvers, HeldOut(keys), needs or domain.required)
 
 
-def _families(
-    inspectors: Workers[tuple[str, str | None], Inspection], texts: Sequence[str]
-) -> frozenset[str]:
-    families = set()
-    for text, result in zip(texts, inspectors.map((text, None) for text in texts), strict=True):
-        if isinstance(result, Failure) or result.fingerprint is None:
-            log.warning("The test problem %a has no fingerprint, so a leak of it would be missed.", text[:80])
-        else:
-            families.add(result.fingerprint.family)
-    return frozenset(families)
+def open_inspectors(domain: LoadedDomain) -> Inspectors:
+    return Workers(
+        partial(inspect, domain), seconds=INSPECTION_SECONDS, warm_up=partial(warm_up, domain, solving=False)
+    )
+
+
+def leak_keys(inspectors: Inspectors, texts: Sequence[str]) -> Iterable[LeakKey]:
+    results = inspectors.map((text, None) for text in texts)
+    return (LeakKey.of(text, result) for text, result in zip(texts, results, strict=True))

@@ -47,7 +47,9 @@ def _write(rows: Sequence[Variant], out: Path) -> None:
     counts = funnel(rows)
     log.info(describe([row.status for row in rows]))
     if leaks := [row.id for row in rows if row.depth == 0 and row.status == "leak"]:
-        log.warning("These roots are test problems up to a factor, and are left out: %s.", _some(leaks))
+        log.warning(
+            "These roots give test problems away, and are left out with their trees: %s.", _some(leaks)
+        )
     if lost := [row.id for row in rows if row.status == "uncheckable"]:
         log.warning("These rows lack a column that the checker needs, and are left out: %s.", _some(lost))
     if counts.roots_without_ground:
