@@ -97,3 +97,15 @@ def test_rows_under_a_test_problem_are_leaks_however_they_name_it(screen, tmp_pa
     text = "\n".join(map(json.dumps, rows))
     printed = screen("rows.jsonl", text, "--test", tmp_path / "test.txt", "--keep-unsolvable")
     assert [row["status"] for row in printed] == ["leak"] * 7 + ["kept"]
+
+
+def test_no_solution_is_asked_of_a_root_or_of_a_runs_given_variant(screen):
+    divergent = "integrate(1/x, (x, 0, {}))".format
+    rows = [
+        {"id": "has a variant", "problem": divergent(1)},
+        {"id": "of a run", "problem": divergent(2), "depth": 0},
+        {"id": "given", "problem": divergent(3), "parent": "of a run", "writer": "file"},
+        {"id": "written", "problem": divergent(4), "parent": "has a variant"},
+    ]
+    printed = screen("rows.jsonl", "\n".join(map(json.dumps, rows)), "--keep-unrelated")
+    assert [row["status"] for row in printed] == ["kept", "kept", "kept", "unsolvable"]

@@ -1,7 +1,8 @@
 import pytest
 
+from ladder.config import load_config
 from ladder.config.variants import ScreenConfig
-from ladder.problems import Problem, Variant
+from ladder.problems import GIVEN, RULES, Problem, Variant
 from ladder.storage.files import read_records, write_records
 from ladder.variants.funnel import funnel
 from ladder.variants.screening import Candidate, open_screen
@@ -109,3 +110,20 @@ def test_any_number_of_shards_gives_the_same_file(configure, problem_file, tmp_p
             screen_shard(config, **paths, out=out, shard=Shard(index, count))
         merge_screened(shards=shards[::-1], out=tmp_path / "merged.jsonl")
         assert (tmp_path / "merged.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
+
+
+def test_the_users_roots_and_variants_are_kept_though_no_solution_is_found(problem_file, tmp_path):
+    hard = "sqrt(tan(x**3 + sin(x)))*log(x + cos(x))**{}".format
+    below = {"root": "root", "parent": "root", "depth": 1}
+    rows = [
+        Variant(id="root", problem=hard(5), root="root"),
+        Variant(id="given", problem=hard(4), writer=GIVEN, **below),
+        Variant(id="alone", problem=hard(3), writer=GIVEN, root="alone", depth=1),
+        Variant(id="written", problem=hard(2), writer=RULES, **below),
+    ]
+    write_records(tmp_path / "variants.jsonl", rows)
+    config = load_config({"model": "-"}, ["screen.seconds=0.01"])
+
+    screen(config, variants=tmp_path / "variants.jsonl", test=problem_file("test", "x"), out=tmp_path / "out")
+
+    assert [row.status for row in read_records(tmp_path / "out", Variant)] == ["kept"] * 3 + ["unsolvable"]

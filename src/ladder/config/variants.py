@@ -106,6 +106,6 @@ class ScreenConfig(Section):
     unrelated: Literal["drop", "keep_equivalent", "keep"] = "keep_equivalent"
     """What becomes of variants that are larger than their parent or bring in something new."""
     unsolvable: Literal["drop", "keep"] = "drop"
-    """What becomes of problems that neither the domain nor the policy solves; `keep` skips the check."""
+    """What becomes of written variants that neither the domain nor the policy solves; `keep` skips this."""
     seconds: PositiveFloat = 5.0
     """How long the domain may look for a solution to one problem."""

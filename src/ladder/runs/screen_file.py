@@ -10,7 +10,7 @@ from pathlib import Path
 from ladder.config.variants import ScreenConfig
 from ladder.domain import REFERENCE, Domain, LoadedDomain, load_domain
 from ladder.errors import LadderError, UnreadableError
-from ladder.problems import load_problems
+from ladder.problems import GIVEN, load_problems
 from ladder.problems.bounds import with_bounds
 from ladder.problems.loading import other_columns
 from ladder.problems.worksheets import Worksheet, is_problem
@@ -35,19 +35,22 @@ def screen_file(
     positions = {name: at for at, name in reversed(list(enumerate(ids)))}
     parents, outside = _parents(path, rows, positions, problems, reader)
     texts = [*problems, *outside]
+    has_variants = set(parents)
     candidates = []
-    for row, problem, parent in zip(rows, problems, parents, strict=True):
+    for at, (row, problem, parent) in enumerate(zip(rows, problems, parents, strict=True)):
+        is_root = row.cells.get("depth") == "0" or (at in has_variants and not row.cells.get("parent"))
         candidate = Candidate(
             problem,
             parent=None if parent is None else texts[parent],
             is_equivalent=row.cells.get("effect") == "equivalent",
             is_solved=_pass_rate(path, row) > 0,
+            is_given=is_root or row.cells.get("writer") == GIVEN,
             columns={REFERENCE: row.cells.get("answer") or None} | other_columns(row, reader, {}),
             under=positions.get(row.cells.get("root", "")) if parent is None else parent,
         )
         candidates.append(candidate)
     # A parent that is no row may still be a test problem. It comes last, so that no row is its duplicate.
-    candidates += [Candidate(problem) for problem in outside]
+    candidates += [Candidate(problem, is_given=True) for problem in outside]
     with open_screen(reader, settings, load_problems(test, reader) if test else []) as screen:
         statuses = screen.statuses(candidates)[: len(rows)]
     log.info(describe(statuses))

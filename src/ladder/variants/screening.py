@@ -34,6 +34,8 @@ class Candidate:
     """It was asked to be as hard as its parent, not easier."""
     is_solved: bool = False
     """The policy has solved it."""
+    is_given: bool = False
+    """It is a root, or one of the user's own variants. It needs no known solution."""
     columns: Columns = field(default_factory=dict, hash=False)
     under: int | None = None
     """The position of its parent among the rows that are screened with it, or failing that of its root."""
@@ -68,6 +70,7 @@ def candidates(variants: Sequence[Variant], among: Sequence[Variant] | None = No
             parent=parent,
             is_equivalent=variant.effect == "equivalent",
             is_solved=bool(variant.pass_rate),
+            is_given=variant.depth == 0 or variant.writer == GIVEN,
             columns=variant.columns,
             under=under,
         )
@@ -116,7 +119,8 @@ class Screen:
                 seen.add(found.identity)
 
         own = shard.of(range(len(rows)))
-        doubtful = [at for at in own if statuses[at] == "kept" and findings[at].identity not in solved]
+        written = [at for at in own if statuses[at] == "kept" and not rows[at].is_given]
+        doubtful = [at for at in written if findings[at].identity not in solved]
         if doubtful and self.settings.unsolvable == "drop":
             with progress("Checking for solutions", len(doubtful)) as advance:
                 results = self.solvers.map(findings[at].problem for at in doubtful)
