@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from typing import Any
 
 
@@ -25,6 +26,6 @@ class Keywords:
         return name in self.named or (self.takes_any and name not in self._filled)
 
     def call(self, *arguments: object, offered: Mapping[str, object]) -> Any:
-        """A required keyword that is not offered gets None."""
-        taken = {name: value for name, value in offered.items() if self.takes(name)}
+        """Pass copies, which the function may change. A required keyword that is not offered gets None."""
+        taken = {name: deepcopy(value) for name, value in offered.items() if self.takes(name)}
         return self._function(*arguments, **(dict.fromkeys(self.required) | taken))

@@ -1,6 +1,7 @@
 """Grade answers in isolated workers, so that no answer can hang or crash the caller."""
 
 import hashlib
+import pickle
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -157,7 +158,7 @@ class Grader:
             yield from self._grade_batch(batch)
 
     def _grade_batch(self, batch: Sequence[Claim]) -> Iterator[Verdict]:
-        keys = [hashlib.sha256(ascii(claim).encode()).digest() for claim in batch]
+        keys = [_cache_key(claim) for claim in batch]
         known = {key: self._cache[key] for key in keys if key in self._cache}
         unknown = {key: claim for key, claim in zip(keys, batch, strict=True) if key not in known}
         results = self._workers.map(unknown.values())
@@ -181,6 +182,12 @@ class Grader:
         if len(self._cache) > _CACHED_VERDICTS:
             self._cache.popitem(last=False)
         return result
+
+
+def _cache_key(claim: Claim) -> bytes:
+    """The columns are pickled, since the `repr` of a large array or table leaves most of it out."""
+    texts = ascii((claim.problem, claim.answer, claim.reference)).encode()
+    return hashlib.sha256(texts + pickle.dumps(claim.columns)).digest()
 
 
 def _warm_up(judge: Callable[[Claim], Verdict]) -> None:
