@@ -1,6 +1,7 @@
 """What a checker does with one answer must not change the verdict on another."""
 
 import numpy as np
+import pytest
 
 import ladder
 from ladder.grading.grader import Claim, Grader
@@ -56,3 +57,23 @@ def test_columns_that_print_alike_do_not_share_a_verdict(mine):
 
     assert ladder.verify("p", "0", columns={"grid": empty}, domain=domain)
     assert not ladder.verify("p", "0", columns={"grid": marked}, domain=domain)
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("sys.exit(3)", 3), ("return True", 0), ("raise ValueError", 1)]
+)
+def test_a_child_that_the_checker_forks_gives_no_verdict_and_keeps_its_exit_status(mine, ending, status):
+    source = f"""
+        import os, sys
+
+        def check(problem, answer):
+            child = os.fork()
+            if not child:
+                {ending}
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            return status == {status} and int(answer) % 2 == 0
+    """
+    with Grader.of(mine(source)) as grader:
+        verdicts = list(grader.grade(Claim("p", str(number)) for number in range(12)))
+
+    assert [verdict.verdict for verdict in verdicts] == ["correct", "wrong"] * 6

@@ -242,12 +242,31 @@ def _prepare(connection: Connection) -> _Setup:
 def _attempt(function: Callable[[Any], Any], item: object) -> Any:
     start = time.perf_counter()
     try:
-        return function(item)
+        return _call_in_this_process(function, item)
     except MemoryError:
         return Failure("memory", "out of memory", time.perf_counter() - start)
     except (Exception, SystemExit) as error:
         reason = f"{type(error).__name__}: {error}"[:200]
         return Failure("error", reason, time.perf_counter() - start, _traceback(error))
+
+
+def _call_in_this_process(function: Callable[[Any], Any], item: object) -> Any:
+    """End any child that the function forks and lets return or raise, or it would act as a second worker."""
+    worker = os.getpid()
+    status = 1
+    try:
+        result = function(item)
+        status = 0
+        return result
+    except SystemExit as ending:
+        status = ending.code if isinstance(ending.code, int) else int(ending.code is not None)
+        raise
+    finally:
+        if os.getpid() != worker:
+            with suppress(OSError, ValueError):
+                sys.stdout.flush()
+                sys.stderr.flush()
+            os._exit(status)
 
 
 def _traceback(error: BaseException) -> str:
