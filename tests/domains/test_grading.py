@@ -9,6 +9,7 @@ from ladder.cli.verify import verify
 from ladder.errors import LadderError
 from ladder.grading.grader import Claim, Grader
 from ladder.grading.needs import find_needs
+from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
 from ladder.problems import Problem
 from ladder.sampling.sampler import Completion
@@ -137,3 +138,42 @@ def test_a_checker_that_fails_on_official_answers_is_refused_at_once(mine):
     config = mine("def check(problem, answer, reference): return misspelt")
     with pytest.raises(LadderError, match="on every answer"):
         find_needs(config, [Problem(id="1", problem="abc", answer="3")])
+
+
+def test_an_attempt_is_ungraded_only_if_the_checker_never_decided(mine):
+    source = """
+        import os, signal, ladder
+
+        def check(problem, answer):
+            while answer == "spin":
+                pass
+            if answer == "wait":
+                signal.pause()
+            if answer == "kill":
+                os.abort()
+            return ladder.Verdict("unverifiable", "too hard") if answer == "?" else int(answer) == 3
+    """
+    answers = ["spin", "wait", "kill", "?", "raises", "3", "4"]
+    rows, _ = grade(mine(source, "verifier.seconds=0.2"), *(f"<answer>{text}</answer>" for text in answers))
+
+    assert [row.is_ungraded for row in rows] == [True] * 3 + [False] * 4
+
+
+def test_what_the_deadline_of_a_batch_leaves_is_ungraded(mine):
+    completions = [Completion(f"<answer>{number}</answer>", False, 1) for number in (3, 4)]
+    with Solver(mine(WHOLE_NUMBER)) as solver:
+        [rows] = solver.grade([Problem(id="1", problem="abc")], [completions], seconds=0)
+
+    assert [row.is_ungraded for row in rows] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "reason", ["no result within 2.5 s", "the batch ran out of time", "the process ended with status -9"]
+)
+def test_a_row_that_an_earlier_release_stored_is_known_to_be_ungraded(reason):
+    texts = {"id": "1", "problem": "p", "completion": "a", "answer": "a"}
+    stored = texts | {"verdict": "unverifiable", "reason": reason, "truncated": False, "tokens": 1}
+
+    assert Attempt.model_validate(stored).is_ungraded
+    assert Attempt.model_validate(stored).model_dump(exclude={"format"}) == stored
+    assert not Attempt.model_validate(stored | {"verdict": "wrong"}).is_ungraded

@@ -97,7 +97,9 @@ def stock_trainer(tiny_model, tmp_path):
     from transformers import AutoTokenizer
     from trl import GRPOConfig, GRPOTrainer
 
-    def train(reply, *, template=None, special=(), ends=True, columns=(), domain=None, **settings):
+    def train(
+        reply, *, template=None, special=(), ends=True, columns=(), domain=None, unverifiable=0, **settings
+    ):
         tokenizer = AutoTokenizer.from_pretrained(tiny_model)
         tokenizer.add_special_tokens({"extra_special_tokens": list(special)})
         tokenizer.chat_template = template
@@ -129,8 +131,8 @@ def stock_trainer(tiny_model, tmp_path):
             model, rewards, arguments, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
         )
         trainer.train()
-        logged = trainer.state.log_history[0]
-        assert logged["verifier/unverifiable"] == 0
+        logged = train.logged = trainer.state.log_history[0]
+        assert logged["verifier/unverifiable"] == unverifiable
         assert logged["completions/clipped_ratio"] == (not ends)
         return logged["rewards/accuracy_reward/mean"], logged["rewards/format_reward/mean"]
 
@@ -179,3 +181,24 @@ def test_a_stock_trainer_whose_template_opens_the_reasoning_pays_for_no_draft(
 @pytest.mark.slow
 def test_a_stock_trainer_pays_for_no_draft_between_marks_that_it_strips(stock_trainer):
     assert stock_trainer(f"[THINK]{RIGHT}[/THINK]No idea.", special=["[THINK]", "[/THINK]"]) == (0, 0)
+
+
+@pytest.mark.slow
+def test_neither_reward_scores_a_completion_that_was_never_graded(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import os\ndef check(problem, answer): return answer == 'a' or os.abort()"
+    )
+    rows = {"completions": ["<answer>a</answer>", "<answer>b</answer>", "a"], "problem": ["p"] * 3}
+
+    assert ladder.accuracy_reward(**rows, domain=f"{tmp_path}/mine.py:check") == [1, None, 0]
+    assert ladder.format_reward(**rows) == [1, None, 0]
+    assert ladder.format_reward(list(rows["completions"])) == [1, 1, 0]
+
+
+@pytest.mark.slow
+def test_a_stock_trainer_leaves_out_what_was_never_graded(stock_trainer, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import os\ndef check(problem, answer): return problem == '2*x' or os.abort()"
+    )
+    stock_trainer(RIGHT, domain=f"{tmp_path}/mine.py:check", unverifiable=0.5)
+    assert (stock_trainer.logged["reward"], stock_trainer.logged["reward_std"]) == (2, 0)

@@ -61,6 +61,18 @@ def test_a_call_that_never_leaves_c_is_killed_and_the_rest_go_on():
     assert (before, stuck.cause, after) == (6, "timeout", [24] * 40)
 
 
+def test_time_without_the_processor_does_not_count_towards_the_deadline():
+    with calling(seconds=1, workers=1) as pool:
+        assert list(pool.map([partial(time.sleep, 1.2)])) == [None]
+
+
+def test_a_call_that_waits_for_ever_is_killed_even_if_it_cancels_the_alarm():
+    with calling(seconds=0.2, workers=1) as pool:
+        stuck, after = pool.map([partial(exec, "import signal; signal.alarm(0); signal.pause()"), os.getpid])
+    assert (stuck.cause, stuck.reason) == ("timeout", "no result within 2 s of wall time")
+    assert isinstance(after, int)
+
+
 @pytest.mark.parametrize(
     ("item", "cause"),
     [
@@ -79,7 +91,7 @@ def test_a_failure_names_its_cause_and_spoils_no_other_item(item, cause):
 @pytest.mark.parametrize("new_session", [False, True])
 def test_a_deadline_kills_what_the_worker_started(new_session, tmp_path):
     script = ["sh", "-c", 'sleep 600 & echo $$ $! > "$0"; wait', tmp_path / "pids"]
-    with calling(seconds=2, workers=1) as pool:
+    with calling(seconds=0.3, workers=1) as pool:
         (stuck,) = pool.map([partial(subprocess.run, script, start_new_session=new_session)])
         assert stuck.cause == "timeout"
         assert [has_ended(pid) for pid in (tmp_path / "pids").read_text().split()] == [True, True]

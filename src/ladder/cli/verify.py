@@ -41,7 +41,7 @@ def verify(
     domain: DomainName = DEFAULT_DOMAIN,
     options: DomainOptions = None,
     seed: Annotated[int, typer.Option(help="Changes the points at which answers are tested.")] = 0,
-    seconds: Annotated[float, typer.Option(help="The time limit for each answer.")] = DEFAULT_SECONDS,
+    seconds: Annotated[float, typer.Option(help="The CPU time for each answer.")] = DEFAULT_SECONDS,
     workers: Annotated[int | None, typer.Option(help="Processes to grade in. Default: one a core.")] = None,
 ) -> None:
     """Grade answers, and print each one's id, verdict, reason and seconds as a line of JSON."""

@@ -84,9 +84,10 @@ def broken_checker(traceback: str) -> LadderError:
 
 
 class Grader:
-    """Grades claims in order. One that takes over `seconds`, or too much memory, is `unverifiable`.
+    """Grades claims in order. One that takes over `seconds` of CPU time is `unverifiable`.
 
-    So is one on which the checker raises, which is logged unless the grader is `quiet`.
+    So is one that takes too much memory, and one on which the checker raises, which is logged unless the
+    grader is `quiet`.
     """
 
     def __init__(

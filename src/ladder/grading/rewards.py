@@ -8,8 +8,8 @@ integral's bounds in `lower` and `upper`. Its other columns go to a checker that
 
 import logging
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from ladder.errors import LadderError
 from ladder.grading.answers import final_answer, is_well_formed
 from ladder.grading.checker_errors import ErrorLog
 from ladder.grading.grader import Claim
+from ladder.grading.records import is_ungraded
 from ladder.grading.shared import shared_grader
 from ladder.grading.trl_completions import Turns, restore
 from ladder.problems.bounds import between_bounds, holds_a_bound
@@ -27,6 +28,25 @@ from ladder.problems.bounds import between_bounds, holds_a_bound
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Ungraded:
+    """Tells `format_reward` which completions `accuracy_reward` has just left without a reward.
+
+    TRL leaves a completion out of the advantages only if all its rewards are None. It hands each reward
+    function the same list.
+    """
+
+    completions: Sequence[Turns] | None = None
+    positions: Collection[int] = ()
+
+    def mask(self, completions: Sequence[Turns], rewards: Sequence[bool]) -> list[float | None]:
+        positions = self.positions if completions is self.completions else ()
+        return [None if position in positions else float(reward) for position, reward in enumerate(rewards)]
+
+
+_latest = _Ungraded()
 
 
 def accuracy_reward(
@@ -44,12 +64,14 @@ def accuracy_reward(
     accept_boxed: bool = True,
     log_metric: Callable[[str, float], None] | None = None,
     **columns: object,
-) -> list[float]:
+) -> list[float | None]:
     """Return 1 for each completion whose final answer, in a tag or a box, is verified, and 0 for every other.
 
-    One that was cut off, or ends inside its reasoning, has no final answer. Bind the settings, from
-    `max_completion_length` to `accept_boxed`, with `functools.partial`.
+    One that was cut off, or ends inside its reasoning, has no final answer. One that was never graded, for a
+    deadline or a killed worker, gets None. Bind the settings, from `max_completion_length` to `accept_boxed`,
+    with `functools.partial`.
     """
+    global _latest
     if problem is None:
         raise LadderError("accuracy_reward needs the problems. Add a column named 'problem' to the dataset.")
     limit = _setting("max_completion_length", max_completion_length, None)
@@ -84,7 +106,9 @@ def accuracy_reward(
     if log_metric and completions:
         undecided = sum(verdict.verdict == "unverifiable" for verdict in graded)
         log_metric("verifier/unverifiable", undecided / len(completions))
-    return [float(bool(verdicts.get(position))) for position in range(len(completions))]
+    positions = {position for position, it in verdicts.items() if is_ungraded(it.verdict, it.reason)}
+    _latest = ungraded = _Ungraded(completions, positions)
+    return ungraded.mask(completions, [bool(verdicts.get(position)) for position in range(len(completions))])
 
 
 def format_reward(
@@ -97,16 +121,19 @@ def format_reward(
     domain_options: Mapping[str, Any] | None = None,
     log_metric: Callable[[str, float], None] | None = None,
     **_: object,
-) -> list[float]:
+) -> list[float | None]:
     """Return 1 for each completion with just one `<answer>` tag after its reasoning, and 0 for the rest.
 
-    With a `domain` that extracts its own answers, return 1 where it finds one.
+    With a `domain` that extracts its own answers, return 1 where it finds one. Called after
+    `accuracy_reward`, it returns None where that did.
     """
     limit = _setting("max_completion_length", max_completion_length, None)
     replies = restore(completions, prompts, completion_ids, limit, log_metric)
     if isinstance(domain, str) and overrides(kind := _domain(domain, domain_options), "extract_answer"):
-        return [float(_final_answer(kind, text, truncated=cut_off) is not None) for text, cut_off in replies]
-    return [float(is_well_formed(text, truncated=cut_off)) for text, cut_off in replies]
+        formed = [_final_answer(kind, text, truncated=cut_off) is not None for text, cut_off in replies]
+    else:
+        formed = [is_well_formed(text, truncated=cut_off) for text, cut_off in replies]
+    return _latest.mask(completions, formed)
 
 
 def _final_answer(

@@ -11,7 +11,7 @@ from ladder.domain import Verdict
 from ladder.domain.base import overrides
 from ladder.grading.answers import final_answer, is_well_formed
 from ladder.grading.grader import Claim, Grader
-from ladder.grading.records import Attempt
+from ladder.grading.records import BATCH_TIMED_OUT, Attempt
 from ladder.problems import Problem
 from ladder.prompts import fill
 from ladder.sampling.reasoning import after_reasoning
@@ -30,6 +30,7 @@ class Solver:
 
     def __init__(self, config: Config) -> None:
         self._prompt = config.prompt
+        self._weights = config.train.rewards
         self._domain = config.load_domain()
         self._template = solving_template(config)
         self._grader = Grader.of(config)
@@ -81,7 +82,7 @@ class Solver:
             for answer in group
             if isinstance(answer, str)
         ]
-        verdicts = dict.fromkeys(claims, Verdict("unverifiable", "the batch ran out of time"))
+        verdicts = dict.fromkeys(claims, Verdict("unverifiable", BATCH_TIMED_OUT))
         deadline = time.monotonic() + seconds
         for claim, verdict in zip(claims, self._grader.grade(claims), strict=True):
             verdicts[claim] = verdict
@@ -112,6 +113,14 @@ class Solver:
         """Grade one stored attempt at each problem again, with its official answer added or withheld."""
         groups = self.grade(problems, [[Completion(r.completion, r.truncated, r.tokens)] for r in rows])
         return [attempt for [attempt] in groups]
+
+    def reward(self, attempt: Attempt) -> float | None:
+        """Return what training pays for the attempt. An ungraded one has no reward, which is not 0."""
+        if attempt.is_ungraded:
+            return None
+        return self._weights.accuracy * attempt.is_correct + self._weights.format * self.is_well_formed(
+            attempt
+        )
 
     def is_well_formed(self, attempt: Attempt) -> bool:
         if overrides(self._domain, "extract_answer"):

@@ -4,6 +4,7 @@ A worker is a fresh interpreter, not a fork or a `multiprocessing` child. A fork
 trainer's threads and address space, and a spawned child would import the user's main script again.
 """
 
+import math
 import os
 import resource
 import signal
@@ -28,6 +29,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MEMORY_BYTES = 2 << 30
+TIMED_OUT = "no result within"
+CRASHED = "the process ended with status"
+"""These two begin a failure's reason. Stored attempts are recognized by them, so they must not change."""
+
+_WALL_TIME_FACTOR = 10
+# Well inside the 30 minutes for which the other ranks of a training wait for this one.
+_MOST_EXTRA_WALL_SECONDS = 300
 _MOST_DEFAULT_WORKERS = 16
 _READ_AHEAD_PER_WORKER = 256
 _LARGEST_CHUNK = 16
@@ -50,6 +58,9 @@ class Workers(Generic[Item, Result]):
 
         with Workers(math.factorial, seconds=1) as pool:
             small, huge = pool.map([5, 10**9])  # 120, Failure("timeout", ...)
+
+    The `seconds` are CPU time, so a busy machine does not use them up. An item that waits, as for a
+    subprocess or a server, ends after ten times as much wall time, and at most five minutes more.
 
     `function` and `warm_up` must be importable, so not defined in `__main__`. A worker imports them and
     calls `warm_up` once, before any deadline runs. Workers start when they are first needed.
@@ -105,13 +116,12 @@ class Workers(Generic[Item, Result]):
                     count = min(_LARGEST_CHUNK, 1 + len(waiting) // (4 * self._size))
                     worker.assigned.extend(waiting.popleft() for _ in range(count))
                     worker.begin()
-                for connection in wait(busy):
-                    worker = busy[connection]
-                    finished.update(worker.receive())
+                for worker, results in _next_results(list(busy.values())):
+                    finished.update(results)
                     if worker.has_stopped:
-                        waiting.extendleft(reversed(busy.pop(connection).assigned))
+                        waiting.extendleft(reversed(busy.pop(worker.connection).assigned))
                     elif not worker.assigned:
-                        self._idle.append(busy.pop(connection))
+                        self._idle.append(busy.pop(worker.connection))
                 while yielded in finished:
                     yield finished.pop(yielded)
                     yielded += 1
@@ -142,6 +152,7 @@ class _Worker:
     def __init__(self, setup: _Setup) -> None:
         self.assigned: deque[tuple[int, Any]] = deque()
         self._seconds = setup.seconds
+        self._wall_seconds = min(setup.seconds * _WALL_TIME_FACTOR, setup.seconds + _MOST_EXTRA_WALL_SECONDS)
         self._is_ready = False
         self._since = 0.0
         self.connection, far_end = Pipe()
@@ -160,6 +171,11 @@ class _Worker:
     @property
     def has_stopped(self) -> bool:
         return not self.stop.alive
+
+    @property
+    def deadline(self) -> float:
+        """When the current item's wall time is up, by `time.perf_counter`. Starting has no deadline."""
+        return self._since + self._wall_seconds if self._is_ready else math.inf
 
     def begin(self) -> None:
         """Send the assigned items, unless the process is still starting: `receive` does it then."""
@@ -183,13 +199,34 @@ class _Worker:
         self._since = time.perf_counter()
         return {self.assigned.popleft()[0]: message}
 
-    def _explain_exit(self) -> Failure:
-        status = self.process.wait()
+    def time_out(self) -> dict[int, Any]:
+        """End the process, and return the current item's failure under its number."""
         self.stop()
-        if status == KILLED + signal.SIGALRM:
-            return Failure("timeout", f"no result within {self._seconds:g} s", self._seconds)
+        failure = Failure("timeout", f"{TIMED_OUT} {self._wall_seconds:g} s of wall time", self._wall_seconds)
+        return {self.assigned.popleft()[0]: failure}
+
+    def _explain_exit(self) -> Failure:
+        with suppress(subprocess.TimeoutExpired):  # It may have closed its end, and live on.
+            self.process.wait(self._wall_seconds)
+        self.stop()
+        status = self.process.returncode
+        if status == KILLED + signal.SIGPROF:
+            return Failure("timeout", f"{TIMED_OUT} {self._seconds:g} s", self._seconds)
         status = KILLED - status if status > KILLED else status
-        return Failure("crash", f"the process ended with status {status}", time.perf_counter() - self._since)
+        return Failure("crash", f"{CRASHED} {status}", time.perf_counter() - self._since)
+
+
+def _next_results(workers: list[_Worker]) -> Iterator[tuple[_Worker, dict[int, Any]]]:
+    """Wait for a message or a deadline. Yield each worker that has reached either, with its results."""
+    seconds_left = min(worker.deadline for worker in workers) - time.perf_counter()
+    timeout = None if seconds_left == math.inf else max(seconds_left, 0)
+    ready = wait([worker.connection for worker in workers], timeout)
+    now = time.perf_counter()
+    for worker in workers:
+        if worker.connection in ready:
+            yield worker, worker.receive()
+        elif worker.deadline <= now:
+            yield worker, worker.time_out()
 
 
 def _usable_cores() -> int:
@@ -208,7 +245,7 @@ def _serve(descriptor: int) -> None:
     """A worker's life. The kernel ends it by signal, which works even inside a C call that never returns."""
     fork_under_guard(descriptor)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM, signal.SIGPIPE])
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM, signal.SIGPIPE, signal.SIGPROF])
 
     connection = Connection(descriptor)
     setup = _attempt(_prepare, connection)
@@ -219,10 +256,11 @@ def _serve(descriptor: int) -> None:
         except (EOFError, ConnectionError):
             return
         for item in chunk:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)  # The last item may have left a handler.
-            signal.setitimer(signal.ITIMER_REAL, setup.seconds)
+            signal.signal(signal.SIGPROF, signal.SIG_DFL)  # The last item may have left a handler.
+            signal.setitimer(signal.ITIMER_PROF, setup.seconds)
             result = _attempt(setup.function, item)
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.alarm(0)  # An alarm that the item has left would go off in a later one.
             connection.send(result)
 
 

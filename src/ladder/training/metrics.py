@@ -23,6 +23,7 @@ GROUPS_SAMPLED = 2
 def summarize(batch: StepBatch, logs: Mapping[str, float], *, now: float) -> Step:
     groups = batch.groups
     attempts = [attempt for group in groups for attempt in group.attempts]
+    rewards = [reward for group in groups for reward in group.graded_rewards]
     tokens = sum(attempt.tokens for attempt in attempts)
     seconds = now - batch.started
     before_updates = (
@@ -33,14 +34,15 @@ def summarize(batch: StepBatch, logs: Mapping[str, float], *, now: float) -> Ste
         by_depth[group.variant.depth].append(group.solved / len(group.attempts))
 
     metrics = {
-        "reward/total": fmean(reward for group in groups for reward in group.rewards),
+        "reward/total": fmean(rewards) if rewards else 0.0,
         "reward/accuracy": fmean(attempt.is_correct for attempt in attempts),
         "reward/format": sum(group.well_formed for group in groups) / len(attempts),
         "entropy": -sum(group.logprob for group in groups) / tokens,
         "completion_length": tokens / len(attempts),
         "share/truncated": fmean(attempt.truncated for attempt in attempts),
         "share/unverifiable": fmean(attempt.verdict == "unverifiable" for attempt in attempts),
-        "share/no_gradient_groups": fmean(len(set(group.rewards)) == 1 for group in groups),
+        "share/ungraded": fmean(attempt.is_ungraded for attempt in attempts),
+        "share/no_gradient_groups": fmean(not group.has_gradient for group in groups),
         **{f"{PASS_RATE_AT_DEPTH}{depth}": fmean(rates) for depth, rates in sorted(by_depth.items())},
         "tokens": tokens,
         "tokens_per_second": tokens / seconds,
@@ -57,6 +59,9 @@ def summarize(batch: StepBatch, logs: Mapping[str, float], *, now: float) -> Ste
 
 
 def _worst_and_best(group: Group) -> list[LoggedAttempt]:
+    rewards = group.graded_rewards
+    if not rewards:
+        return []
     return [
         LoggedAttempt(
             problem=group.variant.problem,
@@ -66,6 +71,6 @@ def _worst_and_best(group: Group) -> list[LoggedAttempt]:
             reason=attempt.reason,
             reward=reward,
         )
-        for reward in sorted({min(group.rewards), max(group.rewards)})
+        for reward in sorted({min(rewards), max(rewards)})
         for attempt in [group.attempts[group.rewards.index(reward)]]
     ]

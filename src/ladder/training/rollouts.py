@@ -32,7 +32,8 @@ class Group:
 
     variant: Variant
     attempts: Sequence[Attempt]
-    rewards: Sequence[float]
+    rewards: Sequence[float | None]
+    """None for an attempt that was never graded."""
     well_formed: int
     """How many of the attempts are."""
     logprob: float
@@ -43,6 +44,19 @@ class Group:
     @property
     def solved(self) -> int:
         return sum(attempt.is_correct for attempt in self.attempts)
+
+    @property
+    def graded_rewards(self) -> list[float]:
+        return [reward for reward in self.rewards if reward is not None]
+
+    @property
+    def has_gradient(self) -> bool:
+        return len(set(self.graded_rewards)) > 1
+
+    def shifted_rewards(self) -> list[float | None]:
+        """A shift changes no advantage, and this one makes those of an equal group exactly zero."""
+        lowest = min(self.graded_rewards, default=0.0)
+        return [None if reward is None else reward - lowest for reward in self.rewards]
 
     def outcome(self) -> Outcome:
         replies = (
@@ -66,8 +80,11 @@ class StepBatch:
     """The metrics of solved roots, of pairs and of growth."""
 
 
-def reward(rewards: list[float], **_: Any) -> list[float]:
-    """TRL's reward function. The attempts were graded with the rollout, for the curriculum's sake."""
+def reward(rewards: list[float | None], **_: Any) -> list[float | None]:
+    """TRL's reward function. The attempts were graded with the rollout, for the curriculum's sake.
+
+    TRL gives a None no advantage, and leaves it out of its group's mean and deviation.
+    """
     return rewards
 
 
@@ -124,14 +141,13 @@ class Rollouts:
             whiten(
                 trainer.accelerator.unwrap_model(trainer.model), pairs + attempts, trainer.accelerator.device
             )
-        is_idle = [len(set(group.rewards)) == 1 for group in groups for _ in group.rewards]
+        is_idle = [not group.has_gradient for group in groups for _ in group.rewards]
         trainer.idle_rows = {row for row, idle in enumerate(is_idle) if idle}
         return {
             "prompt_ids": [list(decoding.prompt) for decoding in decodings],
             "completion_ids": [result.tokens for result in decoded],
             "logprobs": None,
-            # A shift changes no advantage, and this one makes those of an equal group exactly zero.
-            "rewards": [reward - min(group.rewards) for group in groups for reward in group.rewards],
+            "rewards": [reward for group in groups for reward in group.shifted_rewards()],
         }
 
     def _survey(self, trainer: Any) -> list[Group]:
@@ -155,7 +171,9 @@ class Rollouts:
 
     def _observe(self, step: int, groups: Sequence[Group]) -> dict[str, float]:
         for group in groups:
-            self.curriculum.observe(step, group.variant, solved=group.solved, attempts=len(group.attempts))
+            # A group with no graded attempt counts as failed, or its variant would be drawn for ever.
+            attempts = len(group.graded_rewards) or len(group.attempts)
+            self.curriculum.observe(step, group.variant, solved=group.solved, attempts=attempts)
             if group.solved and not group.variant.depth:
                 self.solved_roots.setdefault(group.variant.id, step)
         metrics: dict[str, float] = {"roots/solved": len(self.solved_roots)}
@@ -177,7 +195,7 @@ class Rollouts:
     def _grade(
         self, variants: list[Variant], decodings: list[Decoding], decoded: list[Decoded]
     ) -> list[Group]:
-        size, weights = self._config.train.group_size, self._config.train.rewards
+        size = self._config.train.group_size
         results = [decoded[start : start + size] for start in range(0, len(decoded), size)]
         graded = self._solver.grade(
             [variant.as_problem() for variant in variants],
@@ -191,10 +209,7 @@ class Rollouts:
             Group(
                 variant,
                 attempts,
-                rewards=[
-                    weights.accuracy * a.is_correct + weights.format * self._solver.is_well_formed(a)
-                    for a in attempts
-                ],
+                rewards=[self._solver.reward(attempt) for attempt in attempts],
                 well_formed=sum(map(self._solver.is_well_formed, attempts)),
                 logprob=sum(sum(result.logprobs) for result in group),
                 tokens=[tuple(result.tokens) for result in group],
