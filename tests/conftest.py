@@ -135,15 +135,20 @@ def thinking_model(tiny_model, thinking_template, tmp_path_factory):
 
 
 @pytest.fixture
-def tiny_config(tiny_model, tmp_path):
+def tiny_config(tiny_model, tmp_path, monkeypatch):
     """A config file for a whole run of seconds. Rules write the variants, as the tiny model cannot.
 
-    Its only reward is for ending a line in time, which random weights sometimes do, so there is a gradient.
+    Its domain, `lines`, is integration with a format reward for ending a line in time. Random weights
+    sometimes do that, so there is a gradient.
     """
+    domains = Path(__file__).parent / "fixtures" / "digits"
+    monkeypatch.syspath_prepend(domains)
+    monkeypatch.setenv("PYTHONPATH", str(domains), prepend=":")
     (tmp_path / "roots.txt").write_text("3*x**2 + 4*cos(2*x) + exp(3*x)\nx*exp(2*x) + 5*sin(x)\n")
     (tmp_path / "test.txt").write_text("x*log(x)\nintegrate(x**5, (x, 0, 2))\n")
     settings = {
         "model": str(tiny_model),
+        "domain": "lines",
         "data": {"train": str(tmp_path / "roots.txt"), "test": str(tmp_path / "test.txt")},
         "prompt": {"style": "completion", "solve": "{problem} =", "max_new_tokens": 48},
         "verifier": {"workers": 1},
@@ -181,11 +186,8 @@ def events(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def digits_config(tiny_config, tmp_path, monkeypatch):
+def digits_config(tiny_config, tmp_path):
     """`tiny_config` in the domain `digits`. Of its test problems one is within reach, and one is not."""
-    domain = Path(__file__).parent / "fixtures" / "digits"
-    monkeypatch.syspath_prepend(domain)
-    monkeypatch.setenv("PYTHONPATH", str(domain), prepend=":")
     (tmp_path / "roots.txt").write_text("30\n31\n")
     (tmp_path / "test.csv").write_text("id,problem\nnear,3\n../far,40\n")
     settings = yaml.safe_load(tiny_config.read_text())

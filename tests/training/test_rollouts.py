@@ -79,3 +79,27 @@ def test_the_curriculum_does_not_count_an_ungraded_rollout_as_a_failure(step):
     _, rollouts = step(["right", "right", "kill"])
 
     assert rollouts.curriculum.tallies["1"].failed == 0
+
+
+def test_in_the_completion_style_a_line_earns_nothing_for_being_finished(step):
+    advantages, rollouts = step([":", "", "wrong"])
+
+    assert advantages == {}
+    assert rollouts.latest.groups[0].rewards == [0, 0, 0]
+
+
+def test_in_the_chat_style_a_tag_earns_the_format_reward(step):
+    _, rollouts = step(["<answer>right</answer>", "<answer>wrong</answer>", "right"], "prompt.style=chat")
+
+    assert rollouts.latest.groups[0].rewards == [1.05, 0.05, 0]
+
+
+def test_in_the_completion_style_a_domains_own_format_earns_the_format_reward(step, tmp_path):
+    (tmp_path / "digits.py").write_text(
+        "class Digits:\n"
+        "    def verify(self, problem, answer): return answer == '7'\n"
+        "    def extract_answer(self, reply): return reply if reply.isdigit() else None\n"
+    )
+    _, rollouts = step(["7", "8", ":"], f"domain={tmp_path}/digits.py:Digits")
+
+    assert rollouts.latest.groups[0].rewards == [1.05, 0.05, 0]

@@ -118,9 +118,10 @@ class Solver:
         """Return what training pays for the attempt. An ungraded one has no reward, which is not 0."""
         if attempt.is_ungraded:
             return None
-        return self._weights.accuracy * attempt.is_correct + self._weights.format * self.is_well_formed(
-            attempt
-        )
+        # In the completion style any line is well formed, and paying for that teaches the shortest one.
+        has_format = self._prompt.style == "chat" or overrides(self._domain, "extract_answer")
+        earns_format = has_format and self.is_well_formed(attempt)
+        return self._weights.accuracy * attempt.is_correct + self._weights.format * earns_format
 
     def is_well_formed(self, attempt: Attempt) -> bool:
         if overrides(self._domain, "extract_answer"):
