@@ -35,7 +35,7 @@ def test_each_row_gets_a_line_in_order(ladder_cli, tmp_path):
         {"id": "a", "problem": "integrate(2*x, x)", "answer": "x^2"},
         {"id": "b", "problem": "integrate(2*x, x)", "answer": None},
         {"problem": "integrate(2*x", "answer": "x^2"},
-        {"id": "d", "problem": "integrate(x, (x, 0, 1))", "answer": "7", "reference": "7"},
+        {"id": "d", "problem": "integrate(frac(10**6*x), (x, 0, 1))", "answer": "1/2", "reference": "1/2"},
     ]
     graded = lines(ladder_cli("verify", write(tmp_path / "rows.jsonl", rows)))
     assert [(line["id"], line["verdict"]) for line in graded] == [

@@ -10,15 +10,13 @@ def warnings_about(answers, caplog):
     return [record.getMessage() for record in caplog.records]
 
 
-def test_answers_that_are_set_aside_share_one_warning_and_those_that_still_decide_another(caplog):
+def test_answers_that_are_set_aside_share_one_warning(caplog):
     answers = {"fine": "1/3", "rounded": "0.333", "empty": "nan", "note": "N/A", "slip": "1/4"}
 
-    set_aside, wrong = warnings_about(answers, caplog)
+    [set_aside] = warnings_about(answers, caplog)
 
-    assert [name for name in answers if repr(name) in set_aside] == ["rounded", "empty", "note"]
+    assert [name for name in answers if repr(name) in set_aside] == ["rounded", "empty", "note", "slip"]
     assert "grades without them" in set_aside
-    assert [name for name in answers if repr(name) in wrong] == ["slip"]
-    assert "look wrong" in wrong
 
 
 def test_sound_and_absent_answers_draw_no_warning(caplog):

@@ -38,8 +38,8 @@ def check_references(grader: Grader, answered: Sequence[Problem], source: str) -
     graded = list(zip(answered, verdicts, strict=True))
     if unfit := {problem.id: verdict for problem, verdict in graded if not verdict}:
         log.warning(
-            "%d official answer(s) in %s do not pass the verifier, as when one is rounded, missing or "
-            "unreadable. It grades without them where it can: %s.",
+            "%d official answer(s) in %s look wrong, rounded or unreadable, as they do not pass the "
+            "verifier. It grades without them where it can: %s.",
             *(len(unfit), source, _few(unfit)),
         )
     return [problem for problem, verdict in graded if verdict]

@@ -14,6 +14,7 @@ from ladder.integration.expression import Expression, free_symbols
 from ladder.integration.notation import read_problem
 from ladder.integration.notation.reading import read_worked_answer
 from ladder.integration.numerics.evaluation import evaluate_constant
+from ladder.integration.protocols.definite import is_contradicted
 from ladder.integration.reference import read_reference
 from ladder.integration.undecided import UndecidedError
 
@@ -40,11 +41,21 @@ def verify(
         others = [form for form in others if not _is_rounding_of(form, first)]
     # With the answer in the seed, an answer built to pass at certain points is tested at others.
     digest = hashlib.sha256(ascii((seed, problem, answer)).encode()).digest()
-    try:
+
+    def check_all_forms(official: Expression | None) -> Verdict:
         for form in (first, *others, *filter(_has_value, steps)):
             verdict: Verdict = check(integral, form, official, int.from_bytes(digest))
             if not verdict:
                 break
+        return verdict
+
+    try:
+        if official is None or is_contradicted(official, integral, thoroughly=False):
+            return check_all_forms(None)
+        verdict = check_all_forms(official)
+        # A slow quadrature is worth its time only before the reference rejects an answer.
+        if not verdict and is_contradicted(official, integral, thoroughly=True):
+            return check_all_forms(None)
     except UndecidedError as error:
         return Verdict("unverifiable", str(error))
     return verdict

@@ -196,3 +196,21 @@ def test_an_integrand_that_vanishes_or_repeats_is_decided(integrand, bounds, val
     problem = f"integrate({integrand}, (x, {bounds}))"
     assert verify(problem, value).verdict == "correct"
     assert verify(problem, f"{value} + 10**-9").verdict == "wrong"
+
+
+@pytest.mark.parametrize("protocol", ["exact", "paper"])
+@pytest.mark.parametrize("reference", ["pi/2", "-pi/4", "7", "1/4"])
+def test_an_exact_reference_that_quadrature_contradicts_does_not_decide(reference, protocol):
+    assert verify(QUARTER_PI, "pi/4", reference=reference, protocol=protocol).verdict == "correct"
+    assert verify(QUARTER_PI, reference, reference=reference, protocol=protocol).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("problem", "answer"),
+    [
+        ("integrate(Sum((-1)**k*x**(2*k), (k, 1, oo)), (x, 0, 1))", "pi/4 - 1"),
+        ("integrate((x - floor(x))**2, (x, 0, 256))", "256/3"),
+    ],
+)
+def test_a_wrong_reference_rejects_no_right_answer_where_quadrature_is_slow(problem, answer):
+    assert verify(problem, answer, reference="pi/2").verdict == "correct"

@@ -27,4 +27,6 @@ def test_it_allows_one_percent_and_samples_only_from_minus_ten_to_ten(problem, a
 
 
 def test_a_reference_takes_the_place_of_quadrature():
-    assert verify("integrate(x, (x, 0, 1))", "7", reference="7", protocol="paper")
+    problem, value = "integrate(floor(x)*(-1)**floor(x), (x, 0, 10**6))", "-500000"
+    assert verify(problem, value, reference=value, protocol="paper")
+    assert not verify(problem, value, protocol="paper")

@@ -7,7 +7,7 @@ from flint import ctx
 
 from ladder.domain import Verdict
 from ladder.integration.decimals import FEWEST_DIGITS, Rounded, as_rounded
-from ladder.integration.expression import SERIES, ZERO, Census, Expression, Integral, holds, rational_value
+from ladder.integration.expression import SERIES, ZERO, Census, Expression, Integral, holds
 from ladder.integration.functions import Ball
 from ladder.integration.numerics.enclosure import MOST_BITS, enclose
 from ladder.integration.numerics.evaluation import Evaluation, evaluate_constant
@@ -40,7 +40,7 @@ _OPERATIONS_OF_A_PRECAUTION = 300_000
 
 def check_value(integral: Integral, answer: Expression, reference: Expression | None) -> Verdict:
     """An exact reference decides. A rounded one does so only where quadrature cannot."""
-    if reference is None or _is_rounded_to_a_whole(reference, integral):
+    if reference is None:
         return _against_quadrature(integral, answer)
     if not has_decimals(reference):
         return _against_reference(answer, reference)
@@ -52,13 +52,19 @@ def check_value(integral: Integral, answer: Expression, reference: Expression | 
     return _against_decimals(answer, reference)
 
 
-def _is_rounded_to_a_whole(reference: Expression, integral: Integral) -> bool:
-    """Whether a short quadrature shows a whole reference to be rounded. Series are too slow to try."""
-    if not isinstance(whole := rational_value(reference), int) or holds(integral.integrand, *SERIES):
+def is_contradicted(reference: Expression, integral: Integral, *, thoroughly: bool) -> bool:
+    """Whether quadrature converges to another value than an exact reference.
+
+    Unless `thoroughly`, the quadrature is a short one, and a series is too slow to try.
+    """
+    if has_decimals(reference) or (not thoroughly and holds(integral.integrand, *SERIES)):
         return False
-    value = _computed(integral, _OPERATIONS_OF_A_PRECAUTION)
-    with ctx.workprec(FIRST_PRECISION):
-        return value is not None and bool(0 < abs(value - whole) < 1)
+    value = _computed(integral, MOST_OPERATIONS if thoroughly else _OPERATIONS_OF_A_PRECAUTION)
+    if value is None:
+        return False
+    with ctx.workprec(_PRECISION_OF_THE_ANSWER):
+        gap = evaluate_constant(reference, "complex") - value
+        return bool(gap.is_finite() and not gap.contains(0))
 
 
 def _computed(integral: Integral, operations: int) -> Ball | None:
