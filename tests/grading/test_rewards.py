@@ -5,7 +5,7 @@ import torch
 
 import ladder
 from ladder.errors import LadderError
-from ladder.grading.rewards import _warn_of_column, _warn_of_references
+from ladder.grading.rewards import _warn_of_references
 from ladder.models import load_model
 
 RIGHT = "<answer>x^2 + C</answer>"
@@ -73,11 +73,10 @@ def test_a_box_earns_the_accuracy_reward_alone_unless_boxes_are_refused():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["domain", "seed", "protocol", "max_completion_length", "accept_boxed"])
-def test_a_column_with_the_name_of_a_setting_is_not_taken_for_it(name, caplog):
-    _warn_of_column.cache_clear()
+def test_a_column_that_may_hide_a_bound_setting_is_refused_outside_a_trainer(name):
     given = {"completions": [RIGHT], "problem": ["2*x"], "completion_ids": [[0]], name: ["calculus"]}
-    assert ladder.accuracy_reward(**given) == ladder.format_reward(**given) == [1]
-    assert caplog.text.count(f"column {name!r}") == 1
+    with pytest.raises(LadderError, match=f"column {name!r}.* Rename"):
+        ladder.accuracy_reward(**given)
 
 
 def test_reasoning_that_comes_as_a_part_of_a_message_is_no_answer():
@@ -202,3 +201,13 @@ def test_a_stock_trainer_leaves_out_what_was_never_graded(stock_trainer, tmp_pat
     )
     stock_trainer(RIGHT, domain=f"{tmp_path}/mine.py:check", unverifiable=0.5)
     assert (stock_trainer.logged["reward"], stock_trainer.logged["reward_std"]) == (2, 0)
+
+
+@pytest.mark.slow
+def test_a_column_named_domain_leaves_the_bound_domain_and_reaches_its_checker(stock_trainer, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def verify(self, problem, answer, domain): return answer == problem[0] and domain == 'algebra'\n"
+        "    def extract_answer(self, reply): return reply.removeprefix('#')\n"
+    )
+    assert stock_trainer("#3", domain=f"{tmp_path}/mine.py:Mine", columns={"domain": "algebra"}) == (0.5, 1)

@@ -11,7 +11,8 @@ import traceback
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from inspect import signature
+from typing import Any
 
 from ladder.domain import DEFAULT_DOMAIN, REFERENCE, LoadedDomain, load_domain
 from ladder.domain.base import overrides
@@ -22,10 +23,8 @@ from ladder.grading.checker_errors import ErrorLog
 from ladder.grading.grader import Claim
 from ladder.grading.records import is_ungraded
 from ladder.grading.shared import shared_grader
-from ladder.grading.trl_completions import Turns, restore
+from ladder.grading.trl_completions import Turns, restore, reward_functions
 from ladder.problems.bounds import between_bounds, holds_a_bound
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -74,16 +73,24 @@ def accuracy_reward(
     global _latest
     if problem is None:
         raise LadderError("accuracy_reward needs the problems. Add a column named 'problem' to the dataset.")
-    limit = _setting("max_completion_length", max_completion_length, None)
-    accept_boxed = _setting("accept_boxed", accept_boxed, True)
-    kind = _domain(domain, domain_options)
+    passed = {
+        "max_completion_length": max_completion_length,
+        "domain": domain,
+        "domain_options": domain_options,
+        "protocol": protocol,
+        "seed": seed,
+        "accept_boxed": accept_boxed,
+    }
+    settings = _settings(accuracy_reward, log_metric, **passed)
+    limit, accept_boxed = settings["max_completion_length"], settings["accept_boxed"]
+    kind = load_domain(trust(settings["domain"]), settings["domain_options"])
     finals = [
         _final_answer(kind, text, truncated=cut_off, accept_boxed=accept_boxed)
         for text, cut_off in restore(completions, prompts, completion_ids, limit, log_metric)
     ]
     references = [None] * len(problem) if answer is None else answer
     # The trainer passes its own arguments among the columns. Only the columns are lists.
-    lists = {name: cells for name, cells in columns.items() if isinstance(cells, list)}
+    lists = {name: cells for name, cells in (columns | passed).items() if isinstance(cells, list)}
     taken = {name: cells for name, cells in lists.items() if kind.checker.takes(name)}
     bounds = {name: cells for name, cells in lists.items() if holds_a_bound(name)}
     claims = {}
@@ -95,7 +102,7 @@ def accuracy_reward(
     if missing := kind.required - taken.keys() - ({REFERENCE} if answer is not None else set()):
         name = min(missing).replace(REFERENCE, "answer")
         raise LadderError(f"The checker needs a column named {name!r}. Add it to the dataset.")
-    with shared_grader(kind, _setting("protocol", protocol, None), _setting("seed", seed, 0)) as grader:
+    with shared_grader(kind, settings["protocol"], settings["seed"]) as grader:
         graded = list(grader.grade(claims.values()))
         grader.require_working()
         # The verifier ignores an official answer that fails even when it is given as the answer.
@@ -127,9 +134,16 @@ def format_reward(
     With a `domain` that extracts its own answers, return 1 where it finds one. Called after
     `accuracy_reward`, it returns None where that did.
     """
-    limit = _setting("max_completion_length", max_completion_length, None)
-    replies = restore(completions, prompts, completion_ids, limit, log_metric)
-    if isinstance(domain, str) and overrides(kind := _domain(domain, domain_options), "extract_answer"):
+    settings = _settings(
+        format_reward,
+        log_metric,
+        max_completion_length=max_completion_length,
+        domain=domain,
+        domain_options=domain_options,
+    )
+    replies = restore(completions, prompts, completion_ids, settings["max_completion_length"], log_metric)
+    kind = load_domain(trust(settings["domain"]), settings["domain_options"]) if settings["domain"] else None
+    if kind and overrides(kind, "extract_answer"):
         formed = [_final_answer(kind, text, truncated=cut_off) is not None for text, cut_off in replies]
     else:
         formed = [is_well_formed(text, truncated=cut_off) for text, cut_off in replies]
@@ -150,18 +164,25 @@ def _row(columns: Mapping[str, Sequence[object]], position: int) -> dict[str, ob
     return {name: cells[position] for name, cells in columns.items()}
 
 
-def _domain(name: str, options: Mapping[str, Any] | None) -> LoadedDomain:
-    """Only a bound setting names the domain. A dataset's column never does, so it imports no code."""
-    name = _setting("domain", name, DEFAULT_DOMAIN)
-    return load_domain(trust(name), _setting("domain_options", options, None))
+def _settings(reward: Callable[..., object], log_metric: object, **given: Any) -> dict[str, Any]:
+    """Return the settings, with the user's own value for any that a column of the same name has replaced.
 
-
-def _setting(name: str, value: T, default: T) -> T:
-    """A trainer passes each of the dataset's columns by its name, as a list. No setting is a list."""
-    if not isinstance(value, list):
-        return value
-    _warn_of_column(name)
-    return default
+    A trainer passes each of the dataset's columns by its name, as a list. No setting is a list, so a column
+    never names the domain, and imports no code.
+    """
+    settings = dict(given)
+    for name, value in given.items():
+        if not isinstance(value, list):
+            continue
+        functions = reward_functions(reward, log_metric)
+        values = [signature(function).parameters[name].default for function in functions]
+        if not values or any(other != values[0] for other in values):
+            raise LadderError(
+                f"The dataset's column {name!r} hides the setting of that name in {reward.__name__}. "
+                "Rename the column, or remove it."
+            )
+        settings[name] = values[0]
+    return settings
 
 
 @cache
@@ -169,13 +190,4 @@ def _warn_of_references() -> None:
     log.warning(
         "The dataset's column 'answer' holds official answers that are rounded, unreadable or wrong. ladder "
         "grades without them where it can. `ladder evaluate` names them."
-    )
-
-
-@cache
-def _warn_of_column(name: str) -> None:
-    log.warning(
-        "ladder's rewards ignore the dataset's column %r. It hides the setting of that name, which is left "
-        "at its default: to bind the setting, rename the column.",
-        name,
     )

@@ -5,7 +5,7 @@ and does not say what it cut off. The trainer knows all three. No argument names
 of its methods. tests/grading/test_rewards.py runs a stock trainer, and fails if that changes.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ladder.sampling.messages import message_text
@@ -40,6 +40,12 @@ def restore(
         opening = opened_by(_as_shown(prompts[at], trainer)) if prompts else ""
         is_full = limit is not None and len(tokens) >= max(limit, 1)
         yield opening + text, is_full and tokens[-1] not in ends
+
+
+def reward_functions(reward: Callable[..., object], log_metric: object) -> list[Callable[..., object]]:
+    """Return those of the trainer's reward functions that are `reward`, or a `functools.partial` of it."""
+    functions = getattr(_trainer_of(log_metric), "reward_funcs", [])
+    return [function for function in functions if getattr(function, "func", function) is reward]
 
 
 def _trainer_of(method: object) -> Any:
