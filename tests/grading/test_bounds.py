@@ -36,9 +36,30 @@ def test_a_row_with_one_bound_is_refused_with_its_line(table):
         verdicts(table("problem,answer,lower,upper", "2*x,9,0,"))
 
 
-def test_columns_that_may_be_bounds_give_one_warning(table, caplog):
-    assert verdicts(table("problem,answer,a,b", "2*x,x^2,0,3", "2*x,9,0,3")) == ["correct", "wrong"]
-    assert caplog.text.count("'a' and 'b' are not read as bounds") == 1
+@pytest.mark.parametrize(
+    "grade",
+    [
+        lambda table: verdicts(table("problem,answer,a,b", "2*x,9,0,3")),
+        lambda _: verdicts("--problem", "2*x", "--answer", "9", "--column", "a=0", "--column", "b=3"),
+        lambda _: ladder.verify("2*x", 9, columns={"A": 0, "B": 3}),
+        lambda _: ladder.accuracy_reward(["No answer yet."], ["2*x"], a=[0], b=[3]),
+    ],
+    ids=["a file", "one problem", "Python", "the reward"],
+)
+def test_columns_that_may_be_bounds_are_refused(grade, table):
+    with pytest.raises(ladder.LadderError, match=r"may be in 'a' and 'b'.* lower and upper"):
+        grade(table)
+
+
+def test_such_columns_pass_where_the_bounds_are_known():
+    assert ladder.verify("integrate(2*x, (x, 0, 3))", 9, columns={"a": 1, "b": 2})
+    assert ladder.verify("2*x", 9, columns={"a": 1, "b": 2, "lower": 0, "upper": 3})
+
+
+def test_such_columns_pass_where_the_checker_names_them(tmp_path):
+    (tmp_path / "mine.py").write_text("def check(problem, answer, a, b): return int(answer) == b - a")
+
+    assert ladder.verify("integrate(1, x)", 3, columns={"a": 0, "b": 3}, domain=f"{tmp_path}/mine.py:check")
 
 
 def test_one_problem_takes_its_bounds_from_the_given_columns():

@@ -1,7 +1,6 @@
 """`ladder verify`: grades answers."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import tee
@@ -17,13 +16,11 @@ from ladder.errors import LadderError, UnreadableError
 from ladder.grading.grader import DEFAULT_SECONDS, Claim, Grader
 from ladder.grading.official_answers import check_references
 from ladder.problems import Problem
-from ladder.problems.bounds import between_bounds, ignored_bounds
+from ladder.problems.bounds import between_bounds
 from ladder.problems.loading import other_columns
 from ladder.process.progress import console
 from ladder.storage.fetch import local_file
 from ladder.storage.tables import read_rows
-
-log = logging.getLogger(__name__)
 
 
 def verify(
@@ -77,16 +74,11 @@ def verify(
 
 
 def _read_claims(file: Path, domain: LoadedDomain) -> Iterator[tuple[str, Claim]]:
-    has_warned = False
     for position, row in enumerate(read_rows(file, ("problem", "answer")), start=1):
         cells = row.cells
         try:
             problem = between_bounds(cells["problem"], cells, domain)
         except UnreadableError as error:
             raise LadderError(f"{file}, {row.place}: {error}") from None
-        if not has_warned and (names := ignored_bounds(problem, cells, domain)):
-            shown = " and ".join(map(repr, names))
-            log.warning("%s: %s are not read as bounds. Only the columns lower and upper are.", file, shown)
-            has_warned = True
         claim = Claim.of(problem, cells["answer"], cells.get("reference"), other_columns(row, domain, {}))
         yield cells.get("id") or str(position), claim

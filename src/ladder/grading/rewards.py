@@ -24,7 +24,7 @@ from ladder.grading.grader import Claim
 from ladder.grading.records import is_ungraded
 from ladder.grading.shared import shared_grader
 from ladder.grading.trl_completions import Turns, restore, reward_functions
-from ladder.problems.bounds import between_bounds, holds_a_bound
+from ladder.problems.bounds import between_bounds, may_hold_a_bound
 
 log = logging.getLogger(__name__)
 
@@ -92,12 +92,12 @@ def accuracy_reward(
     # The trainer passes its own arguments among the columns. Only the columns are lists.
     lists = {name: cells for name, cells in (columns | passed).items() if isinstance(cells, list)}
     taken = {name: cells for name, cells in lists.items() if kind.checker.takes(name)}
-    bounds = {name: cells for name, cells in lists.items() if holds_a_bound(name)}
+    bounds = {name: cells for name, cells in lists.items() if may_hold_a_bound(name)}
     claims = {}
     for position, (asked, given, reference) in enumerate(zip(problem, finals, references, strict=True)):
+        claim = Claim.of(asked, given or "", reference, _row(taken, position))
+        bounded = between_bounds(claim.problem, _row(bounds, position), kind)
         if given is not None:
-            claim = Claim.of(asked, given, reference, _row(taken, position))
-            bounded = between_bounds(claim.problem, _row(bounds, position), kind)
             claims[position] = replace(claim, problem=bounded)
     if missing := kind.required - taken.keys() - ({REFERENCE} if answer is not None else set()):
         name = min(missing).replace(REFERENCE, "answer")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 
-from ladder.domain import Domain
+from ladder.domain import Domain, LoadedDomain
 from ladder.errors import UnreadableError
 from ladder.storage.tables.row import cell_text, plain_name
 
@@ -20,14 +20,18 @@ _INDEFINITE = re.compile(r"integrate\((.+), (\w+)\)")
 _DEFINITE = re.compile(r"integrate\((.+), \((\w+), .+\)\)")
 
 
-def with_bounds(problem: str, cells: Mapping[str, str], domain: Domain) -> str:
-    """Return an integral, as the domain shows it, between the row's bounds. Other problems have none."""
+def with_bounds(problem: str, cells: Mapping[str, str], domain: Domain, *, advice: str | None = None) -> str:
+    """Return an integral, as the domain shows it, between the row's bounds. Other problems have none.
+
+    `advice` says what to do about columns that may be bounds, where there is no `data.columns`.
+    """
     indefinite = _INDEFINITE.fullmatch(problem)
-    bounds = {end[1]: cell for name, cell in cells.items() if cell and (end := _BOUND.fullmatch(name))}
+    bounds = _bounds(cells)
     if indefinite and not bounds and (names := _perhaps_bounds(cells)):
+        advice = advice or f"Rename them with data.columns, or set data.columns.{names[0]}=null"
         raise UnreadableError(
             f"its bounds may be in {' and '.join(map(repr, names))}. Bounds are read from two columns, "
-            f"lower and upper. Rename them with data.columns, or set data.columns.{names[0]}=null"
+            f"lower and upper. {advice}"
         )
     if not bounds or not (integral := indefinite or _DEFINITE.fullmatch(problem)):
         return problem
@@ -43,28 +47,31 @@ def with_bounds(problem: str, cells: Mapping[str, str], domain: Domain) -> str:
     return bounded
 
 
-def holds_a_bound(column: str) -> bool:
-    return bool(_BOUND.fullmatch(plain_name(column)))
+def may_hold_a_bound(column: str) -> bool:
+    name = plain_name(column)
+    return bool(_BOUND.fullmatch(name)) or any(name in names for names in _PERHAPS_BOUNDS)
 
 
-def between_bounds(text: str, columns: Mapping[str, object], domain: Domain) -> str:
+def between_bounds(text: str, columns: Mapping[str, object], domain: LoadedDomain) -> str:
     """As `with_bounds`, for a problem that is graded as it was typed, outside a run.
 
     Only an indefinite integral is changed. Unreadable text is left for the verifier to report.
     """
-    cells = {plain_name(name): cell_text(value) for name, value in columns.items() if holds_a_bound(name)}
-    if not (any(cells.values()) and (problem := _indefinite(text, domain))):
+    cells = {plain_name(name): cell_text(value) for name, value in columns.items() if may_hold_a_bound(name)}
+    if not _bounds(cells) and set(_perhaps_bounds(cells)) <= domain.checker.named:
+        return text  # There are no such columns, or the checker itself asks for them.
+    problem = _indefinite(text, domain)
+    if problem is None:
         return text
     try:
-        return with_bounds(problem, cells, domain)
+        return with_bounds(problem, cells, domain, advice="Rename them, or leave them out")
     except UnreadableError as error:
         raise UnreadableError(f"Cannot read the problem {text[:80]!r}: {error}.") from None
 
 
-def ignored_bounds(text: str, cells: Mapping[str, str], domain: Domain) -> tuple[str, ...]:
-    """Return the columns that may hold an indefinite integral's bounds, under names that are not read."""
-    names = _perhaps_bounds(cells)
-    return names if names and _indefinite(text, domain) else ()
+def _bounds(cells: Mapping[str, str]) -> dict[str, str]:
+    """Return the filled cells that hold a bound, under `lower` and `upper`."""
+    return {end[1]: cell for name, cell in cells.items() if cell and (end := _BOUND.fullmatch(name))}
 
 
 def _indefinite(text: str, domain: Domain) -> str | None:
