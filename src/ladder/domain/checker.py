@@ -9,6 +9,7 @@ from ladder.domain.records import REFERENCE, Columns, Outcome, Verdict
 from ladder.errors import LadderError
 
 SETTINGS = frozenset({"protocol", "seed"})
+_LONGEST_SHOWN = 80
 
 
 class Checker:
@@ -63,4 +64,6 @@ def _verdict(result: Any) -> Verdict:
         return Verdict(result.verdict, str(result.reason))
     if result in (True, False):
         return Verdict("correct" if result else "wrong")
-    raise TypeError(f"the checker returned {result!r:.80}, where True, False or a ladder.Verdict is needed")
+    # Part of a long value could be part of a key, which would no longer be recognized and hidden.
+    shown = repr(result) if len(repr(result)) <= _LONGEST_SHOWN else f"a {type(result).__name__}"
+    raise TypeError(f"the checker returned {shown}, where True, False or a ladder.Verdict is needed")

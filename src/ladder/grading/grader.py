@@ -15,6 +15,7 @@ from ladder.domain import REFERENCE, Columns, LoadedDomain, Verdict, lacking, lo
 from ladder.domain.code import is_code
 from ladder.errors import LadderError
 from ladder.grading.checker_errors import ErrorLog, shown
+from ladder.process.secrets import redact
 from ladder.process.workers import Failure, Workers
 
 if TYPE_CHECKING:
@@ -203,4 +204,4 @@ def _judge(domain: LoadedDomain, protocol: str, seed: int, claim: Claim) -> Verd
     if missing := lacking(sorted(domain.required), columns):
         return Verdict("unverifiable", f"the checker needs the column {missing[0]!r}")
     verdict = domain.checker(claim.problem, claim.answer, columns, protocol=protocol, seed=seed)
-    return Verdict(verdict.verdict, verdict.reason, time.perf_counter() - start)
+    return Verdict(verdict.verdict, redact(verdict.reason), time.perf_counter() - start)

@@ -25,6 +25,7 @@ from ladder.grading.records import is_ungraded
 from ladder.grading.shared import shared_grader
 from ladder.grading.trl_completions import Turns, restore, reward_functions
 from ladder.problems.bounds import between_bounds, may_hold_a_bound
+from ladder.process.secrets import redact
 
 log = logging.getLogger(__name__)
 
@@ -156,7 +157,7 @@ def _final_answer(
     try:
         return final_answer(domain, text, truncated=truncated, accept_boxed=accept_boxed)
     except Exception:  # in a domain's own `extract_answer`
-        ErrorLog(domain.name).add(traceback.format_exc())
+        ErrorLog(domain.name).add(redact(traceback.format_exc()))
         return None
 
 

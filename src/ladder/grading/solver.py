@@ -13,6 +13,7 @@ from ladder.grading.answers import final_answer, is_well_formed
 from ladder.grading.grader import Claim, Grader
 from ladder.grading.records import BATCH_TIMED_OUT, Attempt
 from ladder.problems import Problem
+from ladder.process.secrets import redact
 from ladder.prompts import fill
 from ladder.sampling.reasoning import after_reasoning
 from ladder.sampling.sampler import Completion, Request, Sampler
@@ -139,8 +140,9 @@ class Solver:
                 accept_boxed=self._prompt.accept_boxed,
             )
         except Exception as error:  # in a domain's own `extract_answer`
-            self._grader.errors.add(trace := traceback.format_exc())
-            return Verdict("unverifiable", f"{type(error).__name__}: {error}"[:200], traceback=trace)
+            trace, reason = redact(traceback.format_exc()), redact(f"{type(error).__name__}: {error}")
+            self._grader.errors.add(trace)
+            return Verdict("unverifiable", reason[:200], traceback=trace)
         return answer or Verdict("wrong", self._why_no_answer(completion))
 
     def _why_no_answer(self, completion: Completion) -> str:

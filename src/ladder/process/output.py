@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from ladder.errors import LadderError
 from ladder.process.progress import console
+from ladder.process.secrets import redact
 
 # Libraries read these when they are imported. A user's own value wins.
 LIBRARY_SETTINGS = {
@@ -39,7 +40,7 @@ class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         warning = record.levelno >= logging.WARNING
         line = f"Warning: {self.format(record)}" if warning else self.format(record)
-        console.print(line, style="yellow" if warning else None, soft_wrap=True)
+        console.print(redact(line), style="yellow" if warning else None, soft_wrap=True)
 
 
 def printable(text: str) -> str:
@@ -62,7 +63,7 @@ def as_a_program() -> Iterator[None]:
 
 
 def _fail(message: str) -> NoReturn:
-    console.print(f"Error: {message}", style="red", soft_wrap=True)
+    console.print(f"Error: {redact(message)}", style="red", soft_wrap=True)
     sys.exit(1)
 
 

@@ -24,6 +24,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from ladder.errors import LadderError
 from ladder.process.guard import KILLED, fork_under_guard
+from ladder.process.secrets import redact, without_ladders_keys
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,7 +65,8 @@ class Workers(Generic[Item, Result]):
 
     `function` and `warm_up` must be importable, so not defined in `__main__`. A worker imports them and
     calls `warm_up` once, before any deadline runs. Workers start when they are first needed.
-    A worker takes with it all the processes that it has started. It is no sandbox.
+    A worker takes with it all the processes that it has started. It does not inherit the keys to S3,
+    MLflow and the hub, but it is no sandbox.
     """
 
     def __init__(
@@ -156,13 +158,14 @@ class _Worker:
         self._is_ready = False
         self._since = 0.0
         self.connection, far_end = Pipe()
+        settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"}
         with far_end:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve({far_end.fileno()})"],
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"},
+                env=without_ladders_keys(os.environ) | settings,
                 start_new_session=True,  # Ctrl-C is the parent's to handle.
             )
         self.stop = weakref.finalize(self, _stop, self.process, self.connection)
@@ -284,7 +287,7 @@ def _attempt(function: Callable[[Any], Any], item: object) -> Any:
     except MemoryError:
         return Failure("memory", "out of memory", time.perf_counter() - start)
     except (Exception, SystemExit) as error:
-        reason = f"{type(error).__name__}: {error}"[:200]
+        reason = redact(f"{type(error).__name__}: {error}")[:200]
         return Failure("error", reason, time.perf_counter() - start, _traceback(error))
 
 
@@ -313,4 +316,4 @@ def _traceback(error: BaseException) -> str:
     while frames and frames.tb_frame.f_code.co_filename.startswith(own):
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
-    return "".join(lines)[-_LONGEST_TRACEBACK:]
+    return redact("".join(lines))[-_LONGEST_TRACEBACK:]
