@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from ladder.domain.imports import imported_by_file, imported_by_module
 from ladder.errors import LadderError
 
 _trusted: set[str] = set()
@@ -74,6 +75,22 @@ def digest(domain: str) -> str | None:
         return file_digest(domain)
     path = _module(domain).__file__ if is_code(domain) else None
     return _digest(Path(path)) if path else None
+
+
+def imports_digest(domain: str) -> str | None:
+    """Return a digest of the user's own modules that the domain's file imports, directly or through others.
+
+    It covers their names and contents, and not where they are. An installed domain has none.
+    """
+    require_trust(domain)
+    if not is_code(domain):
+        return None
+    if is_file(domain):
+        files = imported_by_file(_file(domain))
+    else:
+        files = imported_by_module(domain.rpartition(":")[0])
+    lines = [f"{name} {_digest(path)}" for name, path in sorted(files.items())]
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
 def file_digest(domain: str) -> str | None:
