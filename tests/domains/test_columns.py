@@ -162,3 +162,16 @@ def test_a_checker_that_runs_out_of_memory_on_everything_stops_the_run(mine):
         list(grader.grade(Claim("problem", str(answer)) for answer in range(20)))
         with pytest.raises(LadderError, match="failed on every answer: out of memory"):
             grader.require_working()
+
+
+@pytest.mark.parametrize("role", ["test", "validation"])
+def test_a_scored_problem_that_lacks_a_needed_column_is_refused_and_a_root_is_not(mine, tmp_path, role):
+    (tmp_path / "whole.csv").write_text("id,problem,answer\nfirst,p,a\n")
+    (tmp_path / "gaps.csv").write_text("id,problem,answer\nfirst,q,a\nsecond,r,\n")
+    config = mine("def check(problem, answer, reference): return answer == reference").replace(
+        {"data.train": str(tmp_path / "gaps.csv"), "data.test": str(tmp_path / "whole.csv")}
+    )
+    check_checkable(plan(config), ["generate"])
+
+    with pytest.raises(LadderError, match=f"1 problem.* data.{role} .*'second' lacks the official answer"):
+        check_checkable(plan(config.replace({f"data.{role}": str(tmp_path / "gaps.csv")})), ["generate"])

@@ -11,6 +11,7 @@ from ladder.grading.grader import Claim, Grader, broken_checker, trial_claims
 from ladder.problems import Problem
 
 ROOTS_TRIED = 3
+SCORED_SETS = ("data.test", "data.validation")
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ def with_needs(config: Config, roots: Sequence[Problem]) -> Config:
 
 
 def check_columns(config: Config, problems: Sequence[Problem], key: str) -> None:
-    """Refuse a set in which no problem can be checked, and warn of one in which some cannot."""
+    """Refuse a set in which no problem can be checked, and a scored set in which any cannot."""
     needs = config.verifier.needs or ()
     lost = {p.id: missing for p in problems if (missing := lacking(needs, p.for_checker()))}
     if not lost:
@@ -30,6 +31,11 @@ def check_columns(config: Config, problems: Sequence[Problem], key: str) -> None
     first, missing = next(iter(lost.items()))
     if len(lost) == len(problems):
         raise LadderError(f"The checker needs {named(missing)}, which {key} lacks. Add it to the file.")
+    if key in SCORED_SETS:
+        raise LadderError(
+            f"{len(lost)} problem(s) in {key} cannot be checked, and would count as failed. {first!r} lacks "
+            f"{named(missing)}. Fill it in, or remove the row."
+        )
     log.warning("%d problem(s) in %s cannot be checked. %r lacks %s.", len(lost), key, first, named(missing))
 
 
