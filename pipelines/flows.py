@@ -9,7 +9,6 @@ from components.evaluate import evaluate
 from components.register import register
 from components.report import report
 from ladder.config.loading import PRESETS
-from ladder.kubeflow.form import REGISTER_AS
 from pipelines import pods
 from pipelines.phases import attack_unsolved, learn, nested, start
 
@@ -21,7 +20,7 @@ FIELDS = {
     "overrides": "Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true",
     "out": "The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.",
     "from_run": "An earlier run's s3:// folder, whose variants and model are copied where they stay valid.",
-    "redo": "With an earlier run as `out`, make again what the changed settings outdate.",
+    "redo": "With an earlier run as `out`, make again what the settings invalidate. The old is kept.",
     "shards": "The pods that write variants, and then those that screen them.",
     "register_as": "The model's name in MLflow's registry. Empty keeps the config's, or registers nothing.",
 }
@@ -53,7 +52,7 @@ def ladder(
     test_data: str = "",
     overrides: str = "",
     shards: int = 2,
-    register_as: str = REGISTER_AS,
+    register_as: str = "",
     out: str = "",
     from_run: str = "",
     redo: bool = False,

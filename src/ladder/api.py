@@ -8,6 +8,7 @@ from pathlib import Path
 from ladder.config.loading import Overrides
 from ladder.domain import Columns
 from ladder.errors import LadderError
+from ladder.forecast.check import admit
 from ladder.grading.records import Attempt
 from ladder.problems.memory import IN_MEMORY, Rows, read_in_memory
 from ladder.runs import solve as solving
@@ -23,7 +24,7 @@ class Run:
 
     summary: Summary
     model: str | None
-    """Where the trained weights or adapter are."""
+    """Where the trained weights or adapter are. Later training leaves that folder as it is."""
     attempts: Mapping[str, Sequence[Attempt]]
     """By arm, the final attempt at each test problem."""
 
@@ -96,7 +97,7 @@ def load(folder: str | Path) -> Run:
     """Read a run's folder, here or in S3. Nothing is written, and no model is loaded."""
     with open_folder(os.fspath(folder), writing=False) as stored:
         summary = summarize(stored.stored_plan().config, stored)
-        attempts = {arm: read_records(stored.arm(arm), Attempt) for arm in summary.scores}
+        attempts = {arm: read_records(stored.arm(arm), Attempt) for arm in stored.arms()}
     return Run(summary, trained_model(os.fspath(folder)), attempts)
 
 
@@ -120,4 +121,4 @@ def _run_stages(
     config = config.replace({f"data.{role}": IN_MEMORY for role in problems})
     options = Options(None if from_run is None else os.fspath(from_run), redo, problems)
     with open_folder(location) as folder:
-        return run_stages(config, folder, stages or every_stage(config), options)
+        return run_stages(config, folder, stages or every_stage(config), options, admit)

@@ -3,6 +3,7 @@
 import typer
 
 from ladder.cli.check import check
+from ladder.cli.clean import clean
 from ladder.cli.export import export
 from ladder.cli.kubeflow import submit, upload
 from ladder.cli.run import command, finish, report, run, ttrl
@@ -30,6 +31,7 @@ app.command("evaluate", help="Score any model or endpoint, and what the run has 
 app.command()(ttrl)
 app.command()(finish)
 app.command()(report)
+app.command()(clean)
 app.command()(solve)
 app.command()(tree)
 app.command()(screen)

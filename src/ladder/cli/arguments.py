@@ -38,7 +38,10 @@ From = Annotated[
         help="Copy that run's variants and model, where the settings leave them valid.",
     ),
 ]
-Redo = Annotated[bool, typer.Option("--redo", help="Make again what the changed settings outdate.")]
+Redo = Annotated[
+    bool,
+    typer.Option("--redo", help="Make again what the settings invalidate. The old is kept."),
+]
 
 
 def parse_seeds(text: str) -> list[int]:

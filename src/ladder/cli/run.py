@@ -13,6 +13,7 @@ from ladder.cli.results import print_repeats, print_results
 from ladder.config import Config
 from ladder.config.loading import to_yaml
 from ladder.errors import LadderError
+from ladder.forecast.check import admit
 from ladder.problems import Problem
 from ladder.process.output import printable
 from ladder.process.progress import console
@@ -116,7 +117,7 @@ def finish(
         ),
     ] = None,
     overrides: Overrides = None,
-    redo: Annotated[bool, typer.Option("--redo", help="Replace the model that the run has.")] = False,
+    redo: Annotated[bool, typer.Option("--redo", help="Make another model, though the run has one.")] = False,
 ) -> None:
     """End training at a checkpoint, then score, report and register that model."""
     with open_folder(location) as folder, _resumable():
@@ -162,7 +163,7 @@ def _show_first(kind: str, problems: Sequence[Problem]) -> None:
 
 def _run(config: Config, folder: RunFolder, options: Options, stages: Collection[Stage]) -> Summary:
     with _resumable():
-        summary = run_stages(config, folder, stages, options)
+        summary = run_stages(config, folder, stages, options, admit)
     print_results(summary, folder)
     return summary
 

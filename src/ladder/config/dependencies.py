@@ -1,6 +1,6 @@
 """The one table of what each result depends on. Every config key is in it, and a test holds that.
 
-Refusals, `--redo`, `--from`, the stored trees' names, and new MLflow runs and model versions follow from it.
+Refusals, `--redo`, `--from`, and new MLflow runs and model versions follow from it.
 """
 
 from collections.abc import Callable, Collection
@@ -60,8 +60,9 @@ _SAMPLING = _keys(sampler="backend extra_body")
 _SOLVING = _MODEL + _keys(
     top="seed domain domain_options",
     prompt="style solve max_new_tokens system chat_template_kwargs accept_boxed",
-    verifier="protocol seconds",
+    verifier="protocol",
 )
+_SCORING = _keys(verifier="seconds", sampler="context")
 _WRITING = _keys(
     top="seed domain domain_options",
     data="train variants",
@@ -73,7 +74,7 @@ _WRITING = _keys(
     variants__library="source size prompt",
     variants__probe="attempts share first_attempts temperature solved_at",
     # Trees are screened as they grow.
-    screen="unrelated unsolvable seconds",
+    screen="unrelated",
     verifier="needs",
 )
 _LEARNING = _keys(
@@ -92,32 +93,34 @@ TABLE = (
     Row(Result.VARIANTS, (*_MODEL, "prompt.chat_template_kwargs"), when=_policy_writes),
     Row(Result.VARIANTS, _SAMPLING, when=_sampler_writes),
     Row(Result.VARIANTS, _SOLVING + _SAMPLING, when=_probes),
-    Row(Result.SCREENING, _keys(data="validation"), after=[Result.VARIANTS]),
+    Row(Result.SCREENING, _keys(data="validation", screen="unsolvable seconds"), after=[Result.VARIANTS]),
     Row(Result.TRAINING, _SOLVING + _LEARNING, after=[Result.SCREENING]),
     Row(Result.TRAINING, _keys(validation="every keep_best"), when=lambda config: config.data.validation),
     Row(Result.GRPO_ONLY, _keys(controls="grpo_learning_rate"), after=[Result.TRAINING]),
-    Row(Result.BASE_SCORE, _SOLVING + _SAMPLING),
-    Row(Result.SCORES, _SAMPLING, after=[Result.TRAINING]),
+    Row(Result.BASE_SCORE, (*_SOLVING, *_SAMPLING, *_SCORING, "sampler.url")),
+    Row(Result.SCORES, _SAMPLING + _SCORING, after=[Result.TRAINING]),
     # Each arm's samples go with its score.
     Row(Result.SAMPLES, _keys(evaluation="samples temperature")),
-    Row(Result.TTRL, _TTRL, after=[Result.SCORES]),
+    Row(Result.TTRL, _TTRL, after=[Result.BASE_SCORE, Result.SCORES]),
 )
 
 STOPPING = _keys(train="steps patience", validation="patience")
-"""These say when training ends. It goes on if it has not got there, and is outdated if it is past it."""
+"""These say when training ends. It goes on if it has not got there, and is invalid if it is past it."""
 
 TESTING = _keys(data="test")
 """The test set steers nothing. Another one is scored beside the last, with the same models."""
 
-_SERVING = """batch_size gpus engines gpu_memory context url key_variable concurrency seconds retries
-token_limit_field"""
+LIMITS = _keys(verifier="seconds", prompt="max_new_tokens")
+"""A command that does not train takes these as the limits of scoring, and scores the same models again."""
+
+_SERVING = "batch_size gpus engines gpu_memory key_variable concurrency seconds retries token_limit_field"
 OPERATIONAL = _keys(
     # What these do shows in the problems, which are compared by content.
     data="columns description",
     sampler=_SERVING,
     verifier="workers",
     variants="roots_at_once",
-    variants__writer__sampler=f"backend {_SERVING}",
+    variants__writer__sampler=f"backend context url {_SERVING}",
     train="""gpus nodes cpu_processes activation_checkpointing tokens_per_pass checkpoint_every
     checkpoint_minutes keep_checkpoints keep_after_training""",
     train__rollouts="url gpu_memory sleep",

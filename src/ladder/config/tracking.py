@@ -38,5 +38,5 @@ class TrackingConfig(Section):
     """Tags for the MLflow run and those of its arms, such as `{team: maths}`."""
     register_as: Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")] | None = None
     """Register the trained model in MLflow under this name."""
-    champion_must_beat_base: bool = False
+    champion_must_beat_base: bool = True
     """Withhold the alias `champion` from a model that does not score higher than its base."""

@@ -132,7 +132,7 @@ class TrainConfig(Section):
     keep_checkpoints: Annotated[int, Field(ge=2)] = 2
     """How many stay on disk. A damaged one falls back to the one before, so at least two."""
     keep_after_training: bool = False
-    """Keep them once the model is saved, so that more steps go on with the same optimizer state."""
+    """Keep them all once the model is saved. The last and the best stay in any case."""
 
     @property
     def processes_per_node(self) -> int:

@@ -10,7 +10,7 @@ from ladder.variants.screening import leak_keys, open_inspectors
 
 
 class Seen(Record):
-    """The test problems that leaked into a training which began before this test set was chosen."""
+    """The test problems that a model has been trained on."""
 
     ids: tuple[str, ...]
 

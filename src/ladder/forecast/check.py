@@ -1,11 +1,13 @@
 """Says what a run will need and whether it can learn. Nothing is written to its folder."""
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ladder.config import Config
 from ladder.config.dependencies import Result
+from ladder.errors import first_line
 from ladder.evaluation.arms import BASE, TTRL
 from ladder.forecast.advice import advise
 from ladder.forecast.concerns import Concern, noting
@@ -17,21 +19,24 @@ from ladder.forecast.trial import GROUPS, TREES, Trial, run_trial, small_config
 from ladder.forecast.work import count_work
 from ladder.models import adapter_base
 from ladder.problems import Variant
-from ladder.runs import revision
+from ladder.process.output import printable
+from ladder.runs.changes import Change
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
 from ladder.runs.plan import Plan, missing_problems
 from ladder.runs.preflight import check_adapter, check_checkable, check_models, check_validation
 from ladder.runs.rollout_server import check_samplers
 from ladder.runs.seeds import for_seed
-from ladder.runs.stages import PLAIN, Options, every_stage, plan_run
-from ladder.runs.staleness import Change, assess, present
+from ladder.runs.stages import PLAIN, Options, every_stage, open_origin, plan_run
 from ladder.runs.train import has_training_left
 from ladder.storage.files import read_records
+from ladder.storage.mlflow_store import without_secrets
 from ladder.storage.s3 import is_s3
 
 # The largest live trial that runs unasked on a CPU, in parameters times tokens: about ten minutes of a core.
 MOST_CPU_WORK = 2e13
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Static:
 
 @dataclass(frozen=True)
 class _Held:
-    """The stages that a folder has finished, and that the plan does not outdate."""
+    """The stages that a folder has finished, and that the plan leaves valid."""
 
     location: str
     stages: Sequence[str]
@@ -93,6 +98,16 @@ def estimate_what_is_left(
     return estimate(_scope(planned, folder, stages, _finished(planned, folder, change)), machine)
 
 
+def admit(planned: Plan, folder: RunFolder, stages: Collection[str], change: Change) -> None:
+    """Before a run on this machine, warn of what `ladder check` would."""
+    try:
+        concerns = estimate_what_is_left(planned, folder, stages, Machine.here(folder.path), change).concerns
+    except Exception as error:  # any library may fail on a model that it does not know
+        concerns = [Concern(f"No estimate could be made: {without_secrets(first_line(error))}")]
+    for concern in concerns:
+        log.warning("%s", printable(concern.text))
+
+
 def check_live(static: Static, *, however_long: bool = False) -> Live:
     """Make a trial on this machine, if the models can run here."""
     if obstacle := _obstacle(static, however_long=however_long):
@@ -116,14 +131,9 @@ def _scope(planned: Plan, folder: RunFolder, stages: Collection[str], finished: 
 
 def _held(planned: Plan, folder: RunFolder, options: Options, concerns: list[Concern]) -> _Held:
     """Find the work that the run would keep. A folder that `ladder run` would refuse counts as empty."""
-    with noting(concerns):
-        change = revision.check(folder, planned, redo=options.redo)
-        if present(Result, folder) or not options.source:
-            return _Held(folder.location, _finished(planned, folder, change))
-        with open_folder(options.source, writing=False) as source:
-            revision.results_to_take(source, planned)
-            change = assess(source, source.stored_plan(), planned)
-            return _Held(source.location, _finished(planned, source, change))
+    stages = every_stage(planned.config)
+    with noting(concerns), open_origin(planned, folder, stages, options) as (origin, change):
+        return _Held(origin.location, _finished(planned, origin, change))
     return _Held(folder.location, [])
 
 
@@ -138,9 +148,7 @@ def _finished(planned: Plan, folder: RunFolder, change: Change) -> list[str]:
         "evaluate": (keeps_scores and is_scored, {Result.BASE_SCORE, Result.SCORES, Result.SAMPLES}),
         "ttrl": (keeps_scores and folder.arm(TTRL).exists(), {Result.TTRL}),
     }
-    return [
-        stage for stage, (is_there, made) in stages.items() if is_there and made.isdisjoint(change.outdated)
-    ]
+    return [stage for stage, (is_there, made) in stages.items() if is_there and made.isdisjoint(change.stale)]
 
 
 def _refusals(scope: Scope) -> list[Concern]:

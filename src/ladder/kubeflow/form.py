@@ -11,9 +11,6 @@ from ladder.config.loading import PRESETS, flatten, read_settings
 from ladder.errors import LadderError
 from ladder.runs.location import stored_config
 
-# What the pipeline `ladder` has in the field `register_as`, unless the user changes it.
-REGISTER_AS = "ladder"
-
 
 @dataclass(frozen=True)
 class Form:
@@ -51,11 +48,11 @@ class Form:
             "tracking.register_as": self.register_as,
         }
         filled = [f"{key}={value}" for key, value in fields.items() if value.strip()]
-        pairs = [*(defaults := _split(self.defaults)), *filled]
-        if unasked := {*defaults, f"tracking.register_as={REGISTER_AS}"}.intersection(pairs):
+        defaults = _split(self.defaults)
+        if defaults:
             changed = self._changed_keys()
-            pairs = [pair for pair in pairs if pair not in unasked or pair.partition("=")[0] not in changed]
-        return [*pairs, *_split(self.overrides)]
+            defaults = [pair for pair in defaults if pair.partition("=")[0] not in changed]
+        return [*defaults, *filled, *_split(self.overrides)]
 
     def _changed_keys(self) -> set[str]:
         """A run's config names every key, so one at its default says nothing of what the user wants."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ladder.errors import LadderError
 from ladder.models.keys import refuse_missing
 from ladder.storage import hub
-from ladder.storage.fetch import is_on_hub, s3_files
+from ladder.storage.fetch import IN_A_RUN, is_on_hub, named_in_format_1, s3_files
 from ladder.storage.hub import ADAPTER_CONFIG
 from ladder.storage.s3 import Prefix, is_s3
 
@@ -37,6 +37,8 @@ def adapter_base(model: str) -> str | None:
         raise LadderError(
             f"The adapter {model} names no base. Set base_model_name_or_path in {ADAPTER_CONFIG}."
         )
+    if is_s3(base) or IN_A_RUN.fullmatch(model):  # Only ladder makes such adapters.
+        base = named_in_format_1(base)
     revision = settings.get("revision")
     return f"{base}@{revision}" if revision and is_on_hub(base) and "@" not in base else base
 

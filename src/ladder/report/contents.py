@@ -57,6 +57,7 @@ class Contents:
     totals: Totals | None
     results: Sequence[Result]
     checker_errors: CheckerErrors | None = None
+    contaminated: frozenset[str] = frozenset()
 
     def training_charts(self) -> list[Chart]:
         start = {0: self.scores[BASE].accuracy} if BASE in self.scores else {}

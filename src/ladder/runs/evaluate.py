@@ -1,91 +1,107 @@
 """Grades a model's attempts at the test problems: a greedy one each, and sampled ones for pass@k."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from ladder.config import Config
-from ladder.evaluation.arms import BASE
-from ladder.evaluation.overlap import Seen, overlap
+from ladder.evaluation.arms import BASE, LADDER
 from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
-from ladder.hindsight.records import Solved
-from ladder.problems import Problem, Variant
+from ladder.problems import Problem
 from ladder.process.progress import progress
+from ladder.runs.contamination import note_contamination
 from ladder.runs.damage import missing_rows
 from ladder.runs.layout import RunFolder
+from ladder.runs.model import fetch_model
 from ladder.runs.summary import arm_score
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
-from ladder.storage.files import read_records, remove, write_record, write_records
+from ladder.storage.files import read_records, write_records
 from ladder.tracking.steps import TEST_ACCURACY
 from ladder.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Exam:
+    """The attempts that make one file."""
+
+    out: Path
+    problems: Sequence[Problem]
+    label: str
+    count: int = 1
+    temperature: float = 0.0
+
+
 def evaluate(config: Config, folder: RunFolder, arm: str) -> None:
-    """Evaluate the config's model as `base`, or what an arm has trained. A file that exists is kept."""
-    if arm != BASE and folder.screened_for.exists() and not folder.seen(arm).exists():
-        write_record(folder.seen(arm), _seen(config, folder, arm))
-    out, samples = folder.arm(arm), folder.samples(arm)
-    for path in (out, samples):
-        if path.exists() and (fault := missing_rows(folder, path)):
+    """Evaluate the config's model as `base`, or what an arm has trained. Stored attempts are kept."""
+    note_contamination(config, folder)
+    left = []
+    for exam in _exams(config, folder, arm):
+        if not exam.out.exists():
+            left.append(exam)
+        elif fault := missing_rows(folder, exam.out, exam.problems):
             log.warning("%s It is made again.", fault)
-            remove(path)
-    needs_samples = config.evaluation.samples and not samples.exists()
-    if out.exists() and not needs_samples:
+            left.append(exam)
+        else:
+            _grade_again(config, exam)
+    if not left:
         return
-    problems = read_records(folder.test, Problem)
     if arm != BASE:
-        trained = folder.fetch(folder.training(arm).model)
-        config = config.replace({"model": str(trained), "sampler": config.sampler.local()})
+        config = config.replace({"model": str(fetch_model(folder, arm)), "sampler": config.sampler.local()})
     with Solver(config) as solver, open_sampler(config.model, config.sampler) as sampler:
-        if not out.exists():
-            write_records(out, _attempt(config, solver, sampler, problems, f"Evaluating {arm}", 1, 0.0))
-        if needs_samples:
-            count, temperature = config.evaluation.samples, config.evaluation.temperature
-            label = f"Sampling {arm} for pass@{count}"
-            write_records(samples, _attempt(config, solver, sampler, problems, label, count, temperature))
+        for exam in left:
+            write_records(exam.out, _attempt(config, solver, sampler, exam))
+
+
+def _exams(config: Config, folder: RunFolder, arm: str) -> Iterator[_Exam]:
+    test = read_records(folder.test, Problem)
+    yield _Exam(folder.arm(arm), test, f"Evaluating {arm}")
+    if count := config.evaluation.samples:
+        label = f"Sampling {arm} for pass@{count}"
+        yield _Exam(folder.samples(arm), test, label, count, config.evaluation.temperature)
+    # The registry chooses its champion by these, which keeps the test set out of that choice.
+    if config.tracking.register_as and folder.validation.exists() and arm in (BASE, LADDER):
+        yield _Exam(folder.validated(arm), read_records(folder.validation, Problem), f"Validating {arm}")
+
+
+def _grade_again(config: Config, exam: _Exam) -> None:
+    """A checker that timed out or raised may have been out of order, so its silence is not kept for good."""
+    rows = read_records(exam.out, Attempt)
+    doubtful = [at for at, row in enumerate(rows) if row.is_ungraded or row.traceback]
+    if not doubtful:
+        return
+    problems = {problem.id: problem for problem in exam.problems}
+    with Solver(config) as solver:
+        graded = solver.regrade([problems[rows[at].id] for at in doubtful], [rows[at] for at in doubtful])
+    for at, row in zip(doubtful, graded, strict=True):
+        rows[at] = row
+    write_records(exam.out, rows)
 
 
 def start_curve(config: Config, folder: RunFolder, tracker: Tracker) -> None:
     """The base model's score is step 0 of the learning curve."""
-    if config.has_learning_curve and folder.arm(BASE).exists() and not folder.screened_for.exists():
-        tracker.log_point(TEST_ACCURACY, arm_score(folder, BASE).accuracy, step=0)
+    if config.has_learning_curve and not folder.read_state().has_late_test:
+        base = arm_score(folder, BASE)
+        if base:
+            tracker.log_point(TEST_ACCURACY, base.accuracy, step=0)
 
 
-def _seen(config: Config, folder: RunFolder, arm: str) -> Seen:
-    """Count all that training could draw on, and what it was steered by."""
-    paths = folder.training(arm)
-    rows: list[Variant | Solved | Problem] = [
-        *(variant for variant in read_records(paths.variants, Variant) if variant.status == "kept"),
-        *(read_records(paths.grown, Variant) if paths.grown.exists() else ()),
-        *(read_records(paths.solved, Solved) if paths.solved.exists() else ()),
-        *(read_records(folder.validation, Problem) if folder.validation.exists() else ()),
-    ]
-    known = [Problem(id="", problem=text) for text in dict.fromkeys(row.problem for row in rows)]
-    return Seen(ids=tuple(overlap(config, read_records(folder.test, Problem), known)))
-
-
-def _attempt(
-    config: Config,
-    solver: Solver,
-    sampler: Sampler,
-    problems: Sequence[Problem],
-    label: str,
-    count: int,
-    temperature: float,
-) -> list[Attempt]:
+def _attempt(config: Config, solver: Solver, sampler: Sampler, exam: _Exam) -> list[Attempt]:
+    problems, count = exam.problems, exam.count
     # The other samplers are quickest when they have all the work at once.
     is_batched = config.sampler.backend == "transformers"
     size = max(1, config.sampler.batch_size // count) if is_batched else len(problems)
     seed = derive_seed(config.seed, "evaluate")
     rows: list[Attempt] = []
-    with progress(label, len(problems)) as advance:
+    with progress(exam.label, len(problems)) as advance:
         for start in range(0, len(problems), size):
             batch = problems[start : start + size]
-            groups = solver.attempt(sampler, batch, count=count, temperature=temperature, seed=seed)
+            groups = solver.attempt(sampler, batch, count=count, temperature=exam.temperature, seed=seed)
             rows += [attempt for group in groups for attempt in group]
             advance(len(batch), f"{len({row.id for row in rows if row.is_correct})} solved")
     return rows

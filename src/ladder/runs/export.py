@@ -9,10 +9,11 @@ import yaml
 from ladder.config.loading import read_settings
 from ladder.errors import LadderError
 from ladder.models import Dtype, check_model, save_merged
+from ladder.runs.contamination import TRAINED_ON
 from ladder.runs.layout import CONFIG
-from ladder.runs.location import config_of_model
-from ladder.storage.fetch import pinned
-from ladder.storage.files import atomic, write_text
+from ladder.runs.location import config_of_model, stored_config, trained_model
+from ladder.storage.fetch import model_file, pinned
+from ladder.storage.files import atomic, copy, write_text
 from ladder.storage.mirror import upload_folder
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix, is_s3
@@ -27,7 +28,8 @@ LEFT_BEHIND = (
 
 def export(source: str, out: str, dtype: Dtype | None = None) -> None:
     """Write one folder of weights and tokenizer, with any adapter merged in."""
-    model = pinned(source)
+    # A run of format 1 may share its folder with the model that it started from.
+    model = (stored_config(source) and trained_model(source)) or pinned(source)
     check_model(model)
     path = Path(out).expanduser().resolve()
     is_taken = bool(Prefix(out).list()) if is_s3(out) else path.is_file() or any(path.glob("*"))
@@ -48,6 +50,8 @@ def _write(model: str, folder: Path, dtype: Dtype | None, *, name: str) -> None:
     config = config_of_model(model)
     settings = read_settings(config) if config else None
     save_merged(model, folder, dtype)
+    if seen := model_file(model, TRAINED_ON):
+        copy(seen, folder / TRAINED_ON)
     if settings:
         for key in LEFT_BEHIND:
             _drop(settings, key)

@@ -1,56 +1,92 @@
-"""A run's folder: what stands where."""
+"""A run's folder: what stands where, and the few operations that differ between a disk and S3."""
 
+import filecmp
 import hashlib
+import os
+import re
+import uuid
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 
 from ladder.errors import LadderError
-from ladder.evaluation.arms import BASE, BEST_OF_N, LADDER, ROOTS_ONLY, TTRL
-from ladder.models import ADAPTER_CONFIG, MODEL_CONFIG
+from ladder.evaluation.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, TTRL
+from ladder.runs import migrate
 from ladder.runs.plan import HELD_OUT, ROOTS, SETTINGS, TEST, VALIDATION, Plan
-from ladder.storage.files import locked, read_record
-from ladder.training.checkpoints import Checkpoints
+from ladder.runs.state import STATE, State
+from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, holds_a_model
+from ladder.storage.files import copy, locked, read_record, remove, write_record
+from ladder.training.checkpoints import PROGRESS, Checkpoints
 from ladder.training.history import History
 
-CONFIG, MODEL, REGISTERED, SAMPLES = "config.yaml", "model", "registered", "samples"
+CONFIG, MODEL, SAMPLES = "config.yaml", "model", "samples"
+CONTROL = rf"{ROOTS_ONLY}|{GRPO_ONLY}|variants_\d+"
+# The folders under `weights/` that are ours.
+KEPT_MODEL = rf"(?:{LADDER}|{CONTROL}|found)-[\w-]+"
 
 
-@dataclass(frozen=True)
-class TrainingPaths:
-    """Where one arm's training keeps its files."""
+class Training:
+    """One arm's training: where it keeps its files, and how far it has got."""
 
-    variants: Path
-    checkpoints: Path
-    history: Path
-    model: Path
-    solved: Path
-    grown: Path
-    progress: Path
-    """What it takes, beside the model, to go on once the checkpoints are gone."""
-    reopened: Path
-    """Marks a model that stays only until more steps have made a new one."""
+    def __init__(self, run: "RunFolder", arm: str) -> None:
+        self.run, self.arm = run, arm
+        self.path = run.path if arm == LADDER else run.controls / arm
+        self.variants = self.path / "screened.jsonl"
+        self.checkpoints = self.path / "checkpoints"
+        self.history = self.path / "training.json"
+        self.solved = self.path / "solved.jsonl"
+        self.grown = self.path / "grown.jsonl"
+        self.progress = self.path / "progress"
+        """What it takes, beside the model, to resume if the checkpoints are gone."""
+        self.record = self.path / MODEL_RECORD
+        self.model = self.path / MODEL
+        """For users: a link to the current weights, or in S3 a copy of them."""
+
+    def read_record(self) -> ModelRecord | None:
+        if self.record.exists():
+            return read_record(self.record, ModelRecord)
+        return None if self.run.state.exists() else migrate.model_record(self.path)
+
+    def write_record(self, weights: Path, *, is_reopened: bool = False) -> None:
+        relative = os.path.relpath(weights, self.path)
+        write_record(self.record, ModelRecord(weights=relative, is_reopened=is_reopened))
 
     @property
-    def has_model(self) -> bool:
-        return any((self.model / name).exists() for name in (MODEL_CONFIG, ADAPTER_CONFIG))
+    def weights(self) -> Path | None:
+        """The folder of the arm's model, unless it has none, or the user has deleted that."""
+        record = self.read_record()
+        if not record:
+            return None
+        weights = Path(os.path.normpath(self.path / record.weights))
+        return weights if self.run.holds_weights(weights) else None
+
+    @property
+    def is_reopened(self) -> bool:
+        record = self.read_record()
+        return record is not None and record.is_reopened
 
     @property
     def is_trained(self) -> bool:
-        return self.has_model and not self.reopened.exists()
+        return self.weights is not None and not self.is_reopened
 
     @property
     def has_begun(self) -> bool:
-        return self.has_model or bool(Checkpoints(self.checkpoints).steps())
+        return self.weights is not None or bool(Checkpoints(self.checkpoints).steps())
 
     def read_history(self) -> History:
         """Return that of the last training that ended, which is empty if none has."""
         return read_record(self.history, History) if self.history.exists() else History()
 
+    def records(self) -> list[Path]:
+        """Return the files that go with the model, but for `model.json`."""
+        own_variants = [] if self.arm == LADDER else [self.variants]
+        progress = [self.progress / name for name in PROGRESS]
+        return [*own_variants, self.history, self.solved, self.grown, *progress]
+
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.state = path / STATE
         self.config = path / CONFIG
         self.plan = path / "plan"
         self.roots = self.plan / ROOTS
@@ -59,21 +95,27 @@ class RunFolder:
         self.generation = path / "generation"
         self.variants = path / "variants.jsonl"
         self.screened = path / "screened.jsonl"
-        self.screened_for = path / "screened_for.jsonl"
-        self.checkpoints = path / "checkpoints"
-        self.history = path / "training.json"
-        self.solved = path / "solved.jsonl"
-        self.grown = path / "grown.jsonl"
-        self.model = path / MODEL
+        self.weights = path / KEPT_WEIGHTS
         self.evaluation = path / "evaluation"
         self.controls = path / "controls"
         self.ttrl = path / "ttrl"
+        self.jobs = path / "jobs"
         self.earlier = path / "earlier"
         self.report = path / "report.html"
         self.versions = path / "versions.json"
         self.summary = path / "summary.json"
         self.tracking = path / "mlflow.json"
         self.registration = path / "registration.json"
+
+    def own_paths(self) -> list[Path]:
+        """Return all that a run may write to. Anything else in the folder is the user's."""
+        own = self.training(LADDER)
+        return [
+            *(self.state, self.config, self.plan, self.generation, self.variants, self.screened),
+            *(own.checkpoints, *own.records(), own.record, own.model, self.weights, self.controls),
+            *(self.evaluation, self.ttrl, self.jobs, self.earlier),
+            *(self.report, self.versions, self.summary, self.tracking, self.registration),
+        ]
 
     @property
     def name(self) -> str:
@@ -94,8 +136,8 @@ class RunFolder:
 
     @property
     def held_out(self) -> Path:
-        """All the problems that training must not see."""
-        return self.plan / HELD_OUT if self.validation.exists() else self.test
+        """All the problems that training must not see. A plan of format 1 may have only its test set."""
+        return self.plan / HELD_OUT if (self.plan / HELD_OUT).exists() else self.test
 
     @property
     def start(self) -> str:
@@ -112,7 +154,60 @@ class RunFolder:
         return Plan.read(self.plan)
 
     def plan_digest(self) -> str:
-        return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(self.plan.glob("*")))).hexdigest()
+        files = sorted(self.plan.glob("[!.]*"))
+        return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+    def read_state(self) -> State:
+        return read_record(self.state, State) if self.state.exists() else migrate.state(self.path)
+
+    def child(self, name: str) -> "RunFolder":
+        return RunFolder(self.path / name)
+
+    def arm(self, name: str) -> Path:
+        return self.evaluation / f"{name}.jsonl"
+
+    def samples(self, arm: str) -> Path:
+        return self.evaluation / SAMPLES / f"{arm}.jsonl"
+
+    def validated(self, arm: str) -> Path:
+        return self.evaluation / "validation" / f"{arm}.jsonl"
+
+    def seen(self, arm: str) -> Path:
+        return self.evaluation / "seen" / f"{arm}.json"
+
+    def scores(self, arm: str) -> list[Path]:
+        return [self.seen(arm), self.arm(arm), self.samples(arm), self.validated(arm)]
+
+    def training(self, arm: str) -> Training:
+        return Training(self, arm)
+
+    def trainings(self) -> list[Training]:
+        """Return LADDER's, and then those of the controls that have been started."""
+        return [self.training(arm) for arm in (LADDER, *self.control_arms())]
+
+    def control_arms(self) -> list[str]:
+        """Return the started controls in order: `roots_only`, `grpo_only`, `variants_N` by N."""
+        names = [path.name for path in self.controls.glob("*") if re.fullmatch(CONTROL, path.name)]
+        return sorted(names, key=lambda name: (name != ROOTS_ONLY, len(name), name))
+
+    def trained_arms(self) -> list[str]:
+        return [arm for arm in (*self.control_arms(), LADDER) if self.training(arm).is_trained]
+
+    def arms(self) -> list[str]:
+        """Return the arms that have been evaluated."""
+        every = (BASE, *self.control_arms(), LADDER, BEST_OF_N, TTRL)
+        return [arm for arm in every if self.arm(arm).exists()]
+
+    def share(self) -> AbstractContextManager[None]:
+        """Lock the folder against any change of plan, for work that touches one problem's files alone."""
+        return self.hold(shared=True)
+
+    def hold(self, *, shared: bool = False) -> AbstractContextManager[None]:
+        """Keep other ladders out of the folder. Nothing may be written to it before this."""
+        busy = f"Another ladder is at work in {self.location}. Wait for it, stop it, or change --out."
+        return locked(self.path, busy=busy, shared=shared)
+
+    # A run in S3 has its own way of doing each of the following.
 
     def locate(self, path: Path) -> str:
         """Return where a part of the run is kept, as users know it."""
@@ -125,54 +220,48 @@ class RunFolder:
     def flush(self) -> None:
         """Have all changes so far reach the place where the run is kept, before any later one does."""
 
-    def child(self, name: str) -> "RunFolder":
-        return RunFolder(self.path / name)
+    def holds_weights(self, folder: Path) -> bool:
+        return holds_a_model(str(folder))
 
-    def arm(self, name: str) -> Path:
-        return self.evaluation / f"{name}.jsonl"
+    def sizes(self, path: Path) -> dict[str, int]:
+        """Return the bytes of the file, or of each file under the folder by its name there."""
+        if path.is_file():
+            return {"": path.stat().st_size}
+        files = [file for file in path.rglob("*") if file.is_file()]
+        return {file.relative_to(path).as_posix(): file.stat().st_size for file in files}
 
-    def samples(self, arm: str) -> Path:
-        return self.evaluation / SAMPLES / f"{arm}.jsonl"
+    def move(self, source: Path, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.rename(target)
 
-    def seen(self, arm: str) -> Path:
-        return self.evaluation / "seen" / f"{arm}.json"
+    def delete(self, path: Path) -> None:
+        remove(path)
 
-    def scores(self, arm: str) -> list[Path]:
-        return [self.arm(arm), self.samples(arm), self.seen(arm)]
+    def publish(self, weights: Path | None, model: Path) -> None:
+        """Have `model` give those weights, or none."""
+        if model.is_dir() and not model.is_symlink():
+            self._make_way(model)
+        if weights is None:
+            remove(model)
+        else:
+            self.link(weights, model)
 
-    def training(self, arm: str) -> TrainingPaths:
-        own = self if arm == LADDER else RunFolder(self.controls / arm)
-        return TrainingPaths(
-            variants=own.screened,
-            checkpoints=own.checkpoints,
-            history=own.history,
-            model=own.model,
-            solved=own.solved,
-            grown=own.grown,
-            progress=own.path / "progress",
-            reopened=own.path / "reopened",
-        )
+    def link(self, weights: Path, model: Path) -> None:
+        scratch = model.with_name(f".{MODEL}.partial")
+        remove(scratch)
+        try:
+            scratch.symlink_to(os.path.relpath(weights, model.parent))
+        except OSError:  # Some mounted shares have no links.
+            copy(weights, model)
+        else:
+            scratch.replace(model)
 
-    def control_arms(self) -> list[str]:
-        """Return the started controls in order: `roots_only`, `grpo_only`, `variants_N` by N."""
-        names = [path.name for path in self.controls.glob("[!.]*")]
-        return sorted(names, key=lambda name: (name != ROOTS_ONLY, len(name), name))
-
-    def trained_arms(self) -> list[str]:
-        return [arm for arm in (*self.control_arms(), LADDER) if self.training(arm).is_trained]
-
-    def arms(self) -> list[str]:
-        """Return the arms that have been evaluated."""
-        every = (BASE, *self.control_arms(), LADDER, BEST_OF_N, TTRL)
-        return [arm for arm in every if self.arm(arm).exists()]
-
-    def share(self) -> AbstractContextManager[None]:
-        """Hold the folder against any `claim`, for work that touches one problem's files alone."""
-        return self.hold(shared=True)
-
-    def hold(self, *, shared: bool = False) -> AbstractContextManager[None]:
-        """Keep other ladders out of the folder. Nothing may be written to it before this."""
-        return locked(self.path, busy=self._busy(), shared=shared)
-
-    def _busy(self) -> str:
-        return f"Another ladder is at work in {self.location}. Wait for it, stop it, or change --out."
+    def _make_way(self, model: Path) -> None:
+        """A folder stands in the link's place, as in a copy of the run. It is kept unless we have it all."""
+        names = list(self.sizes(model))
+        for kept in self.weights.glob("*"):
+            same, _, _ = filecmp.cmpfiles(model, kept, names, shallow=False)
+            if same == names:
+                remove(model)
+                return
+        self.move(model, self.weights / f"found-{uuid.uuid4().hex[:12]}")

@@ -1,7 +1,6 @@
 """Finds a run's config and its folder, which may be on this machine or in S3."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -10,15 +9,17 @@ from typing import Any
 import yaml
 
 from ladder.config import Config, load_config
-from ladder.config.loading import PRESETS, Overrides
+from ladder.config.loading import PRESETS, Overrides, read_settings
 from ladder.domain.code import is_trusted
 from ladder.errors import LadderError
 from ladder.evaluation.arms import LADDER
-from ladder.runs.layout import CONFIG, MODEL, RunFolder
+from ladder.runs import migrate
+from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.mirrored import open_mirrored
 from ladder.runs.own_runs import recall, remember
 from ladder.runs.plan import SETTINGS
 from ladder.storage.fetch import (
+    IN_A_RUN,
     REGISTRY,
     holds_a_model,
     holds_file,
@@ -32,16 +33,14 @@ from ladder.storage.s3 import Prefix, is_s3
 
 Source = str | Path | Mapping[str, Any]
 
-# Where weights stand in a run's folder. A registered model is laid out alike.
-_IN_A_RUN = re.compile(rf"(.+?)(/controls/[^/]+)?/({MODEL}|checkpoints/[^/]+)")
-
 
 def locate(source: Source, overrides: Overrides, out: str | Path | None) -> tuple[Config, str]:
     """Return the config and the run's folder. A folder as the source stands for both."""
     if isinstance(source, Mapping):
         return _own(load_config(source, overrides), str(out or DEFAULT_HOME / "run"))
     if stored := stored_config(str(source)):
-        config, location = load_config(stored, overrides), str(out or source)
+        config = load_config(migrate.with_first_weights(read_settings(stored)), overrides)
+        location = str(out or source)
         recall(config.domain, stored)
         return _own(config, location) if is_trusted(config.domain) else (config, location)
     if str(source) not in PRESETS and holds_a_model(_folder(str(source))):
@@ -76,13 +75,24 @@ def config_of_model(model: str) -> str | None:
     weights = local_model(model) if model.startswith(REGISTRY) else pinned(model)
     if holds_file(weights, CONFIG) and _is_ours(own := f"{weights}/{CONFIG}"):
         return own
-    return stored_config(match[1]) if (match := _IN_A_RUN.fullmatch(weights)) else None
+    run = run_of(weights)
+    if not run:
+        return None
+    above, _, name = weights.rpartition("/")
+    return f"{weights}.yaml" if holds_file(above, f"{name}.yaml") else stored_config(run)
+
+
+def run_of(model: str) -> str | None:
+    """Return the run in whose folder a pinned model stands."""
+    place = IN_A_RUN.fullmatch(model)
+    return place[1] if place and stored_config(place[1]) else None
 
 
 def trained_model(run: str) -> str | None:
     """Return where the model of the run in that folder is, if it has trained one."""
     with open_folder(run, writing=False) as folder:
-        return pinned(folder.locate(folder.model)) if folder.training(LADDER).has_model else None
+        weights = folder.training(LADDER).weights
+        return pinned(folder.locate(weights)) if weights else None
 
 
 def open_folder(

@@ -1,16 +1,19 @@
 """A run's folder in S3, seen through a copy on this machine."""
 
 import logging
+import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
 from ladder.errors import LadderError
 from ladder.models import ADAPTER_CONFIG, MODEL_CONFIG
-from ladder.runs.layout import MODEL, REGISTERED, RunFolder
+from ladder.runs.layout import KEPT_MODEL, MODEL, RunFolder
+from ladder.runs.migrate import REOPENED, SCREENED_FOR
+from ladder.storage.fetch import KEPT_WEIGHTS, holds_a_model, joined, local_model
 from ladder.storage.lease import Lease
 from ladder.storage.mirror import Mirror
 from ladder.storage.mlflow_store import DEFAULT_HOME
@@ -19,7 +22,7 @@ from ladder.storage.s3 import Prefix
 from ladder.training.checkpoints import MANIFEST
 
 # These folders hold weights. Until a stage fetches one, its outline stands for it.
-HEAVY = re.compile(rf"(.*/)?({MODEL}|{REGISTERED}|checkpoints/[^/]+)")
+HEAVY = re.compile(rf"(.*/)?({MODEL}|({KEPT_WEIGHTS}|checkpoints)/[^/]+)")
 OUTLINE = (MODEL_CONFIG, ADAPTER_CONFIG, MANIFEST)
 SHARERS = "sharers"
 
@@ -34,9 +37,10 @@ class _Copy:
         self.mirror = Mirror(prefix, root, wholes=HEAVY, guard=self._check_leases)
         self.leases: dict[Path, Lease] = {}
         self._stack = stack
+        self._current = _current_names()
 
     def locate(self, path: Path) -> str:
-        return f"{self.prefix}/{path.relative_to(self.root)}".removesuffix("/.")
+        return joined(str(self.prefix), os.path.relpath(path, self.root))
 
     def lease(self, path: Path, group: str | None) -> None:
         lease = Lease(Prefix(self.locate(path)), group)
@@ -44,12 +48,25 @@ class _Copy:
         self._stack.enter_context(lease.kept())
         self.leases[path] = lease
 
-    def is_light(self, name: str) -> bool:
-        return self.mirror.unit(name) == name or PurePosixPath(name).name in OUTLINE
+    def is_needed(self, name: str) -> bool:
+        """Whether an object is one of the run's current records, or in the outline of its weights."""
+        is_light = self.mirror.unit(name) == name or PurePosixPath(name).name in OUTLINE
+        return is_light and self._current.fullmatch(name) is not None
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
 
     def _check_leases(self) -> None:
         for lease in list(self.leases.values()):
             lease.check()
+
+
+def _current_names() -> re.Pattern[str]:
+    """Match what a run works on, in its folder or in a seed's. Earlier results and users' files stay away."""
+    run = RunFolder(Path())
+    names = [re.escape(str(path)) for path in run.own_paths() if path not in (run.weights, run.earlier)]
+    names += [rf"{KEPT_WEIGHTS}/{KEPT_MODEL}(\.yaml)?", REOPENED, SCREENED_FOR, r"earlier/\d+/test\.jsonl"]
+    return re.compile(rf"(seed-\d+/)?({'|'.join(names)})(/.*)?", re.DOTALL)
 
 
 class MirroredFolder(RunFolder):
@@ -65,11 +82,43 @@ class MirroredFolder(RunFolder):
         return self._copy.locate(path)
 
     def fetch(self, folder: Path) -> Path:
+        if not folder.is_relative_to(self._copy.root):  # The weights of `earlier/N` are its run's.
+            return Path(local_model(self.locate(folder)))
         retrying(self._copy.mirror.pull)(self._start(folder))
         return folder
 
     def flush(self) -> None:
         retrying(self._copy.mirror.push)()
+
+    def holds_weights(self, folder: Path) -> bool:
+        is_here = folder.is_relative_to(self._copy.root)
+        return holds_a_model(str(folder) if is_here else self.locate(folder))
+
+    def sizes(self, path: Path) -> dict[str, int]:
+        return super().sizes(path) if path.is_file() else retrying(Prefix(self.locate(path)).sizes)("")
+
+    def move(self, source: Path, target: Path) -> None:
+        """Only the outline of a checkpoint may be here, so the store makes the copy."""
+        if HEAVY.fullmatch(self._copy.name(source)):
+            self._replace(target, by=source)
+            self._replace(source, by=None)
+        else:
+            super().move(source, target)
+
+    def delete(self, path: Path) -> None:
+        if path.is_file():
+            super().delete(path)
+        else:
+            self._replace(path, by=None)
+
+    def publish(self, weights: Path | None, model: Path) -> None:
+        """A file that the user has added to the copy stays."""
+        self.flush()
+        ours = {name.partition("/")[2] for name in self.sizes(self.weights)}
+        self._replace(model, by=weights, dropping=ours.__contains__)
+
+    def link(self, weights: Path, model: Path) -> None:
+        """S3 has no links. ladder itself finds the weights by `model.json`."""
 
     def child(self, name: str) -> RunFolder:
         return MirroredFolder(self._copy, self.path / name)
@@ -81,13 +130,20 @@ class MirroredFolder(RunFolder):
             copy.lease(self.path, SHARERS if shared else None)
             # The copy is older than the lease. Sharers write all the time, but none of them writes the plan.
             watched = self.plan if shared else self.path
-            if retrying(copy.mirror.is_behind)(self._start(watched), copy.is_light):
+            if retrying(copy.mirror.is_behind)(self._start(watched), copy.is_needed):
                 raise LadderError(
                     f"Another ladder has written to {self.location} since this command began. "
                     "Give the command again, or change --out."
                 )
         with super().hold(shared=shared):
             yield
+
+    def _replace(
+        self, folder: Path, *, by: Path | None, dropping: Callable[[str], bool] = lambda _: True
+    ) -> None:
+        self.flush()
+        name = self._copy.name
+        retrying(self._copy.mirror.replace)(name(folder), by=name(by) if by else None, dropping=dropping)
 
     def _start(self, folder: Path) -> str:
         return f"{folder.relative_to(self._copy.root)}/".removeprefix("./")
@@ -108,7 +164,7 @@ def open_mirrored(
             if pipeline:
                 copy.lease(root, pipeline)
             pull = retrying(copy.mirror.pull) if checked else copy.mirror.pull
-            pull(wanted=copy.is_light)
+            pull(wanted=copy.is_needed)
             with copy.mirror.following() if writing else nullcontext():
                 yield MirroredFolder(copy, root)
             if pipeline and reserve:
@@ -116,6 +172,7 @@ def open_mirrored(
                     copy.leases[root].reserve()
         finally:
             if writing and copy.mirror.is_ahead():
-                log.warning("Not all could be uploaded. Copy %s to %s to keep it.", root, prefix)
+                # Another run may have the prefix by now, or by the time that this is read.
+                log.warning("Not all could be uploaded. To keep it, copy %s to a new folder.", root)
             else:
                 shutil.rmtree(scratch)

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -13,12 +14,15 @@ from ladder.config.keys import get
 from ladder.domain import code
 from ladder.errors import LadderError
 from ladder.grading.needs import with_needs
+from ladder.models import adapter_base
 from ladder.problems import Problem, Variant, load_problems
 from ladder.problems.given import load_variants
 from ladder.problems.memory import IN_MEMORY
-from ladder.storage.contents import content_digest
-from ladder.storage.fetch import pinned
-from ladder.storage.files import Record, atomic, read_record, read_records, write_record, write_records
+from ladder.runs import migrate
+from ladder.storage import hub
+from ladder.storage.contents import content_digest, settings_digest
+from ladder.storage.fetch import is_on_hub, pinned
+from ladder.storage.files import Record, read_record, read_records, remove, write_record, write_records
 
 ROOTS, TEST, VALIDATION, HELD_OUT = (f"{name}.jsonl" for name in ("roots", "test", "validation", "held_out"))
 SETTINGS, VARIANTS = "settings.json", "variants.jsonl"
@@ -30,6 +34,7 @@ class _Settings(Record):
     config: Config
     contents: dict[str, str] = Field(default_factory=dict)
     needs_were_tried: bool = False
+    defaults: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,84 +46,101 @@ class Plan:
     test: Sequence[Problem]
     validation: Sequence[Problem] = ()
     contents: Mapping[str, str] = field(default_factory=dict)
-    """By config key, a digest of the files that it names."""
+    """Digests of the files that the config names, each under `KEY` or `KEY:PART`."""
     variants: Sequence[Variant] = ()
     """Those of `data.variants`."""
     needs_were_tried: bool = False
     """`verifier.needs` is what a trial found, and not the user's setting."""
+    once_held_out: Sequence[Problem] = ()
+    """The problems of the run's earlier test and validation sets, which may be scored again."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """By key, the defaults that the run was made with and that have changed since."""
 
     def problems(self) -> dict[str, Sequence[Problem]]:
         return dict(zip(ROLES, (self.roots, self.test, self.validation), strict=True))
 
+    def held_out(self) -> list[Problem]:
+        """Return all that training must not see."""
+        return [problem.without_answer() for problem in (*self.test, *self.validation, *self.once_held_out)]
+
+    def remembering(self, problems: Iterable[Problem]) -> "Plan":
+        """Hold these out too, but for those that are roots: the user means these to be trained on."""
+        known = {problem.problem for problem in (*self.held_out(), *self.roots)}
+        new = {problem.problem: problem.without_answer() for problem in problems}
+        remembered = [problem for text, problem in new.items() if text not in known]
+        return replace(self, once_held_out=(*self.once_held_out, *remembered))
+
     def write(self, folder: Path) -> None:
-        with atomic(folder) as scratch:
-            write_records(scratch / ROOTS, self.roots)
-            write_records(scratch / TEST, self.test)
-            if self.validation:
-                write_records(scratch / VALIDATION, self.validation)
-                write_records(scratch / HELD_OUT, [*self.test, *self.validation])
-            if self.variants:
-                write_records(scratch / VARIANTS, self.variants)
-            settings = _Settings(
-                config=self.config, contents=dict(self.contents), needs_were_tried=self.needs_were_tried
-            )
-            write_record(scratch / SETTINGS, settings)
+        """A kill may leave files of two plans. So write it only where all results are valid for both."""
+        write_records(folder / HELD_OUT, self.held_out())
+        write_records(folder / ROOTS, self.roots)
+        write_records(folder / TEST, self.test)
+        for name, rows in ((VALIDATION, self.validation), (VARIANTS, self.variants)):
+            if rows:
+                write_records(folder / name, rows)
+            else:
+                remove(folder / name)
+        settings = _Settings(
+            config=self.config,
+            contents=dict(self.contents),
+            needs_were_tried=self.needs_were_tried,
+            defaults=dict(self.defaults),
+        )
+        write_record(folder / SETTINGS, settings)
 
     def digests(self) -> dict[str, str]:
-        """Return a digest of each set's problems, answers and columns, whatever their order, ids or file."""
-        sets = {role: rows for role, rows in self.problems().items() if rows or role != "validation"}
-        texts = {role: json.dumps(sorted(map(_content, sets[role]))) for role in sets}
-        return {role: hashlib.sha256(text.encode()).hexdigest()[:16] for role, text in texts.items()}
+        sets = self.problems().items()
+        return {role: digest_of(rows) for role, rows in sets if rows or role != "validation"}
 
     def require_same_checker(self) -> None:
         """Workers import the file anew, so an edit takes effect in the middle of a run."""
-        if code.digest(self.config.domain) != self.contents.get("domain"):
+        now = _checker_digests(self.config.domain)
+        if any(self.contents.get(part, digest) != digest for part, digest in now.items()):
             raise LadderError(
                 f"{self.config.domain} has been edited since the run began, and scores from two checkers "
                 "cannot be compared. Run it again with --redo."
             )
 
-    def continuing(self, stored: "Plan | None") -> "Plan":
-        """Keep the stored run's `prompt.accept_boxed`, unless the config sets it."""
-        if not stored or "accept_boxed" in self.config.prompt.model_fields_set:
-            return self
-        return replace(self, config=_with_boxes(self.config, accepted=stored.config.prompt.accept_boxed))
-
     @classmethod
     def read(cls, folder: Path) -> "Plan":
         settings = read_record(folder / SETTINGS, _Settings)
-        config = settings.config
-        # A run that was stored before this key existed took tags alone.
-        if config.prompt.style == "chat" and "accept_boxed" not in config.prompt.model_fields_set:
-            config = _with_boxes(config, accepted=False)
-        roots, test = (read_records(folder / name, Problem) for name in (ROOTS, TEST))
-        validation = read_records(folder / VALIDATION, Problem) if (folder / VALIDATION).exists() else []
-        return cls(
-            config,
-            roots,
-            test,
-            validation,
+        config, defaults, held_out = settings.config, settings.defaults, _read_any(folder / HELD_OUT)
+        if migrate.is_format_1(folder / SETTINGS):
+            config, defaults = migrate.config_and_defaults(config)
+            held_out += migrate.former_test_problems(folder.parent)
+        stored = cls(
+            config.replace(migrate.with_first_weights({"model": config.model})),
+            read_records(folder / ROOTS, Problem),
+            read_records(folder / TEST, Problem),
+            _read_any(folder / VALIDATION),
             settings.contents,
             given_variants(folder),
             settings.needs_were_tried,
+            defaults=defaults,
         )
+        return stored.remembering(held_out)
 
     @classmethod
     def stored(cls, folder: Path) -> "Plan | None":
         return cls.read(folder) if (folder / SETTINGS).exists() else None
 
 
+def _read_any(path: Path) -> list[Problem]:
+    return read_records(path, Problem) if path.exists() else []
+
+
 def given_variants(folder: Path) -> tuple[Variant, ...]:
     return tuple(read_records(folder / VARIANTS, Variant)) if (folder / VARIANTS).exists() else ()
+
+
+def digest_of(problems: Iterable[Problem]) -> str:
+    """Return a digest of the problems, their answers and their columns, whatever their order, ids or file."""
+    return hashlib.sha256(json.dumps(sorted(map(_content, problems))).encode()).hexdigest()[:16]
 
 
 def _content(problem: Problem) -> list[str]:
     columns = [json.dumps(problem.columns, sort_keys=True)] if problem.columns else []
     return [problem.problem, problem.answer or "", *columns]
-
-
-def _with_boxes(config: Config, *, accepted: bool) -> Config:
-    return config.replace({"prompt.accept_boxed": accepted})
 
 
 def plan(
@@ -128,23 +150,52 @@ def plan(
 
     Problems that are `IN_MEMORY` are those `given`, or else those of the plan that the run has `stored`.
     """
+    if stored:
+        config = _continuing(config, stored)
     at_hand = (stored.problems() if stored else {}) | dict(given or {})
     roots, test, validation = (_problems(config, role, at_hand.get(role)) for role in ROLES)
     domain, data = config.load_domain(), config.data
     roots = [root.for_training(domain) for root in roots]
     variants = load_variants(data.variants, domain, roots, columns=data.columns) if data.variants else []
-    # What an earlier trial found comes back in the run's config, and may not hold for an edited checker.
-    if stored and stored.needs_were_tried and config.verifier.needs == stored.config.verifier.needs:
-        config = config.replace({"verifier.needs": None})
     tried = config.verifier.needs is None
     config = with_needs(config, [*roots, *(variant.as_problem() for variant in variants), *validation])
     config = with_pinned_model(config).replace({"domain": code.absolute(config.domain)})
+    planned = Plan(config, roots, test, validation, _contents(config), tuple(variants), tried)
+    if not stored:
+        return planned
+    return replace(planned, defaults=stored.defaults).remembering(stored.held_out())
+
+
+def _continuing(config: Config, stored: Plan) -> Config:
+    """Where the config leaves a choice to ladder, keep the one that the run was made with."""
+    changes = {key: value for key, value in stored.defaults.items() if not _is_set(config, key)}
+    is_at_a_branch = not config.revision and config.sampler.backend != "openai"
+    if is_at_a_branch and config.model == hub.split_revision(stored.config.model)[0]:
+        changes |= _naming_the_model(config, stored.config.model)
+    # What an earlier trial found comes back in the run's config, and may not hold for an edited checker.
+    if stored.needs_were_tried and config.verifier.needs == stored.config.verifier.needs:
+        changes["verifier.needs"] = None
+    return config.replace(changes)
+
+
+def _is_set(config: Config, key: str) -> bool:
+    section, _, name = key.rpartition(".")
+    return name in get(config, section).model_fields_set
+
+
+def _contents(config: Config) -> dict[str, str]:
     names = {key: get(config, key) for key in KEYS_THAT_NAME_FILES}
     # As a library's source, "model" and "shipped" name no file.
     digests = {key: content_digest(n) for key, n in names.items() if n not in (None, "model", "shipped")}
-    digests["domain"] = code.digest(config.domain)
-    contents = {key: digest for key, digest in digests.items() if digest}
-    return Plan(config, roots, test, validation, contents, tuple(variants), tried).continuing(stored)
+    digests["model:settings"] = settings_digest(config.model)
+    if not is_on_hub(config.model) and (base := adapter_base(config.model)):
+        digests |= {"model:base": content_digest(base), "model:base settings": settings_digest(base)}
+    return {part: digest for part, digest in digests.items() if digest} | _checker_digests(config.domain)
+
+
+def _checker_digests(domain: str) -> dict[str, str]:
+    digests = {"domain": code.digest(domain)}
+    return {part: digest for part, digest in digests.items() if digest}
 
 
 def _problems(config: Config, role: str, at_hand: Sequence[Problem] | None) -> Sequence[Problem]:
@@ -164,6 +215,25 @@ def with_pinned_model(config: Config) -> Config:
     The revision becomes part of the name, and so goes wherever the name goes.
     """
     return config.replace({"model": pinned(config.model, config.revision), "revision": None})
+
+
+def at_one_commit(planned: Plan, stored: Plan | None) -> Plan:
+    """Name the commit of a model on the hub, whose branch may move while the run or its adapter is in use."""
+    config = planned.config
+    is_plain_name = is_on_hub(config.model) and not hub.split_revision(config.model)[1]
+    is_as_stored = stored and stored.config.model == config.model  # Nobody knows which commit that was.
+    if not is_plain_name or is_as_stored or config.sampler.backend == "openai":
+        return planned
+    try:
+        name = hub.at_commit(config.model, "main")
+    except LadderError:  # The check of the models says why, in its turn.
+        return planned
+    return replace(planned, config=config.replace(_naming_the_model(config, name)))
+
+
+def _naming_the_model(config: Config, name: str) -> dict[str, Any]:
+    is_the_writer = config.variants.writer.model == config.model and not config.variants.writer.sampler
+    return {"model": name, "variants.writer.model": name} if is_the_writer else {"model": name}
 
 
 def missing_problems(config: Config, *, roots: bool) -> str | None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,18 +12,24 @@ from urllib.parse import unquote
 from ladder.config import Config
 from ladder.errors import LadderError
 from ladder.evaluation.arms import BASE, LADDER
+from ladder.evaluation.scores import score
+from ladder.grading.records import Attempt
 from ladder.models import adapter_base, save_merged
-from ladder.runs.layout import CONFIG, REGISTERED, RunFolder
-from ladder.runs.plan import Plan
+from ladder.runs.contamination import TRAINED_ON, TrainedOn, seen_by
+from ladder.runs.layout import CONFIG, RunFolder
+from ladder.runs.model import fetch_model
+from ladder.runs.plan import Plan, digest_of
 from ladder.runs.summary import Summary
 from ladder.storage.disk import explaining_full_disk
-from ladder.storage.files import Record, follow_umask, read_record, write_record
+from ladder.storage.files import Record, follow_umask, read_record, read_records, write_record
 from ladder.storage.mirror import upload_folder
 from ladder.storage.retry import retrying
-from ladder.storage.s3 import Prefix, is_s3
+from ladder.storage.s3 import SCHEME, Prefix, is_s3
 from ladder.tracking.flavor import save_flavor
 from ladder.tracking.registry import Entry, Registration, Registry
 from ladder.tracking.tracker import Tracker
+
+REGISTERED = "registered"
 
 log = logging.getLogger(__name__)
 
@@ -42,28 +49,36 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
     Weights that are already registered under the name, by whatever run, keep their version.
     """
     name = config.tracking.register_as
-    scores = read_record(folder.summary, Summary).scores
-    if not (name and LADDER in scores):
+    summary = read_record(folder.summary, Summary)
+    training = folder.training(LADDER)
+    if not (name and LADDER in summary.scores and training.is_trained):
         return None
-    planned = Plan.read(folder.plan)
-    entry = Entry(
-        scores[LADDER].accuracy,
-        planned.digests()["test"],
-        _grading(config, planned),
-        scores[BASE].accuracy if BASE in scores else None,
-    )
-    history = folder.training(LADDER).read_history()
-    training = _digest([folder.history] if history.steps else [])
-    registry, weights = Registry(tracker, name), _weights_digest(folder, training)
+    entries = _entries(config, folder, summary)
+    history = training.read_history()
+    training_digest = _digest([training.history] if history.steps else [])
+    registry, weights = Registry(tracker, name), _weights_digest(folder, training_digest)
     # An older version has no digest. It always has the weights of its training's last step.
     known = registry.find(weights, () if history.model_step else history.steps)
     number = next((number for number, source in known.items() if not _is_gone(source, folder)), None)
-    number = number or registry.add(_store(config, folder, tracker, weights), entry, weights)
-    registration = registry.contest(number, entry, must_beat_base=config.tracking.champion_must_beat_base)
-    write_record(folder.registration, Registered(uri=registration.uri, weights=weights, training=training))
-    level = logging.WARNING if entry.note else logging.INFO
+    number = number or registry.add(_store(config, folder, tracker, weights), entries, weights)
+    registration = registry.contest(number, entries, must_beat_base=config.tracking.champion_must_beat_base)
+    registered = Registered(uri=registration.uri, weights=weights, training=training_digest)
+    write_record(folder.registration, registered)
+    level = logging.WARNING if entries[0].note else logging.INFO
     log.log(level, "Registered %s. %s", registration.uri, registration.outcome)
     return registration
+
+
+def _entries(config: Config, folder: RunFolder, summary: Summary) -> list[Entry]:
+    """Return the model's score on the validation set, if there is one, and then that on the test set."""
+    planned, scores, seen = folder.stored_plan(), summary.scores, set(summary.contaminated)
+    grading = _grading(config, planned)
+    scored = digest_of(problem for problem in planned.test if problem.id not in seen)
+    test = Entry(scores[LADDER].accuracy, scored, grading, scores[BASE].accuracy if BASE in scores else None)
+    if not all(folder.validated(arm).exists() for arm in (LADDER, BASE)):
+        return [test]
+    own, base = (score(read_records(folder.validated(arm), Attempt)).accuracy for arm in (LADDER, BASE))
+    return [Entry(own, digest_of(planned.validation), grading, base, is_validation=True), test]
 
 
 def _grading(config: Config, planned: Plan) -> str:
@@ -78,7 +93,7 @@ def _weights_digest(folder: RunFolder, training: str) -> str:
         earlier = read_record(folder.registration, Registered)
         if earlier.training == training:
             return earlier.weights
-    model = folder.fetch(folder.model)
+    model = fetch_model(folder, LADDER)
     return _digest(sorted(model.glob("*.safetensors")), adapter_base(str(model)) or "")
 
 
@@ -100,11 +115,25 @@ def _is_gone(source: str, folder: RunFolder) -> bool:
         return False
 
 
+def check_registry_place(folder: RunFolder) -> None:
+    if is_s3(folder.location):
+        _registry_place(folder).check_writable()
+
+
+def _registry_place(folder: RunFolder) -> Prefix:
+    """It is outside the run, and outside a folder `runs`, so that tidying runs away leaves it."""
+    bucket, *parts = re.sub(r"/seed-\d+$", "", folder.location).removeprefix(SCHEME).split("/")
+    above = parts[: parts.index("runs")] if "runs" in parts else parts[:-1]
+    return Prefix(SCHEME + "/".join([bucket, *above, REGISTERED]))
+
+
 def _store(config: Config, folder: RunFolder, tracker: Tracker, weights: str) -> str:
     """Return where the packaged model is kept. For a run in S3 it does not pass through MLflow's server."""
     with TemporaryDirectory() as scratch, explaining_full_disk(Path(scratch)):
+        own = folder.locate(folder.training(LADDER).model)
         merged, packaged = Path(scratch, "merged"), Path(scratch, REGISTERED)
-        save_merged(str(folder.fetch(folder.model)), merged)
+        save_merged(str(fetch_model(folder, LADDER)), merged)
+        write_record(merged / TRAINED_ON, TrainedOn(digests=tuple(seen_by(config, own))))
         save_flavor(config, merged, packaged)
         # Beside `model/`, as in a run's folder, so that `ladder solve` finds the prompt.
         shutil.copy(folder.config, packaged / CONFIG)
@@ -112,6 +141,6 @@ def _store(config: Config, folder: RunFolder, tracker: Tracker, weights: str) ->
         # Under its digest, so that an earlier version keeps its weights when the run is trained anew.
         if not is_s3(folder.location):
             return tracker.log_folder(packaged, f"{REGISTERED}/{weights}")
-        target = Prefix(folder.locate(folder.path / REGISTERED / weights))
+        target = Prefix(f"{_registry_place(folder)}/{config.tracking.register_as}-{weights}")
         retrying(upload_folder)(packaged, target)
         return str(target)

@@ -7,6 +7,7 @@ from ladder.problems import Problem, Variant
 from ladder.report.contents import Contents
 from ladder.runs.evaluate import start_curve
 from ladder.runs.layout import MODEL, RunFolder
+from ladder.runs.model import fetch_model
 from ladder.runs.summary import Summary, read_account, summarize
 from ladder.storage.files import read_records, write_record, write_text
 from ladder.storage.retry import retrying
@@ -25,11 +26,12 @@ def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
 
     _log_curves(config, folder, LADDER, tracker)
     tracker.log_results(summary.metrics())
-    found = [folder.screened, folder.solved, folder.grown]
+    training = folder.training(LADDER)
+    found = [folder.screened, training.solved, training.grown]
     tracker.log_files([folder.config, folder.summary, folder.report, *found, folder.evaluation])
     # Weights that are in S3 already stay there.
-    if folder.training(LADDER).is_trained and not is_s3(folder.location):
-        tracker.log_folder(folder.model, MODEL)
+    if training.is_trained and not is_s3(folder.location):
+        tracker.log_folder(fetch_model(folder, LADDER), MODEL)
     controls = [arm for arm in folder.trained_arms() if arm != LADDER]
     for arm in dict.fromkeys([*summary.scores, *controls]):
         with running(retrying(tracker.arm)(arm)) as arm_tracker:
@@ -48,7 +50,7 @@ def _log_curves(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -
 def _shown_history(folder: RunFolder, arm: str) -> History:
     """A learning curve that was measured on an earlier test set is left out."""
     history = folder.training(arm).read_history()
-    if not folder.screened_for.exists():
+    if not folder.read_state().has_late_test:
         return history
     steps = (
         step.model_copy(update={"metrics": {k: x for k, x in step.metrics.items() if k != TEST_ACCURACY}})
@@ -69,10 +71,11 @@ def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
         notes=summary.notes,
         checker_errors=summary.checker_errors,
         test=test,
+        contaminated=frozenset(summary.contaminated),
         scores=summary.scores,
         comparisons=summary.comparisons,
         answers={
-            arm: {row.id: row for row in read_records(folder.arm(arm), Attempt)} for arm in summary.scores
+            arm: {row.id: row for row in read_records(folder.arm(arm), Attempt)} for arm in folder.arms()
         },
         histories={arm: _shown_history(folder, arm) for arm in arms},
         trained_on=summary.trained_on,

@@ -1,171 +1,176 @@
-"""Brings a run's folder in line with a new plan. No result is deleted unless the user asks for that."""
+"""Brings a run's folder in line with a new plan. What that invalidates is kept in `earlier/N`.
+
+Each step reaches the store before the next begins, and the new plan comes last. So a kill leaves a run of the
+old plan that has got less far, beside a whole copy of what it had.
+"""
 
 import logging
-import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import count
+import re
+from contextlib import suppress
 from pathlib import Path
 
-from ladder.config.dependencies import Result
+from ladder.config import Config
+from ladder.config.dependencies import LIMITS, Result
+from ladder.config.keys import get
 from ladder.config.loading import to_yaml
-from ladder.errors import LadderError
-from ladder.evaluation.arms import BEST_OF_N, LADDER, TTRL
-from ladder.problems import Problem
-from ladder.runs.layout import RunFolder
+from ladder.runs import migrate
+from ladder.runs.changes import (
+    Change,
+    changes_a_result,
+    describe,
+    has_work,
+    paths_of,
+    present,
+    stale_paths,
+    valid_results,
+)
+from ladder.runs.layout import RunFolder, Training
+from ladder.runs.model import copy_model, lasting_weights
 from ladder.runs.plan import Plan
-from ladder.runs.staleness import Change, assess, has_work, present
-from ladder.storage.files import atomic, read_records, remove, write_records, write_text
+from ladder.runs.state import State
+from ladder.storage.files import atomic, copy, remove, write_record, write_text
+from ladder.training.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 
 
-def check(folder: RunFolder, plan: Plan, *, redo: bool = False) -> Change:
-    """Return what the plan changes. Without `redo`, refuse one that outdates work in the folder."""
-    if not (stored := Plan.stored(folder.plan)):
-        ours = [path for path in vars(folder).values() if isinstance(path, Path) and path != folder.path]
-        if foreign := _names(folder, filter(has_work, ours)):
-            raise LadderError(f"{folder.location} is not a run's folder, yet holds {foreign}. Change --out.")
-        return Change()
-    if _is_inside(plan.config.model, folder):
-        raise LadderError(f"The model is the one that {folder.location} trained. Change --out.")
-    change = assess(folder, stored, plan)
-    if present(change.outdated, folder) and not redo:
-        advice = "Add --redo to make these again, or keep both runs: --out NEW --from " + folder.location
-        if "train.steps" in change.keys and plan.config.train.steps < stored.config.train.steps:
-            advice += "\n`ladder finish` ends a run at one of its checkpoints."
-        raise LadderError(f"{describe(folder, change)}\n{advice}")
-    return change
-
-
-def describe(folder: RunFolder, change: Change) -> str:
-    lines = [f"{folder.location} was made with other settings:"]
-    lines += [f"  {key}: {text}" for key, text in change.keys.items()]
-    if outdated := present(change.outdated, folder):
-        lines += [
-            "That outdates:",
-            *(f"  {result}: {_names(folder, outdated[result])}" for result in outdated),
-        ]
-    if change.reopened:
-        lines.append(f"Training goes on for {', '.join(change.reopened)}.")
-    if change.obstacle:
-        lines.append(f"Training does not go on until that patience is raised too. {change.obstacle}")
-    if change.has_other_test and Result.TRAINING not in change.outdated and folder.trained_arms():
-        lines.append("The model stays, and is scored on the new test set.")
-    return "\n".join(lines)
-
-
-@contextmanager
-def claim(folder: RunFolder, plan: Plan, *, redo: bool = False) -> Iterator[None]:
-    with folder.hold():
-        revise(folder, plan, redo=redo)
-        yield
-
-
-def revise(folder: RunFolder, plan: Plan, *, redo: bool = False) -> None:
-    carry_out(check(folder, plan, redo=redo), folder, plan)
-
-
-def carry_out(change: Change, folder: RunFolder, plan: Plan) -> None:
-    """The plan is stored last, so that after a kill the same change is found, and carried on with."""
-    stored = Plan.stored(folder.plan)
-    if stored and change.keys:
-        if present(Result, folder):
-            log.info("%s", describe(folder, change))
-        discard(folder, change.outdated)
-        _set_aside(folder, change)
-        for arm in change.reopened:
-            write_text(folder.training(arm).reopened, "")
-        _rescreen(folder, before=stored.test, now=plan.test)
-        for path in (folder.summary, folder.report, folder.tracking):
-            remove(path)
-        folder.flush()
+def revise(folder: RunFolder, plan: Plan, change: Change) -> None:
+    """Apply a change that has passed its checks."""
+    stored = _own(folder)
+    state = _state_after(change, folder, stored, plan) if stored else State()
+    if change.keys and present(Result, folder):
+        log.info("%s", describe(folder, change))
+    if changes_a_result(folder, change):
+        _set_aside(folder, change, plan.config)
+    if state != folder.read_state():
+        write_record(folder.state, state)
+    folder.flush()
     if stored != plan:
         plan.write(folder.plan)
     write_text(folder.config, to_yaml(plan.config))
+    folder.flush()
+    for training in folder.trainings():
+        if training.weights and not folder.sizes(training.model):  # as in a copy that has dropped links
+            folder.publish(training.weights, training.model)
 
 
-def discard(folder: RunFolder, results: Iterable[Result]) -> None:
-    """The latest goes first, so that what a kill leaves is a run that got less far."""
-    for path in reversed([path for paths in present(results, folder).values() for path in paths]):
-        remove(path)
-
-
-def take_over(folder: RunFolder, source: RunFolder, plan: Plan) -> None:
-    """Copy the results of another run that hold for this plan, into a folder that has none of its own."""
-    theirs = source.stored_plan()
-    if source.location == folder.location or source.path.resolve() == folder.path.resolve():
-        raise LadderError(f"--from and --out are both {folder.location}. Change --out, or use --redo.")
-    check(folder, plan, redo=True)
-    # If the folder still has the source's plan, an earlier copy may have been interrupted.
-    if Plan.stored(folder.plan) != theirs and present(Result, folder):
-        log.info(
-            "%s has results of its own by now, so nothing is taken from %s.", folder.location, source.location
-        )
-        return
-    taken = results_to_take(source, plan)
-    log.info("Taking from %s: %s.", source.location, ", ".join(taken))
-    theirs.write(folder.plan)
-    for path in (path for paths in taken.values() for path in paths):
-        if not (copy := folder.path / path.relative_to(source.path)).exists():
-            _copy(source.fetch(path) if path.is_dir() else path, copy)
-    # The copied paths may include an outdated control or outdated samples.
-    discard(folder, assess(folder, theirs, plan).outdated)
-
-
-def results_to_take(source: RunFolder, plan: Plan) -> Mapping[Result, Sequence[Path]]:
-    change = assess(source, source.stored_plan(), plan)
-    # Samples are taken with their scores.
-    holding = (result for result in Result if result not in (*change.outdated, Result.SAMPLES))
-    if not (taken := present(holding, source)):
-        raise LadderError(
-            f"--from has nothing to take. {describe(source, change)}\n"
-            f"To train on from its weights, set model={source.location}."
-        )
-    return taken
-
-
-def _copy(path: Path, copy: Path) -> None:
-    with atomic(copy) as scratch:
-        if path.is_dir():
-            shutil.copytree(path, scratch, ignore=shutil.ignore_patterns(".*"))
-        else:
-            shutil.copyfile(path, scratch)
-
-
-def _set_aside(folder: RunFolder, change: Change) -> None:
-    """Move what was measured on another test set, or of a model that trains on, to `earlier/N`."""
-    paths = [path for arm in change.reopened for path in folder.scores(arm)]
-    if LADDER in change.reopened:
-        paths += [folder.ttrl / LADDER, folder.arm(TTRL), folder.arm(BEST_OF_N), folder.registration]
-    if change.has_other_test:
-        paths.insert(0, folder.evaluation)
-    if not any(map(has_work, paths)):
-        return
-    earlier = next(path for number in count(1) if not (path := folder.earlier / str(number)).exists())
-    log.info("The scores so far move to %s.", folder.locate(earlier))
-    _copy(folder.test, earlier / folder.test.name)
-    for path in (*paths, folder.summary, folder.report, folder.tracking):
-        if path.exists():
-            (moved := earlier / path.relative_to(folder.path)).parent.mkdir(parents=True, exist_ok=True)
-            path.rename(moved)
-
-
-def _rescreen(folder: RunFolder, *, before: Sequence[Problem], now: Sequence[Problem]) -> None:
-    """Training starts on variants that were screened for its test set. Once it has begun, they stay."""
-    if folder.screened_for.exists():
-        before = read_records(folder.screened_for, Problem)
-    if {problem.problem for problem in before} == {problem.problem for problem in now}:
-        remove(folder.screened_for)
-    elif any(folder.training(arm).has_begun for arm in (LADDER, *folder.control_arms())):
-        write_records(folder.screened_for, before)
+def _own(folder: RunFolder) -> Plan | None:
+    """Make a new folder ours, or bring one of format 1 to format 2. Return its plan."""
+    stored = Plan.stored(folder.plan)
+    if folder.state.exists():
+        return stored
+    if stored:
+        stored.write(folder.plan)
+        migrate.write_records(folder.path, [training.path for training in folder.trainings()], folder.flush)
     else:
-        discard(folder, [Result.SCREENING])
+        write_record(folder.state, State())
+    folder.flush()
+    return stored
 
 
-def _is_inside(model: str, folder: RunFolder) -> bool:
-    return model.startswith((f"{folder.location}/", f"{folder.path.resolve()}/"))
+def _state_after(change: Change, folder: RunFolder, old: Plan, new: Plan) -> State:
+    if Result.TRAINING in change.invalid or not any(training.has_begun for training in folder.trainings()):
+        return State()
+    before = folder.read_state()
+    limits = {key: before.trained_with.get(key, get(old.config, key)) for key in LIMITS}
+    has_other_problems = {p.problem for p in old.test} != {p.problem for p in new.test}
+    return State(
+        has_late_test=before.has_late_test or has_other_problems,
+        trained_with={key: limit for key, limit in limits.items() if limit != get(new.config, key)},
+    )
 
 
-def _names(folder: RunFolder, paths: Iterable[Path]) -> str:
-    return ", ".join(str(path.relative_to(folder.path)) for path in paths)
+def _set_aside(folder: RunFolder, change: Change, config: Config) -> None:
+    """Copy the run's records to `earlier/N`, and take the stale ones out. No model's weights move."""
+    stale = stale_paths(folder, change)
+    earlier = folder.child(f"{folder.earlier.name}/{max(earlier_numbers(folder), default=0) + 1}")
+    if stale or change.reopened:
+        log.info("The run as it was is kept in %s.", earlier.location)
+        _copy_records(folder, earlier, config)
+        folder.flush()
+    for path in (folder.summary, folder.report, folder.tracking):
+        remove(path)
+    for training in folder.trainings():
+        if training.record in stale or training.history in stale:
+            folder.publish(None, training.model)
+    bulky = _bulky_paths(folder)
+    for path in reversed(stale):
+        if path in bulky:
+            folder.move(path, earlier.path / path.relative_to(folder.path))
+        else:
+            remove(path)
+        folder.flush()
+        _remove_empty_folders(above=path)
+    for training in map(folder.training, change.reopened):
+        if training.weights:
+            training.write_record(training.weights, is_reopened=True)
+
+
+def earlier_numbers(folder: RunFolder) -> list[int]:
+    names = {name.partition("/")[0] for name in folder.sizes(folder.earlier)}
+    return sorted(int(name) for name in names if re.fullmatch("[1-9][0-9]*", name))
+
+
+def _copy_records(folder: RunFolder, earlier: RunFolder, config: Config) -> None:
+    """The copy is a run's folder in its own right, whose models are those in the run's `weights/`."""
+    weights = {training.arm: lasting_weights(training, config) for training in folder.trainings()}
+    with atomic(earlier.path) as scratch:
+        for path in _records(folder):
+            copy(path, scratch / path.relative_to(folder.path))
+        # The scratch stands beside its final place, so relative paths hold for both.
+        for arm, kept in weights.items():
+            if kept:
+                training = RunFolder(scratch).training(arm)
+                training.write_record(kept, is_reopened=folder.training(arm).is_reopened)
+                folder.link(kept, training.model)
+
+
+def _records(folder: RunFolder) -> list[Path]:
+    results = dict.fromkeys(path for result in Result for path in paths_of(result, folder))
+    about = (folder.state, folder.plan, folder.config, folder.summary, folder.report, folder.tracking)
+    others = [*_bulky_paths(folder), *(training.record for training in folder.trainings())]
+    return [path for path in (*results, *about, folder.versions) if has_work(path) and path not in others]
+
+
+def _bulky_paths(folder: RunFolder) -> list[Path]:
+    """These are not copied. They move, once they are stale."""
+    paths = [folder.generation]
+    for training in folder.trainings():
+        paths += Checkpoints(training.checkpoints).folders()
+    return paths
+
+
+def _remove_empty_folders(*, above: Path) -> None:
+    """The run's own folder is never empty."""
+    with suppress(OSError):
+        for parent in above.parents:
+            parent.rmdir()
+
+
+def take_over(folder: RunFolder, source: RunFolder, plan: Plan, change: Change) -> None:
+    """Copy what `change` leaves valid of another run, into a folder that has no results of its own."""
+    taken = valid_results(source, change)
+    log.info("Taking from %s: %s.", source.location, ", ".join(taken))
+    state = _state_after(change, source, source.stored_plan(), plan)
+    write_record(folder.state, state.model_copy(update={"copying_from": source.location}))
+    folder.flush()
+    models: dict[Path, Training] = {}
+    for training in source.trainings():
+        models |= {training.record: training, training.model: training}
+    # A model that is to stay as it is needs no checkpoints, which are three times its size.
+    finished = [t.checkpoints for t in source.trainings() if t.is_trained and t.arm not in change.reopened]
+    stale = stale_paths(source, change)
+    for path in (path for paths in taken.values() for path in paths):
+        target = folder.path / path.relative_to(source.path)
+        if path in models:
+            theirs = models[path]
+            is_reopened = theirs.is_reopened or theirs.arm in change.reopened
+            copy_model(theirs, folder.training(theirs.arm), plan.config, is_reopened=is_reopened)
+        elif path == source.ttrl:  # It may hold stale searches, and a kill may have cut its upload short.
+            for part in source.ttrl.glob("[!.]*"):
+                if part not in stale:
+                    copy(part, target / part.name)
+        elif path.parent not in finished:
+            copy(source.fetch(path) if path.is_dir() else path, target)
+        folder.flush()
+    write_record(folder.state, state)

@@ -9,31 +9,33 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ladder.config import Config
+from ladder.config.dependencies import Result
 from ladder.errors import LadderError, OutageError
-from ladder.evaluation.arms import BASE, LADDER
+from ladder.evaluation.arms import BASE
 from ladder.problems import Problem
+from ladder.runs.changes import Change, changes_a_result, check, check_source, check_taking, present
 from ladder.runs.evaluate import evaluate, start_curve
 from ladder.runs.generate import generate
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
-from ladder.runs.plan import Plan, missing_problems, plan
+from ladder.runs.plan import Plan, at_one_commit, missing_problems, plan
 from ladder.runs.preflight import preflight
-from ladder.runs.register import register
+from ladder.runs.register import check_registry_place, register
 from ladder.runs.report import report
-from ladder.runs.revision import carry_out, check, describe, take_over
+from ladder.runs.revision import revise, take_over
 from ladder.runs.screen import screen
-from ladder.runs.staleness import Change
 from ladder.runs.stored_job import leave_to_nodes
 from ladder.runs.summary import Summary, summarize
 from ladder.runs.train import has_training_left, join_trainings, run_trainings
 from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
-from ladder.storage.files import read_record, remove
 from ladder.storage.s3 import is_s3
 from ladder.tracking.tracker import Tracker, running, start
 from ladder.tracking.versions import note_versions
 from ladder.training.launch import NODE_RANK, check_hardware, is_first_node
 
 Stage = Literal["generate", "train", "evaluate", "ttrl"]
+Admit = Callable[[Plan, RunFolder, Collection[str], Change], None]
+"""A last check of the plan, for the stages, and of its change to the folder whose results it starts from."""
 
 FIRST_NODE_SECONDS = 900
 
@@ -60,7 +62,11 @@ def every_stage(config: Config) -> list[Stage]:
 
 
 def run_stages(
-    config: Config, folder: RunFolder, stages: Collection[Stage], options: Options = PLAIN
+    config: Config,
+    folder: RunFolder,
+    stages: Collection[Stage],
+    options: Options = PLAIN,
+    admit: Admit | None = None,
 ) -> Summary:
     if missing := missing_problems(config, roots="generate" in stages):
         raise LadderError(missing)
@@ -70,18 +76,44 @@ def run_stages(
             "Nodes that each run this command need a shared file system as --out. With S3, run it once, "
             f"without {NODE_RANK}: it stores a job for the nodes, and says how to start that."
         )
-    planned = plan_run(config, folder, options)
+    planned = plan_run(config, folder, options, pin=True)
     if not is_first_node(config.train):
         return _follow_first_node(planned, folder, stages, options)
-    with begin(planned, folder, stages, options, here=not is_apart) as tracker, running(tracker):
+    with begin(planned, folder, stages, options, here=not is_apart, admit=admit) as tracker, running(tracker):
         return work(planned, folder, stages, tracker)
 
 
-def plan_run(config: Config, folder: RunFolder, options: Options = PLAIN) -> Plan:
-    if options.source and not folder.holds_a_run:
+def plan_run(config: Config, folder: RunFolder, options: Options = PLAIN, *, pin: bool = False) -> Plan:
+    """A plan that is to be stored has its model's commit pinned, which asks the hub."""
+    stored = Plan.stored(folder.plan)
+    if options.source and not present(Result, folder):
         with open_folder(options.source, writing=False) as source:
-            return plan(config, Plan.stored(source.plan), options.problems)
-    return plan(config, Plan.stored(folder.plan), options.problems)
+            stored = source.stored_plan()
+    planned = plan(config, stored, options.problems)
+    return at_one_commit(planned, stored) if pin else planned
+
+
+@contextmanager
+def open_origin(
+    planned: Plan, folder: RunFolder, stages: Collection[str], options: Options
+) -> Iterator[tuple[RunFolder, Change]]:
+    """Yield the folder whose results the run starts from, and what the plan changes there.
+
+    That is the run's own, unless it has no results yet and `--from` names another. Nothing is written.
+    """
+    trains = "train" in stages
+    change = check(folder, planned, trains=trains, redo=options.redo)
+    if not options.source:
+        yield folder, change
+        return
+    with open_folder(options.source, writing=False) as source:
+        check_source(source, folder)
+        was_cut_short = folder.read_state().copying_from == source.location and not change.keys
+        if was_cut_short or not present(Result, folder):
+            yield source, check_taking(source, planned, trains=trains)
+        else:
+            log.info("%s has results of its own, so nothing is taken from --from.", folder.location)
+            yield folder, change
 
 
 @contextmanager
@@ -92,35 +124,32 @@ def begin(
     options: Options = PLAIN,
     *,
     here: bool = False,
-    admit: Callable[[Change], None] = lambda _: None,
+    admit: Admit | None = None,
 ) -> Iterator[Tracker]:
-    """Hold the folder, bring it in line with the plan, and start the MLflow run or find it again.
+    """Hold the folder, make every check, and only then bring the folder in line with the plan.
 
-    All that can be refused is refused before a result is deleted. `here` says that this machine trains,
-    and `admit` may refuse for reasons of its own.
+    `here` says that this machine trains.
     """
     config = planned.config
     with folder.hold():
-        if options.source:
-            with open_folder(options.source, writing=False) as source:
-                take_over(folder, source, planned)
-        change = check(folder, planned, redo=options.redo)
-        if change.reopened and "train" not in stages:
-            raise LadderError(
-                f"{describe(folder, change)}\nBut this command does not train. Use `ladder run`, or give the "
-                "run's folder in place of the config, to have its own settings."
-            )
-        training = "train" in stages and (change.trains_again or has_training_left(config, folder))
-        if training and here:
-            check_hardware(config.train)
-        preflight(planned, stages, training=training)
-        admit(change)
-        carry_out(change, folder, planned)
-        if training and _is_trained_anew(folder):
-            remove(folder.tracking)
-            remove(folder.summary)
+        with open_origin(planned, folder, stages, options) as (origin, change):
+            training = "train" in stages and (change.trains_again or has_training_left(config, origin))
+            if training and here:
+                check_hardware(config.train)
+            preflight(planned, stages, training=training)
+            if config.tracking.register_as:
+                check_registry_place(folder)
+            if admit:
+                admit(planned, origin, stages, change)
+            is_taking = origin is not folder
+            tracker = tracker_of(planned, folder, anew=is_taking or changes_a_result(folder, change))
+
+            revise(folder, planned, Change() if is_taking else change)
+            if is_taking:
+                take_over(folder, origin, planned, change)
+        tracker.link(folder.tracking)
         note_versions(folder.versions)
-        yield tracker_of(planned, folder)
+        yield tracker
 
 
 def work(planned: Plan, folder: RunFolder, stages: Collection[Stage], tracker: Tracker) -> Summary:
@@ -157,7 +186,7 @@ def ttrl_on_some(config: Config, folder: RunFolder, ids: Collection[str]) -> Non
     if unknown := set(ids) - {problem.id for problem in planned.test}:
         raise LadderError(f"data.test has no problem with the id {min(unknown)!r}.")
     with folder.share():
-        if not folder.arm(folder.start).exists() or check(folder, planned).keys:
+        if not folder.arm(folder.start).exists() or check(folder, planned, trains=False).keys:
             raise LadderError(f"First run `ladder evaluate` on {folder.location} with these same settings.")
         targets = [target for target in unsolved(planned.config, folder) if target.id in ids]
         if solved := set(ids) - {target.id for target in targets}:
@@ -166,9 +195,11 @@ def ttrl_on_some(config: Config, folder: RunFolder, ids: Collection[str]) -> Non
         check_failures(folder, targets)
 
 
-def tracker_of(planned: Plan, folder: RunFolder) -> Tracker:
+def tracker_of(planned: Plan, folder: RunFolder, *, anew: bool = False) -> Tracker:
+    """Find the run's MLflow run, or start one. The folder is not written to."""
     tags = {"ladder.folder": folder.location} | {f"digest.{k}": v for k, v in planned.digests().items()}
-    return start(planned.config, home=folder.parent, name=folder.name, link=folder.tracking, tags=tags)
+    link = None if anew else folder.tracking
+    return start(planned.config, home=folder.parent, name=folder.name, link=link, tags=tags)
 
 
 def _trains_apart(config: Config, folder: RunFolder) -> bool:
@@ -180,7 +211,7 @@ def _follow_first_node(
 ) -> Summary:
     """Only the first node changes the folder, so what is left to train shows once it has."""
     deadline = time.monotonic() + FIRST_NODE_SECONDS
-    while not folder.holds_a_run or check(folder, planned, redo=options.redo or bool(options.source)).keys:
+    while not _has_begun(planned, folder, stages, options):
         if time.monotonic() > deadline:
             raise LadderError(
                 f"The first node has not begun in {folder.location}. Run the same command there."
@@ -192,7 +223,7 @@ def _follow_first_node(
     return summarize(planned.config, folder)
 
 
-def _is_trained_anew(folder: RunFolder) -> bool:
-    """Whether a finished training was deleted. Its curves and its model keep their own MLflow run."""
-    was_trained = folder.summary.exists() and read_record(folder.summary, Summary).training is not None
-    return was_trained and not folder.training(LADDER).has_begun
+def _has_begun(planned: Plan, folder: RunFolder, stages: Collection[Stage], options: Options) -> bool:
+    if not folder.holds_a_run or folder.read_state().copying_from:
+        return False
+    return not check(folder, planned, trains="train" in stages, redo=options.redo).keys

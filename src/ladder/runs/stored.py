@@ -1,25 +1,23 @@
 """`ladder report` and `ladder finish`. They work from the stored plan, and read no problem file."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from ladder.config import load_config
-from ladder.config.dependencies import Result, with_later
 from ladder.config.loading import Overrides
 from ladder.errors import LadderError
 from ladder.evaluation.arms import LADDER
-from ladder.runs.layout import RunFolder
+from ladder.runs.changes import Change, changed_keys, changes_a_result, check
+from ladder.runs.layout import RunFolder, Training
+from ladder.runs.model import conclude
 from ladder.runs.own_runs import recall
 from ladder.runs.plan import ROLES, Plan, with_pinned_model
 from ladder.runs.report import report
-from ladder.runs.revision import claim, discard
+from ladder.runs.revision import revise
 from ladder.runs.stages import every_stage, tracker_of, work
-from ladder.runs.staleness import changed_keys
 from ladder.runs.summary import Summary
-from ladder.runs.trained import conclude
-from ladder.storage.files import read_record, remove, write_text
-from ladder.tracking.tracker import running
+from ladder.tracking.tracker import Tracker, running
 from ladder.training.checkpoints import Checkpoints, damage_of
-from ladder.training.history import History
 
 
 def _plan(folder: RunFolder, overrides: Overrides) -> Plan:
@@ -40,59 +38,62 @@ def _plan(folder: RunFolder, overrides: Overrides) -> Plan:
 
 def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
     """Rewrite the summary and the report. That takes no model."""
-    planned = _plan(folder, overrides)
-    with claim(folder, planned), running(tracker_of(planned, folder)) as tracker:
-        return report(planned.config, folder, tracker)
+    folder.stored_plan()  # Holding a folder would create it.
+    with folder.hold():
+        planned = _plan(folder, overrides)
+        with _begin(planned, folder, check(folder, planned, trains=False)) as tracker:
+            return report(planned.config, folder, tracker)
 
 
 def finish(folder: RunFolder, step: int | None, overrides: Overrides = (), *, redo: bool = False) -> Summary:
     """Make a checkpoint the model, by default the best or else the newest, and do what follows training."""
-    planned = _plan(folder, overrides)
-    recall(planned.config.domain, folder.location)
-    planned.require_same_checker()
-    with claim(folder, planned):
-        if _needs_another_model(folder, step, redo=redo):
-            _end_at(planned, folder, step, redo=redo)
-        stages = [stage for stage in every_stage(planned.config) if stage not in ("generate", "train")]
-        with running(tracker_of(planned, folder)) as tracker:
+    folder.stored_plan()
+    with folder.hold():
+        planned = _plan(folder, overrides)
+        recall(planned.config.domain, folder.location)
+        planned.require_same_checker()
+        training, change = folder.training(LADDER), check(folder, planned, trains=False)
+        needs_another_model = _needs_another_model(training, step, redo=redo)
+        if needs_another_model:
+            _check_checkpoint(training, step, redo=redo)
+            change = Change(reopened=[LADDER]) if training.is_trained else Change(untrained=[LADDER])
+        with _begin(planned, folder, change) as tracker:
+            if needs_another_model:
+                Checkpoints(training.checkpoints).set_aside_damaged(folder.fetch)
+                conclude(planned.config, training, step=step)
+            stages = [stage for stage in every_stage(planned.config) if stage not in ("generate", "train")]
             return work(planned, folder, stages, tracker)
 
 
-def _needs_another_model(folder: RunFolder, step: int | None, *, redo: bool) -> bool:
-    if not folder.training(LADDER).is_trained:
+def _begin(planned: Plan, folder: RunFolder, change: Change) -> AbstractContextManager[Tracker]:
+    tracker = tracker_of(planned, folder, anew=changes_a_result(folder, change))
+    revise(folder, planned, change)
+    tracker.link(folder.tracking)
+    return running(tracker)
+
+
+def _needs_another_model(training: Training, step: int | None, *, redo: bool) -> bool:
+    if not training.is_trained:
         return True
-    return redo if step is None else step != _model_step(folder)
+    return redo if step is None else step != _model_step(training)
 
 
-def _end_at(planned: Plan, folder: RunFolder, step: int | None, *, redo: bool) -> None:
-    paths = folder.training(LADDER)
-    store = Checkpoints(folder.fetch(paths.checkpoints))
-    store.set_aside_damaged()
-    if not (steps := store.steps()):
-        cause = "They stay after training only with train.keep_after_training." if paths.has_model else ""
-        raise LadderError(f"{folder.location} has no checkpoint. {cause}".strip())
-    if step not in (None, *steps):
-        raise LadderError(
-            f"There is no checkpoint of step {step}. Choose from: {', '.join(map(str, steps))}."
-        )
-    if step and (damage := damage_of(store.at(step))):
+def _check_checkpoint(training: Training, step: int | None, *, redo: bool) -> None:
+    run, store = training.run, Checkpoints(training.checkpoints)
+    if not any(damage_of(run.fetch(store.at(taken))) is None for taken in reversed(store.steps())):
+        raise LadderError(f"{run.location} has no intact checkpoint.")
+    if step not in (None, *store.steps()):
+        steps = ", ".join(map(str, store.steps()))
+        raise LadderError(f"There is no checkpoint of step {step}. Choose from: {steps}.")
+    if step and (damage := damage_of(run.fetch(store.at(step)))):
         raise LadderError(f"The checkpoint of step {step} is damaged: {damage} Choose another.")
-    if paths.is_trained:
-        if not redo:
-            raise LadderError(
-                f"{folder.location} has a model, from step {_model_step(folder)}. Add --redo to replace it, "
-                "and all that was made from it."
-            )
-        write_text(paths.reopened, "")
-    made_of_the_model = with_later(Result.TRAINING) - {Result.TRAINING}
-    discard(folder, [result for result in Result if result in made_of_the_model])
-    remove(folder.registration)
-    # The earlier model keeps its MLflow run, and the new one gets its own.
-    if paths.has_model:
-        remove(folder.tracking)
-    conclude(planned.config, paths, step=step)
+    if training.is_trained and not redo:
+        raise LadderError(
+            f"{run.location} has a model, from step {_model_step(training)}. Add --redo to make another, "
+            f"and keep this one in {run.locate(run.earlier)}."
+        )
 
 
-def _model_step(folder: RunFolder) -> int:
-    history = read_record(folder.history, History)
+def _model_step(training: Training) -> int:
+    history = training.read_history()
     return history.model_step or len(history.steps)

@@ -1,10 +1,12 @@
 """Sums up whatever results a run's folder holds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ladder.config import Config
+from ladder.config.keys import get
 from ladder.evaluation.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, control_sizes, pairs
 from ladder.evaluation.overlap import Seen
 from ladder.evaluation.scores import Comparison, Score, compare, score
@@ -46,6 +48,8 @@ class Summary(Record):
     ttrl: Totals | None = None
     checker_errors: CheckerErrors | None = Field(default=None, exclude_if=lambda errors: not errors)
     """The exceptions that the checker raised in training and evaluation."""
+    contaminated: tuple[str, ...] = ()
+    """The test problems that a model has been trained on. They are in no arm's score."""
     notes: tuple[str, ...]
     """What a reader must know before quoting the scores."""
 
@@ -77,18 +81,21 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     check_whole(folder)
     counts = read_funnel(folder)
     history = _current_history(folder, LADDER)
-    rows = {arm: read_records(folder.arm(arm), Attempt) for arm in folder.arms()}
+    seen = read_contaminated(folder)
+    scores = {arm: found for arm in folder.arms() if (found := arm_score(folder, arm))}
+    rows = {arm: _unseen(folder.arm(arm), seen) for arm in scores}
     totals = None
-    if TTRL in rows:
+    if TTRL in folder.arms():
         results = read_results(read_records(folder.test, Problem), folder.ttrl_results)
         totals = Totals.of(folder.start, results)
     errors = CheckerErrors.total(_checker_errors(folder))
-    scores = {arm: arm_score(folder, arm) for arm in rows}
     notes = [
         *([errors.note] if errors else ()),
         *(_variant_notes(config, counts) if counts else ()),
         *(f"{arm}: {note}" for arm in folder.control_arms() for note in _training_notes(folder, arm)),
         *_training_notes(folder, LADDER),
+        *_limit_notes(config, folder),
+        *(_contamination_notes(folder, seen) if seen else ()),
         *(_registration_notes(scores) if config.tracking.register_as else ()),
         *(_ttrl_notes(totals) if totals else ()),
     ]
@@ -104,6 +111,7 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
         training=history and Training(steps=len(history.steps), seconds=training_seconds(history.steps)),
         ttrl=totals,
         checker_errors=errors,
+        contaminated=tuple(seen),
         notes=tuple(notes),
     )
 
@@ -114,10 +122,11 @@ def read_funnel(folder: RunFolder) -> Funnel | None:
 
 def read_account(folder: RunFolder) -> Account:
     """It is empty until training has ended."""
-    history = folder.training(LADDER).read_history()
+    training = folder.training(LADDER)
+    history = training.read_history()
     return Account(
-        pairs=read_records(folder.solved, Solved) if folder.solved.exists() else [],
-        grown=read_records(folder.grown, Variant) if folder.grown.exists() else [],
+        pairs=read_records(training.solved, Solved) if training.solved.exists() else [],
+        grown=read_records(training.grown, Variant) if training.grown.exists() else [],
         solved_roots=history.solved_roots,
         answered_roots=frozenset(history.answered_roots),
     )
@@ -130,14 +139,31 @@ def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
     return {arm: size for arm, size in sizes.items() if size <= counts.variants and roots + size > 0}
 
 
-def arm_score(folder: RunFolder, arm: str) -> Score:
-    samples = read_records(folder.samples(arm), Attempt) if folder.samples(arm).exists() else []
-    return score(read_records(folder.arm(arm), Attempt), samples)
+def read_contaminated(folder: RunFolder) -> list[str]:
+    """Return the test problems that any arm has seen, so that all arms are scored on the same others."""
+    ids: dict[str, None] = {}
+    for arm in (BASE, LADDER, *folder.control_arms()):
+        if folder.seen(arm).exists():
+            ids |= dict.fromkeys(read_record(folder.seen(arm), Seen).ids)
+    return list(ids)
+
+
+def arm_score(folder: RunFolder, arm: str) -> Score | None:
+    """Score the problems that no arm has seen. There is no score without one, or before evaluation."""
+    seen = read_contaminated(folder)
+    rows = _unseen(folder.arm(arm), seen)
+    return score(rows, _unseen(folder.samples(arm), seen)) if rows else None
+
+
+def _unseen(attempts: Path, seen: Collection[str]) -> list[Attempt]:
+    left_out = set(seen)
+    rows = read_records(attempts, Attempt) if attempts.exists() else []
+    return [row for row in rows if row.id not in left_out]
 
 
 def _current_history(folder: RunFolder, arm: str) -> History | None:
     paths = folder.training(arm)
-    return paths.read_history() if paths.history.exists() and not paths.reopened.exists() else None
+    return paths.read_history() if paths.history.exists() and not paths.is_reopened else None
 
 
 def _checker_errors(folder: RunFolder) -> Iterator[CheckerErrors | None]:
@@ -157,15 +183,18 @@ def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
         if step := history.model_step:
             accuracy = history.steps[step - 1].metrics[VALIDATION_ACCURACY]
             yield f"The model is that of step {step}, whose {accuracy:.1%} was the best validation score."
-    if folder.seen(arm).exists():
-        ids = read_record(folder.seen(arm), Seen).ids
-        shown = ", ".join(map(repr, ids[:MAX_IDS_SHOWN])) + (", ..." if len(ids) > MAX_IDS_SHOWN else "")
-        found = (
-            f"{len(ids)} of its problems, so the score may be too high: {shown}"
-            if ids
-            else "none of its problems"
-        )
-        yield f"Training began before this test set was chosen. It saw {found}."
+
+
+def _limit_notes(config: Config, folder: RunFolder) -> Iterator[str]:
+    for key, limit in folder.read_state().trained_with.items():
+        yield f"Training began with {key}={limit:g}, and the scores are with {get(config, key):g}."
+
+
+def _contamination_notes(folder: RunFolder, seen: Sequence[str]) -> Iterator[str]:
+    total = len(read_records(folder.test, Problem))
+    shown = ", ".join(map(repr, seen[:MAX_IDS_SHOWN])) + (", ..." if len(seen) > MAX_IDS_SHOWN else "")
+    outcome = "so there is no score" if len(seen) == total else "which are left out of every score"
+    yield f"Training saw {len(seen)} of the {total} test problems, {outcome}: {shown}."
 
 
 def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:

@@ -8,23 +8,22 @@ from pathlib import Path
 from ladder.config import Config
 from ladder.errors import OutageError
 from ladder.evaluation.arms import (
-    BEST_OF_N,
     ENDLESS,
     GRPO_ONLY,
     LADDER,
-    TTRL,
     arm_config,
     control_set,
     control_sizes,
 )
-from ladder.problems import Variant
+from ladder.problems import Problem, Variant
+from ladder.runs.contamination import contaminated
 from ladder.runs.layout import RunFolder
+from ladder.runs.model import conclude
 from ladder.runs.summary import possible_controls, read_funnel
-from ladder.runs.trained import conclude
 from ladder.storage.files import read_records, remove, write_records
 from ladder.tracking.steps import training_seconds
 from ladder.tracking.tracker import Tracker, running
-from ladder.training.checkpoints import Checkpoints, read_history
+from ladder.training.checkpoints import HISTORY, Checkpoints, read_history
 from ladder.training.job import Job, Policy, start
 from ladder.training.stopping import is_over
 
@@ -67,19 +66,20 @@ def train_arm(
     start: Callable[[Job], None] = start,
 ) -> None:
     """Go on from the newest intact checkpoint to the end, and save the model, unless the arm has it."""
-    paths, config = folder.training(arm), arm_config(config, arm)
-    if paths.is_trained:
+    training, config = folder.training(arm), arm_config(config, arm)
+    if training.is_trained:
         return
-    store = Checkpoints(paths.checkpoints, keep=config.train.keep_checkpoints)
+    store = Checkpoints(training.checkpoints, keep=config.train.keep_checkpoints)
     store.set_aside_damaged(folder.fetch)
-    if paths.has_model and paths.progress.exists():
-        store.restore(folder.fetch(paths.model), paths.progress)
-    _forget_other_weights(folder, arm, from_the_start=not store.newest())
+    if training.weights and (training.progress / HISTORY).exists():
+        is_ahead = len(read_history(training.progress).steps) > max(store.steps(), default=0)
+        if is_ahead:
+            store.restore(folder.fetch(training.weights), training.progress)
     if arm != LADDER:
         log.info("Training the control %s", arm)
         variants = read_records(folder.screened, Variant)
         size = control_sizes(config.controls).get(arm, len(variants))
-        write_records(paths.variants, control_set(variants, size, config.seed))
+        write_records(training.variants, control_set(variants, size, config.seed))
 
     seconds = _budget(folder, arm)
     with _tracking(tracker, arm) as own:
@@ -88,9 +88,7 @@ def train_arm(
                 log.info("Training goes on from %s", folder.locate(last))
             start(job_of(config, folder, arm, own))
     remove(store.scratch)
-    if config.validation.keep_best and folder.validation.exists():
-        folder.fetch(paths.checkpoints)
-    conclude(config, paths, seconds=seconds)
+    conclude(config, training, seconds=seconds)
 
 
 def has_ended(checkpoint: Path | None, config: Config, seconds: float | None) -> bool:
@@ -126,7 +124,17 @@ def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None 
     goal = Policy(
         checkpoints=paths.checkpoints, validation=validation, tracker=tracker, seconds=_budget(folder, arm)
     )
-    return Job(config=config, variants=paths.variants, test=folder.test, goal=goal)
+    curve = _curve(config, folder)
+    return Job(config=config, variants=paths.variants, held_out=folder.held_out, curve=curve, goal=goal)
+
+
+def _curve(config: Config, folder: RunFolder) -> tuple[Problem, ...]:
+    """Like every score, the learning curve is of problems that training has not seen."""
+    if not config.has_learning_curve or folder.read_state().has_late_test:
+        return ()
+    test = read_records(folder.test, Problem)
+    seen = set(contaminated(config, config.model, test))
+    return tuple(problem.without_answer() for problem in test if problem.id not in seen)
 
 
 def _budget(folder: RunFolder, arm: str) -> float | None:
@@ -135,14 +143,3 @@ def _budget(folder: RunFolder, arm: str) -> float | None:
         return None
     is_known = folder.training(LADDER).is_trained
     return training_seconds(folder.training(LADDER).read_history().steps) if is_known else ENDLESS
-
-
-def _forget_other_weights(folder: RunFolder, arm: str, *, from_the_start: bool) -> None:
-    """What was made of a model that has been deleted must not pass for the work of the next."""
-    paths = folder.scores(arm)
-    if arm == LADDER:
-        paths += [folder.arm(TTRL), folder.arm(BEST_OF_N)]
-        if from_the_start:
-            paths += [folder.ttrl / LADDER, folder.registration]
-    for path in paths:
-        remove(path)

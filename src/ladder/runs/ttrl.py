@@ -10,6 +10,7 @@ from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
 from ladder.problems import Problem
 from ladder.runs.layout import RunFolder
+from ladder.runs.model import fetch_model
 from ladder.storage.files import read_records, write_records
 from ladder.ttrl.problems import pending, read_results, search_each
 from ladder.ttrl.results import Search
@@ -32,7 +33,7 @@ def unsolved(config: Config, folder: RunFolder) -> list[Problem]:
 def run_ttrl(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> None:
     if not pending(targets, folder.ttrl_results):
         return
-    model = str(folder.fetch(folder.model).resolve()) if folder.start == LADDER else config.model
+    model = str(fetch_model(folder, LADDER)) if folder.start == LADDER else config.model
     settings = ttrl_config(config, model=model, library=folder.generation / LIBRARY)
     search_each(settings, targets, test=folder.test, work=folder.ttrl_results)
 

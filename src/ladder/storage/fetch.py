@@ -3,15 +3,18 @@
 import fcntl
 import hashlib
 import os
+import posixpath
 import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import StringConstraints
 
 from ladder.errors import LadderError
 from ladder.storage import hub
-from ladder.storage.files import atomic
+from ladder.storage.files import Record, atomic, read_record
 from ladder.storage.mirror import Mirror, complete
 from ladder.storage.mlflow_store import DATABASE, DEFAULT_HOME, URI_VARIABLE, connected
 from ladder.storage.retry import retrying
@@ -25,6 +28,19 @@ REGISTRY = "models:/"
 WEIGHTS = "model"
 # MLflow marks a packaged model with this file, and keeps its tokenizer apart from its weights.
 MLMODEL, TOKENIZER = "MLmodel", "components/tokenizer"
+# A run keeps each model that it has made under `weights/`, and `model.json` names the current one.
+KEPT_WEIGHTS, MODEL_RECORD, FORMAT_1 = "weights", "model.json", "format-1"
+# Where weights stand in a run's folder. A registered model is laid out alike.
+IN_A_RUN = re.compile(rf"(.+?)(/controls/[^/]+)?/({WEIGHTS}|(?:{KEPT_WEIGHTS}|checkpoints)/[^/]+)")
+
+
+class ModelRecord(Record):
+    """The content of `model.json`. Once it is written, training has ended."""
+
+    weights: Annotated[str, StringConstraints(pattern=rf"^((\.\./)*{KEPT_WEIGHTS}/[\w-]+|{WEIGHTS})$")]
+    """Their folder, from that of this record."""
+    is_reopened: bool = False
+    """Training has been given more steps, and this model serves only until they are taken."""
 
 
 def is_remote(source: str) -> bool:
@@ -84,12 +100,38 @@ def pinned(model: str, revision: str | None = None) -> str:
 
 
 def _weights(model: str) -> str:
-    """A run's folder stands for the model that the run trained."""
+    """`RUN` and `RUN/model` stand for the weights that the run has now, whose own name never changes."""
     folder = str(Prefix(model)) if is_s3(model) else str(Path(model).expanduser())
     if not (is_s3(model) or Path(folder).is_dir()):
         return model
+    if is_s3(folder) and folder.endswith(f"/{WEIGHTS}"):  # On disk it is a link.
+        return _current_weights(folder.removesuffix(f"/{WEIGHTS}")) or folder
+    if holds_a_model(folder):
+        return folder
     inner = f"{folder}/{WEIGHTS}"
-    return inner if not holds_a_model(folder) and holds_a_model(inner) else folder
+    return _current_weights(folder) or (inner if holds_a_model(inner) else folder)
+
+
+def _current_weights(run: str) -> str | None:
+    if not holds_file(run, MODEL_RECORD):
+        return None
+    return joined(run, read_record(local_file(f"{run}/{MODEL_RECORD}"), ModelRecord).weights)
+
+
+def joined(folder: str, relative: str) -> str:
+    """Return a path or an S3 URI without `..` in it."""
+    if is_s3(folder):
+        return SCHEME + posixpath.normpath(f"{folder[len(SCHEME) :]}/{relative}")
+    return str(Path(folder, relative).resolve())
+
+
+def named_in_format_1(model: str) -> str:
+    """Return where the weights are that an adapter or a config of format 1 knew as `RUN/model`."""
+    match = re.fullmatch(rf"(.+?)(?:/controls/([^/]+))?/{WEIGHTS}", model)
+    if not match:
+        return model
+    kept = f"{match[1]}/{KEPT_WEIGHTS}/{match[2] or 'ladder'}-{FORMAT_1}"
+    return kept if holds_a_model(kept) else model
 
 
 def holds_a_model(folder: str) -> bool:
@@ -98,6 +140,16 @@ def holds_a_model(folder: str) -> bool:
 
 def holds_file(folder: str, name: str) -> bool:
     return name in Prefix(folder).list(name) if is_s3(folder) else Path(folder, name).is_file()
+
+
+def model_file(model: str, name: str) -> Path | None:
+    """Return a file from beside the weights of a pinned model, if it has one of that name."""
+    if is_s3(model):
+        return local_file(f"{model}/{name}") if holds_file(model, name) else None
+    if is_on_hub(model):
+        return hub.find_file(model, name)
+    path = Path(local_model(model), name)
+    return path if path.is_file() else None
 
 
 def _version(uri: str) -> "ModelVersion":

@@ -9,9 +9,9 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from ladder.errors import LadderError, NewerFormatError
 from ladder.storage.disk import explaining_full_disk
@@ -22,7 +22,8 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = 1
+    format: Annotated[Literal[1, 2], AfterValidator(lambda _: 2)] = 2
+    """A record of format 1 reads as it is. What differs is the run's folder: see `runs/migrate.py`."""
 
 
 R = TypeVar("R", bound=Record)
@@ -86,8 +87,8 @@ def locked(folder: Path, *, busy: str, shared: bool = False) -> Iterator[None]:
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a folder, if it is there. A folder first loses its name, so that no half is seen."""
-    if path.is_dir():
+    """Delete a file, a link or a folder. A folder first loses its name, so that no half is seen."""
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path.rename(_hidden(path)))
     else:
         path.unlink(missing_ok=True)
@@ -95,6 +96,15 @@ def remove(path: Path) -> None:
 
 def _hidden(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+
+
+def copy(source: Path, target: Path) -> None:
+    """Copy a file, or a folder without its hidden files."""
+    with atomic(target) as scratch:
+        if source.is_dir():
+            shutil.copytree(source, scratch, ignore=shutil.ignore_patterns(".*"))
+        else:
+            shutil.copyfile(source, scratch)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +32,16 @@ def find_config(model: str) -> Path:
             return Path(hf_hub_download(name, ADAPTER_CONFIG, revision=revision))
         except errors.EntryNotFoundError:
             return Path(hf_hub_download(name, MODEL_CONFIG, revision=revision))
+
+
+def find_file(model: str, file: str) -> Path | None:
+    """Download one of the model's files. A model that is a folder, and has been deleted, has none."""
+    from huggingface_hub import errors, hf_hub_download
+
+    name, revision = split_revision(model)
+    with _explained(model), suppress(errors.EntryNotFoundError, errors.HFValidationError):
+        return Path(hf_hub_download(name, file, revision=revision))
+    return None
 
 
 def at_commit(name: str, revision: str) -> str:

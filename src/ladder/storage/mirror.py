@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ladder.errors import LadderError, OutageError
 from ladder.process.background import in_background
+from ladder.storage.files import remove
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix
 
@@ -88,6 +89,23 @@ class Mirror:
             # What vanished before its turn was replaced by something that S3 does not have yet.
             for unit in gone - here.keys() if all(uploads) else ():
                 self._delete(unit)
+
+    def replace(self, folder: str, *, by: str | None, dropping: Callable[[str], bool]) -> None:
+        """Change a whole folder inside the store, where its weights are, and forget what is here of it.
+
+        Its objects go if `dropping` holds for their names within it. Those of the folder `by` are copied in.
+        """
+        with self._lock:
+            self._guard()
+            self._prefix.touch(marker := f"{folder}/{INCOMPLETE}")
+            for name in self._prefix.list(f"{folder}/").keys() - {marker}:
+                if dropping(name.removeprefix(f"{folder}/")):
+                    self._prefix.delete(name)
+            for name in self._prefix.list(f"{by}/") if by else ():
+                self._prefix.copy(name, folder + name.removeprefix(str(by)))
+            self._prefix.delete(marker)
+            self._synced.pop(folder, None)
+            remove(self._path / folder)
 
     def is_ahead(self) -> bool:
         """Whether anything here has not been pushed."""

@@ -17,7 +17,7 @@ from ladder.storage.s3_settings import configure_boto3
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
-    from mypy_boto3_s3.type_defs import ObjectTypeDef
+    from mypy_boto3_s3.type_defs import CopySourceTypeDef, ObjectTypeDef
 
 SCHEME = "s3://"
 PROBE = ".probe-"
@@ -66,6 +66,16 @@ class Prefix:
     def times(self, start: str) -> dict[str, datetime]:
         """Return when each of them was written, by the server's clock."""
         return {name: entry["LastModified"] for name, entry in self._entries(start).items()}
+
+    def sizes(self, start: str) -> dict[str, int]:
+        """Return the bytes in each of them."""
+        return {name: entry["Size"] for name, entry in self._entries(start).items()}
+
+    def copy(self, source: str, target: str) -> None:
+        """Copy an object inside the store, in parts if it is large."""
+        with self._explained():
+            original: CopySourceTypeDef = {"Bucket": self._bucket, "Key": self._full(source)}
+            self._client.copy(original, self._bucket, self._full(target))
 
     def download(self, name: str, path: Path) -> bool:
         """Return whether the object was there. The file appears whole or not at all."""

@@ -63,9 +63,6 @@ class Task:
     shards: int
     pipeline: str
 
-    def refer(self, artifact: Artifact, path: Path) -> None:
-        write_reference(artifact, self.folder.locate(path))
-
 
 @contextmanager
 def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:

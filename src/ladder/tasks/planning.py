@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from textwrap import indent
 
@@ -16,12 +16,12 @@ from ladder.forecast.text import describe, describe_concerns
 from ladder.kubeflow.form import Form
 from ladder.nodes.follow import check_cluster
 from ladder.process.output import as_a_program, printable
+from ladder.runs.changes import Change
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import locate, open_folder, stored_config
 from ladder.runs.plan import Plan, missing_problems
 from ladder.runs.rollout_server import check_parallel_trainings
 from ladder.runs.stages import Options, begin, plan_run
-from ladder.runs.staleness import Change
 from ladder.runs.stored_job import Address
 from ladder.storage.files import write_record, write_text
 from ladder.storage.mlflow_store import URI_VARIABLE, without_secrets
@@ -69,10 +69,10 @@ def plan(
         options = Options(form.from_run.strip() or None, form.redo)
         needs: list[str] = []
         with open_folder(out, pipeline=kfp_run) as folder:
-            planned = plan_run(config, folder, options)
+            planned = plan_run(config, folder, options, pin=True)
 
-            def admit(change: Change) -> None:
-                needs.extend(_estimate(planned, folder, stages, change))
+            def admit(planned: Plan, origin: RunFolder, stages: Collection[str], change: Change) -> None:
+                needs.extend(_estimate(planned, origin, list(stages), change))
 
             with begin(planned, folder, stages, options, admit=admit) as tracker:
                 shards = 1 if folder.screened.exists() else max(1, min(shards, len(planned.roots)))

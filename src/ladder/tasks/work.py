@@ -16,6 +16,7 @@ from ladder.runs.stored_job import StoredJob
 from ladder.runs.summary import arm_score
 from ladder.runs.train import arms_to_train, train_arm, with_followers
 from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
+from ladder.storage.fetch import pinned
 from ladder.storage.files import read_records, write_text
 from ladder.tasks.handle import Artifact, open_task, write_reference
 from ladder.training.launch import check_hardware
@@ -81,7 +82,9 @@ def train(run: Artifact, arm: str, *, model: Artifact) -> None:
             else:
                 check_hardware(config.train)
                 train_arm(config, folder, name, tracker)
-        task.refer(model, folder.training(arm).model)
+        # On several nodes, the weights are not in this task's copy of the run.
+        folder.flush()
+        write_reference(model, pinned(folder.locate(folder.training(arm).model)))
 
 
 def evaluate(run: Artifact, arm: str, *, attempts: Artifact, metrics: Artifact) -> None:
@@ -91,7 +94,8 @@ def evaluate(run: Artifact, arm: str, *, attempts: Artifact, metrics: Artifact) 
         for name in arms:
             evaluation.evaluate(task.config, task.folder, name)
         shutil.copy(task.folder.arm(arms[-1]), attempts.path)
-        metrics.metadata |= arm_score(task.folder, arms[-1]).metrics()
+        if score := arm_score(task.folder, arms[-1]):
+            metrics.metadata |= score.metrics()
 
 
 def list_unsolved(run: Artifact) -> list[int]:

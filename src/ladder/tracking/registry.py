@@ -27,6 +27,7 @@ class Entry:
     test_digest: str
     protocol: str
     base_accuracy: float | None = None
+    is_validation: bool = False
 
     @property
     def test_set(self) -> str:
@@ -38,10 +39,15 @@ class Entry:
         return f"{ACCURACY}." + re.sub(r"[^\w-]", ".", self.test_set)
 
     @property
+    def beats_base(self) -> bool:
+        return self.base_accuracy is not None and self.accuracy > self.base_accuracy
+
+    @property
     def note(self) -> str | None:
-        if self.base_accuracy is None or self.accuracy > self.base_accuracy:
+        if self.base_accuracy is None or self.beats_base:
             return None
-        return f"It does not beat its base model: {self.accuracy:.1%} against {self.base_accuracy:.1%}."
+        scores = f"{self.accuracy:.1%} against {self.base_accuracy:.1%}"
+        return f"It does not beat its base model{' in validation' * self.is_validation}: {scores}."
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,8 @@ class Registry:
             return found
 
     @retrying
-    def add(self, source: str, entry: Entry, weights: str) -> str:
+    def add(self, source: str, entries: Sequence[Entry], weights: str) -> str:
+        """The `entries` are as for `contest`, and the last is that of the test set."""
         from mlflow.exceptions import MlflowException
 
         for number, known in self.find(weights).items():
@@ -87,37 +94,42 @@ class Registry:
             except MlflowException as error:
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":
                     raise
-            tags = {ACCURACY: repr(entry.accuracy), TEST_SET: entry.test_set, WEIGHTS: weights}
-            run = self.tracker.run_id
-            version = client.create_model_version(self.name, source, run, tags, description=entry.note)
+            test, run = entries[-1], self.tracker.run_id
+            tags = {ACCURACY: repr(test.accuracy), TEST_SET: test.test_set, WEIGHTS: weights}
+            version = client.create_model_version(self.name, source, run, tags, description=entries[0].note)
             return str(version.version)
 
     @retrying
-    def contest(self, number: str, entry: Entry, *, must_beat_base: bool = False) -> Registration:
-        """Record the score. Move the alias to this version if there is no champion, or if it beats that."""
+    def contest(self, number: str, entries: Sequence[Entry], *, must_beat_base: bool = True) -> Registration:
+        """Record the scores, and move the alias to this version if it earns that.
+
+        The first of the `entries` decides, or against a champion the first whose set both have been through.
+        """
         with connected(self.tracker.home) as client:
-            self._record(client, number, entry)
+            self._record(client, number, entries)
             holder = client.get_registered_model(self.name).aliases.get(CHAMPION)
-            if str(holder) != number and must_beat_base and entry.note:
-                wins, outcome = False, "It is not made champion (tracking.champion_must_beat_base)."
-            elif holder is None or str(holder) == number:
+            if str(holder) == number:
                 wins, outcome = True, "It is the champion."
-            elif (best := _score(client.get_model_version(self.name, holder).tags, entry)) is None:
-                wins, outcome = False, f"Version {holder} stays champion: it was scored on another test set."
+            elif must_beat_base and not entries[0].beats_base:
+                wins, outcome = False, "It is not made champion."
+            elif holder is None:
+                wins, outcome = True, "It is the champion."
             else:
-                wins = entry.accuracy > best
-                scores = f"{entry.accuracy:.1%} against {best:.1%} for version {holder}"
-                outcome = f"It {'is the new' if wins else 'does not beat the'} champion: {scores}."
+                wins, outcome = _challenge(client.get_model_version(self.name, holder), entries)
             if wins:
                 client.set_registered_model_alias(self.name, CHAMPION, number)
-        return Registration(f"{REGISTRY}{self.name}/{number}", wins, f"{entry.note or ''} {outcome}".strip())
+        outcome = f"{entries[0].note or ''} {outcome}".strip()
+        return Registration(f"{REGISTRY}{self.name}/{number}", wins, outcome)
 
-    def _record(self, client: "MlflowClient", number: str, entry: Entry) -> None:
+    def _record(self, client: "MlflowClient", number: str, entries: Sequence[Entry]) -> None:
         """The plain `accuracy` and the note stay those of the test set that the version came with."""
-        known, tags = client.get_model_version(self.name, number).tags, {entry.tag: repr(entry.accuracy)}
-        if known.get(TEST_SET) == entry.test_set:
-            tags |= {ACCURACY: repr(entry.accuracy)} | ({NOTE: entry.note} if entry.note else {})
-            if NOTE in known and not entry.note:
+        known = client.get_model_version(self.name, number).tags
+        tags = {entry.tag: repr(entry.accuracy) for entry in entries}
+        if known.get(TEST_SET) == entries[-1].test_set:
+            tags[ACCURACY] = repr(entries[-1].accuracy)
+            if entries[0].note:
+                tags[NOTE] = entries[0].note
+            elif NOTE in known:
                 client.delete_model_version_tag(self.name, number, NOTE)
         for key, value in tags.items() - known.items():
             client.set_model_version_tag(self.name, number, key, value)
@@ -128,6 +140,22 @@ class Registry:
         yield from page
         while page.token:
             yield from (page := client.search_model_versions(query, page_token=page.token))
+
+
+def _challenge(champion: "ModelVersion", entries: Sequence[Entry]) -> tuple[bool, str]:
+    """Return whether the challenger wins, and why."""
+    if NOTE in champion.tags and entries[0].beats_base:
+        return True, f"It is the new champion, as version {champion.version} did not beat its own base."
+    for entry in entries:
+        best = _score(champion.tags, entry)
+        if best is not None:
+            wins = entry.accuracy > best
+            scores = f"{entry.accuracy:.1%} against {best:.1%} for version {champion.version}"
+            return wins, f"It {'is the new' if wins else 'does not beat the'} champion: {scores}."
+    return False, (
+        f"Version {champion.version} stays champion: the two were never scored on the same problems. "
+        "`ladder evaluate RUN --set data.test=FILE` scores this run on the champion's, and compares them."
+    )
 
 
 def _score(tags: Mapping[str, str], entry: Entry) -> float | None:

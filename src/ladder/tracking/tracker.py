@@ -47,6 +47,10 @@ class Tracker:
     home: Path
     run_id: str
 
+    def link(self, path: Path) -> None:
+        """Write the file by which `start` finds this run again."""
+        write_record(path, Link(run_id=self.run_id))
+
     def log_steps(self, steps: Sequence[Step]) -> None:
         """Log the steps that MLflow lacks."""
         logged = self.logged_steps()
@@ -128,11 +132,10 @@ class Tracker:
         client.log_batch(self.run_id, metrics=points, synchronous=True)
 
 
-def start(config: Config, *, home: Path, name: str, link: Path, tags: Mapping[str, str]) -> Tracker:
+def start(config: Config, *, home: Path, name: str, link: Path | None, tags: Mapping[str, str]) -> Tracker:
     """Go on with the MLflow run that `link` names, or start one. An outage fails this at once."""
     with connected(home, alone=True) as client:
         run_id = _linked_run(client, link) or _create_run(client, config, home, name)
-        write_record(link, Link(run_id=run_id))
     tracker = Tracker(home, run_id)
     tracker.tag({**config.tracking.tags, **tags})
     return tracker
@@ -161,11 +164,11 @@ def running(tracker: Tracker) -> Iterator[Tracker]:
             client.set_terminated(tracker.run_id, status)
 
 
-def _linked_run(client: "MlflowClient", link: Path) -> str | None:
+def _linked_run(client: "MlflowClient", link: Path | None) -> str | None:
     """Return None if there is no link, or if the run was deleted or is in another store."""
     from mlflow.exceptions import MlflowException
 
-    if not link.exists():
+    if not (link and link.exists()):
         return None
     try:
         info = client.get_run(read_record(link, Link).run_id).info

@@ -90,7 +90,7 @@ class StepCallback(TrainerCallback):
                 Path(args.output_dir) / f"checkpoint-{state.global_step}",
                 self.history(),
                 replayer.learner.findings() if replayer else None,
-                spare=best_step(self._steps, self._config),
+                best=best_step(self._steps, self._config),
             )
         self._world.wait()
         self._saved_at = time.monotonic()

@@ -11,7 +11,7 @@ from pathlib import Path
 from ladder.config.train import TrainConfig
 from ladder.errors import LadderError, NewerFormatError
 from ladder.hindsight.records import Findings
-from ladder.storage.files import Record, atomic, put_in_place, read_record, remove, write_record
+from ladder.storage.files import Record, copy, put_in_place, read_record, remove, write_record
 from ladder.training.history import History
 
 HISTORY = "history.json"
@@ -40,9 +40,9 @@ class Checkpoints:
         self._keep = keep
 
     def commit(
-        self, written: Path, history: History, findings: Findings | None = None, *, spare: int | None = None
+        self, written: Path, history: History, findings: Findings | None = None, *, best: int | None = None
     ) -> None:
-        """Add a checkpoint, and remove the oldest, though not that of the step `spare`."""
+        """Add a checkpoint, and remove the oldest, though not that of the `best` step."""
         # FSDP writes the weights a second time.
         remove(written / FSDP_WEIGHTS)
         write_record(written / HISTORY, history)
@@ -54,23 +54,25 @@ class Checkpoints:
         write_record(written / MANIFEST, Manifest(checksums=checksums))
         put_in_place(written, self.at(len(history.steps)))
         for old in self._newest_first()[self._keep :]:
-            if _step(old) != spare:
+            if _step(old) != best:
                 remove(old)
 
     def restore(self, model: Path, progress: Path) -> None:
-        """Make a checkpoint of what `save_model` wrote, unless one of that step or a later one is here."""
-        history = read_history(progress)
-        if max(self.steps(), default=0) < len(history.steps):
-            written = self.scratch / "restored"
-            for part in (model, progress):
-                shutil.copytree(part, written, dirs_exist_ok=True)
-            self.commit(written, history)
+        """Make a checkpoint of what `copy_weights` and `copy_progress` took from one."""
+        written = self.scratch / "restored"
+        shutil.copytree(model, written)
+        copy_progress(progress, written)
+        self.commit(written, read_history(progress))
 
     def at(self, step: int) -> Path:
         return self._folder / f"step-{step}"
 
     def steps(self) -> list[int]:
         return sorted(map(_step, self._newest_first()))
+
+    def folders(self) -> list[Path]:
+        """Return every checkpoint, with those that were set aside as damaged, and the newest last."""
+        return [*sorted(self._folder.glob("step-*.damaged")), *map(self.at, self.steps())]
 
     def newest(self) -> Path | None:
         return next(iter(self._newest_first()), None)
@@ -94,15 +96,15 @@ class Checkpoints:
         return sorted(found, key=_step, reverse=True)
 
 
-def save_model(checkpoint: Path, *, model: Path, progress: Path) -> None:
-    """Copy the weights and the tokenizer, as a folder that transformers or PEFT loads, and the progress."""
-    with atomic(progress) as scratch:
-        scratch.mkdir()
-        for name in PROGRESS:
-            if (checkpoint / name).exists():
-                shutil.copyfile(checkpoint / name, scratch / name)
-    with atomic(model) as scratch:
-        shutil.copytree(checkpoint, scratch, ignore=shutil.ignore_patterns(*NOT_THE_MODEL))
+def copy_weights(checkpoint: Path, model: Path) -> None:
+    """Copy the weights and the tokenizer, as a folder that transformers or PEFT loads."""
+    shutil.copytree(checkpoint, model, ignore=shutil.ignore_patterns(*NOT_THE_MODEL))
+
+
+def copy_progress(source: Path, target: Path) -> None:
+    for name in PROGRESS:
+        if (source / name).exists():
+            copy(source / name, target / name)
 
 
 def resumed_history(checkpoint: Path, train: TrainConfig) -> History:
@@ -111,7 +113,7 @@ def resumed_history(checkpoint: Path, train: TrainConfig) -> History:
     planned = json.loads((checkpoint / TRAINER).read_bytes())["max_steps"] // train.updates_per_step
     differences = []
     if not any(checkpoint.glob("optimizer*")):
-        differences.append("a new optimizer state, as no checkpoint was kept (train.keep_after_training)")
+        differences.append("a new optimizer state, as its checkpoint was gone")
     if planned != train.steps and train.schedule != "constant":
         differences.append(f"the learning rate of a schedule over {train.steps} steps, in place of {planned}")
     caveats = [f"Training went on from step {len(history.steps)} with {text}." for text in differences]

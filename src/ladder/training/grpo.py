@@ -57,22 +57,22 @@ def train_policy(
     checkpoints: Checkpoints,
     resume: Path | None,
     report: Report,
-    test: Sequence[Problem] = (),
+    held_out: Sequence[Problem] = (),
+    curve: Sequence[Problem] = (),
     validation: Sequence[Problem] = (),
     seconds: float | None = None,
 ) -> None:
     """Train from the start or from the checkpoint `resume`, and end with a checkpoint.
 
     `report` gets all the steps so far, after each step. A signal ends training after the current step.
-    The `test` problems serve the learning curve. Like `validation`, they are kept out of all that is found.
+    The `held_out` problems are kept out of all that is found. Those of `curve` make the learning curve.
     Given `seconds`, training ends after that time, and the learning rate follows the clock.
     """
     clock = None if seconds is None else Clock(seconds, config.train)
     if clock:
         config = config.replace({"train.schedule": "constant"})
     history = resumed_history(resume, config.train) if resume else History()
-    curve = test if config.has_learning_curve else ()
-    with explaining_memory(), Solver(config) as solver, bench_for(config, [*test, *validation]) as bench:
+    with explaining_memory(), Solver(config) as solver, bench_for(config, held_out) as bench:
         trainer, rollouts = build_trainer(
             config,
             variants,

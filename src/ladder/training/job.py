@@ -27,8 +27,10 @@ class Policy(BaseModel):
 class Job(Record):
     config: Config
     variants: Path
-    test: Path
-    """For the learning curve and the screen for leaks. Its answers are not read."""
+    held_out: Path
+    """The problems to keep out of all that training finds."""
+    curve: tuple[Problem, ...] = ()
+    """The test problems of the learning curve, without their answers."""
     goal: Policy
 
 
@@ -48,7 +50,7 @@ def work(job: Job) -> None:
 
     config, goal = job.config, job.goal
     kept = [variant for variant in read_records(job.variants, Variant) if variant.status == "kept"]
-    test = [problem.without_answer() for problem in read_records(job.test, Problem)]
+    held_out = [problem.without_answer() for problem in read_records(job.held_out, Problem)]
     store = Checkpoints(goal.checkpoints, keep=config.train.keep_checkpoints)
     resume = store.newest()
     done = len(read_history(resume).steps) if resume else 0
@@ -59,7 +61,8 @@ def work(job: Job) -> None:
             checkpoints=store,
             resume=resume,
             report=report,
-            test=test,
+            held_out=held_out,
+            curve=job.curve,
             validation=read_records(goal.validation, Problem) if goal.validation else (),
             seconds=goal.seconds,
         )

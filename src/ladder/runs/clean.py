@@ -1,0 +1,67 @@
+"""Deletes a run's earlier results and spare checkpoints. Nothing else in ladder deletes a result."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ladder.evaluation.arms import arm_config
+from ladder.runs.layout import KEPT_MODEL, RunFolder
+from ladder.runs.model import config_beside, spare_checkpoints
+from ladder.runs.revision import earlier_numbers
+
+
+@dataclass(frozen=True)
+class Leftover:
+    run: RunFolder
+    path: Path
+    kind: str
+    size: int
+
+    @property
+    def location(self) -> str:
+        return self.run.locate(self.path)
+
+
+def leftovers(folder: RunFolder) -> list[Leftover]:
+    """Return what `clean` would delete, in a run's folder or in each of its seeds."""
+    found = []
+    for run in _runs(folder):
+        for path, kind in _spare_paths(run):
+            found.append(Leftover(run, path, kind, sum(run.sizes(path).values())))
+    return found
+
+
+def clean(folder: RunFolder, confirm: Callable[[Sequence[Leftover]], bool]) -> None:
+    """Show the leftovers to `confirm`, and delete them if it agrees."""
+    with ExitStack() as locks:
+        for run in _runs(folder):
+            locks.enter_context(run.hold())
+        found = leftovers(folder)
+        if confirm(found):
+            for leftover in found:
+                leftover.run.delete(leftover.path)
+                if leftover.path.parent == leftover.run.weights:
+                    leftover.run.delete(config_beside(leftover.path))
+
+
+def _runs(folder: RunFolder) -> list[RunFolder]:
+    seeds = [folder.child(path.name) for path in sorted(folder.path.glob("seed-*"))]
+    return [run for run in (folder, *seeds) if run.holds_a_run] or [folder]
+
+
+def _spare_paths(run: RunFolder) -> Iterator[tuple[Path, str]]:
+    """Records come before the weights that they name, so that a kill leaves none that leads nowhere."""
+    config = run.stored_plan().config
+    for number in earlier_numbers(run):
+        yield run.earlier / str(number), "earlier results"
+    current = [training.weights for training in run.trainings()]
+    folders = {name.partition("/")[0] for name in run.sizes(run.weights) if "/" in name}
+    for name in sorted(folders):
+        if re.fullmatch(KEPT_MODEL, name) and run.weights / name not in current:
+            yield run.weights / name, "an earlier model"
+    for training in run.trainings():
+        if training.is_trained:
+            for path in spare_checkpoints(training, arm_config(config, training.arm)):
+                yield path, "a spare checkpoint"

@@ -1,0 +1,82 @@
+"""Reads the runs of format 1, and brings them to format 2. Nothing that they hold is moved or deleted.
+
+A folder of format 1 has no `ladder.json`. Its state is in marker files, its weights stand in `model/` itself,
+and its config may lack keys that came later. The readers here give the records of format 2 for such a folder,
+so a command that only reads needs no migration, and `write_records` stores what they give.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ladder.config import Config
+from ladder.config.keys import get
+from ladder.problems import Problem
+from ladder.runs.state import STATE, State
+from ladder.storage.fetch import MODEL_RECORD, WEIGHTS, ModelRecord, holds_a_model, named_in_format_1
+from ladder.storage.files import read_records, remove, write_record
+
+REOPENED, SCREENED_FOR = "reopened", "screened_for.jsonl"
+# The defaults of format 1 that have changed since. A run that has one of them keeps it.
+OLD_DEFAULTS: dict[str, Any] = {
+    "data.validation": "contest-tune",  # that of the preset single-gpu
+    "prompt.max_new_tokens": 1024,
+    "variants.writer.max_new_tokens": 2048,
+    "train.learning_rate": 1e-6,
+    "tracking.champion_must_beat_base": False,
+}
+
+
+def is_format_1(settings: Path) -> bool:
+    """`settings` is a plan's `settings.json`."""
+    return bool(json.loads(settings.read_bytes()).get("format", 1) == 1)
+
+
+def config_and_defaults(config: Config) -> tuple[Config, dict[str, Any]]:
+    """Return a stored config as it was meant, and the old defaults that it is to keep."""
+    defaults = {}
+    if "champion_must_beat_base" not in config.tracking.model_fields_set:
+        defaults["tracking.champion_must_beat_base"] = False
+    # Before this key existed, only tags counted.
+    is_before_boxes = "accept_boxed" not in config.prompt.model_fields_set
+    if config.prompt.style == "chat" and (is_before_boxes or not config.prompt.accept_boxed):
+        defaults["prompt.accept_boxed"] = False
+    for key, value in OLD_DEFAULTS.items():
+        if get(config, key) == value:
+            defaults[key] = value
+    return config.replace(defaults), defaults
+
+
+def with_first_weights(settings: dict[str, Any]) -> dict[str, Any]:
+    """A stored config that names another run's `model/` means the weights that stood there at the time."""
+    model = settings.get("model")
+    return settings | {"model": named_in_format_1(model)} if isinstance(model, str) else settings
+
+
+def state(run: Path) -> State:
+    return State(has_late_test=(run / SCREENED_FOR).exists())
+
+
+def model_record(arm: Path) -> ModelRecord | None:
+    """`arm` is the run's folder, or a control's."""
+    if not holds_a_model(str(arm / WEIGHTS)):
+        return None
+    return ModelRecord(weights=WEIGHTS, is_reopened=(arm / REOPENED).exists())
+
+
+def former_test_problems(run: Path) -> list[Problem]:
+    paths = [run / SCREENED_FOR, *sorted(run.glob("earlier/*/test.jsonl"))]
+    return [problem for path in paths if path.exists() for problem in read_records(path, Problem)]
+
+
+def write_records(run: Path, arms: Sequence[Path], flush: Callable[[], None]) -> None:
+    """Store what the markers say, and only then remove them. The plan has been stored in format 2."""
+    for arm in arms:
+        if not (arm / MODEL_RECORD).exists() and (record := model_record(arm)):
+            write_record(arm / MODEL_RECORD, record)
+    flush()
+    write_record(run / STATE, state(run))
+    flush()
+    for marker in (run / SCREENED_FOR, *(arm / REOPENED for arm in arms)):
+        remove(marker)
