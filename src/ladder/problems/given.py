@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError, UnreadableError
+from ladder.problems.keys import find_conflicts
 from ladder.problems.loading import Renamed, load_problems
 from ladder.problems.records import GIVEN, Problem, Variant
 
@@ -18,7 +19,9 @@ def load_variants(
     tops = [Variant(id=root.id, problem=root.problem, root=root.id) for root in roots]
     known = {top.problem: top for top in tops} | {top.id: top for top in tops}
     variants = []
-    for row in load_problems(source, domain, role="train", columns=columns, also=[PARENT]):
+    rows = load_problems(source, domain, role="train", columns=columns, also=[PARENT])
+    _refuse_conflicts(source, rows, roots, domain)
+    for row in rows:
         own = dict(row.for_training(domain).for_checker())
         parent = _parent(str(own.pop(PARENT)), known, domain) if PARENT in own else None
         if PARENT in row.columns and not parent:
@@ -40,6 +43,19 @@ def load_variants(
         known.setdefault(row.id, variant)
         known.setdefault(row.problem, variant)
     return variants
+
+
+def _refuse_conflicts(
+    source: str, rows: Sequence[Problem], roots: Sequence[Problem], domain: LoadedDomain
+) -> None:
+    problems = [*roots, *rows]
+    for conflict in find_conflicts(problems, domain):
+        if conflict.first < len(roots) <= conflict.second:
+            raise LadderError(
+                f"{source}, the row {problems[conflict.second].id!r}: {conflict.cause} in the root "
+                f"{roots[conflict.first].id!r}. The model sees only the column 'problem', so put the whole "
+                "problem there, or remove the row."
+            )
 
 
 def _parent(text: str, known: dict[str, Variant], domain: LoadedDomain) -> Variant | None:

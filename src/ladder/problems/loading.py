@@ -12,6 +12,7 @@ from ladder.domain import REFERENCE, Domain, LoadedDomain
 from ladder.domain.code import is_code
 from ladder.errors import LadderError, UnreadableError
 from ladder.problems.bounds import with_bounds
+from ladder.problems.keys import LIKE_AN_ANSWER, find_conflicts
 from ladder.problems.records import Problem
 from ladder.problems.sources import problem_files
 from ladder.problems.worksheets import Worksheet, is_problem
@@ -19,12 +20,10 @@ from ladder.storage.tables import MissingColumnError, Row, read_rows
 from ladder.storage.tables.row import Schema
 
 MAX_FAULTS_SHOWN = 10
+MAX_CONFLICTS_SHOWN = 3
 MAX_PROBLEMS = 500_000
 OWN = ("id", "problem", "answer")
 
-_LIKE_AN_ANSWER = re.compile(
-    r".*(?:answer|solution|antiderivative).*|reference|result|value|target|label|expected|gold|ground.?truth"
-)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 Renamed = Mapping[str, str | None]
@@ -61,6 +60,7 @@ def load_problems(
         raise LadderError("\n".join(faults))
     if not problems:
         raise LadderError(f"{source} holds no problems.")
+    refuse_conflicts(problems, files, domain)
     rows = [row for own in files.values() for row in own]
     if is_code(domain.name):
         _warn_of_changed_columns(source, rows, domain, renamed)
@@ -114,6 +114,36 @@ def _problems(
                     yield Problem(id=name, problem=problem, answer=answer, columns=others)
 
 
+def refuse_conflicts(
+    problems: Sequence[Problem], files: Mapping[Path, Sequence[Row]], domain: LoadedDomain
+) -> None:
+    """Refuse rows with one text and different keys. There is a problem for each row of the files."""
+    conflicts = find_conflicts(problems, domain)
+    if not conflicts:
+        return
+    rows = [(path, row) for path, own in files.items() for row in own]
+    lines = []
+    for conflict in conflicts[:MAX_CONFLICTS_SHOWN]:
+        (file, first), (path, second) = rows[conflict.first], rows[conflict.second]
+        place = first.place if file == path else f"{first.place} of {file}"
+        lines.append(f"{path}, {second.place}: {conflict.cause} in {place}.")
+    lines.append(
+        f"{len(conflicts):,} row(s) repeat an earlier problem with another answer. The model sees only the "
+        "column 'problem', so a part of the problem is probably in another."
+    )
+    if column := _lost_column(rows[conflicts[0].first][1], rows[conflicts[0].second][1]):
+        lines[-1] += f" It may be the column {column!r}."
+    lines.append("Put the whole problem into one column, or keep one row of each problem.")
+    raise LadderError("\n".join(lines))
+
+
+def _lost_column(first: Row, second: Row) -> str | None:
+    """Return the column with the most text among those that tell two rows apart."""
+    names = [name for name in first.cells if name and name not in OWN and not LIKE_AN_ANSWER.fullmatch(name)]
+    differing = [name for name in names if first.cells[name] != second.cells.get(name)]
+    return max(differing, key=lambda name: len(first.cells[name]), default=None)
+
+
 def other_columns(
     row: Row, domain: LoadedDomain, renamed: Renamed, also: Collection[str] = ()
 ) -> dict[str, object]:
@@ -153,7 +183,7 @@ def _warn_of_unused_answers(source: str, rows: Sequence[Row], domain: LoadedDoma
     """A `solution` may be a whole derivation and a `reference` a citation, so neither is used unasked."""
     filled = {name for row in rows for name, cell in row.cells.items() if cell}
     suspects = filled & {REFERENCE} if "answer" in filled else filled
-    unused = sorted(name for name in suspects if _LIKE_AN_ANSWER.fullmatch(name) and not domain.keeps(name))
+    unused = sorted(name for name in suspects if LIKE_AN_ANSWER.fullmatch(name) and not domain.keeps(name))
     if unused:
         log.warning(
             "%s: the column %r is not used. If it holds the official answers, add "

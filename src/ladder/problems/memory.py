@@ -1,6 +1,7 @@
 """Reads problems that a Python program holds, by the rules for a file."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,5 +32,5 @@ def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Rena
             return load_problems(str(path), domain, role=role, columns=columns)
         except LadderError as error:
             # The caller knows its argument and its rows, and not the scratch file.
-            message = str(error).replace(str(path), f"`{role}`").replace("`, line", "`, row")
-            raise LadderError(message) from None
+            message = str(error).replace(str(path), f"`{role}`")
+            raise LadderError(re.sub(r"(`,| in| by) line (?=\d)", r"\1 row ", message)) from None

@@ -10,9 +10,9 @@ from pathlib import Path
 from ladder.config.variants import ScreenConfig
 from ladder.domain import REFERENCE, Domain, LoadedDomain, load_domain
 from ladder.errors import LadderError, UnreadableError
-from ladder.problems import GIVEN, load_problems
+from ladder.problems import GIVEN, Problem, load_problems
 from ladder.problems.bounds import with_bounds
-from ladder.problems.loading import other_columns
+from ladder.problems.loading import other_columns, refuse_conflicts
 from ladder.problems.worksheets import Worksheet, is_problem
 from ladder.storage.tables import Row, read_rows
 from ladder.variants.funnel import describe
@@ -49,12 +49,26 @@ def screen_file(
             under=positions.get(row.cells.get("root", "")) if parent is None else parent,
         )
         candidates.append(candidate)
+    _refuse_conflicts(path, rows, candidates, reader)
     # A parent that is no row may still be a test problem. It comes last, so that no row is its duplicate.
     candidates += [Candidate(problem, is_given=True) for problem in outside]
     with open_screen(reader, settings, load_problems(test, reader) if test else []) as screen:
         statuses = screen.statuses(candidates)[: len(rows)]
     log.info(describe(statuses))
     return [_with_status(*parts) for parts in zip(rows, ids, statuses, strict=True)]
+
+
+def _refuse_conflicts(
+    path: Path, rows: Sequence[Row], candidates: Sequence[Candidate], domain: LoadedDomain
+) -> None:
+    readable, problems = [], []
+    for row, candidate in zip(rows, candidates, strict=True):
+        if candidate.problem:
+            columns = dict(candidate.columns)
+            answer = columns.pop(REFERENCE)
+            readable.append(row)
+            problems.append(Problem(id="", problem=candidate.problem, answer=answer, columns=columns))
+    refuse_conflicts(problems, {path: readable}, domain)
 
 
 def _with_status(row: Row, name: str, status: str) -> dict[str, object]:

@@ -1,7 +1,8 @@
 """Decides which rows are fit to train on. Equal problems meet in a hash table, so no pair is compared."""
 
+import json
 import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -84,6 +85,8 @@ class Screen:
     inspectors: Inspectors
     solvers: Workers[str, bool]
     held_out: HeldOut
+    takes: Callable[[str], bool]
+    """Whether the checker takes a column."""
     needs: Collection[str] = ()
     """The columns without which a row cannot be checked."""
 
@@ -109,14 +112,7 @@ class Screen:
         for at in with_descendants(leaks, [row.under for row in rows]):
             findings[at] = Finding(findings[at].problem, "leak")
         solved = {found.identity for row, found in zip(rows, findings, strict=True) if row.is_solved}
-        seen: set[str | None] = set()
-        statuses: list[Status] = []
-        for found in findings:
-            statuses.append(
-                "duplicate" if found.identity and found.identity in seen else found.fault or "kept"
-            )
-            if found.fault != "trivial":  # Spelled another way, the same problem may take work.
-                seen.add(found.identity)
+        statuses = self._mark_duplicates(rows, findings)
 
         own = shard.of(range(len(rows)))
         written = [at for at in own if statuses[at] == "kept" and not rows[at].is_given]
@@ -129,6 +125,26 @@ class Screen:
                         statuses[at] = "unsolvable"
                     advance()
         return [statuses[at] for at in own]
+
+    def _mark_duplicates(self, rows: Sequence[Candidate], findings: Sequence[Finding]) -> list[Status]:
+        """A row repeats an earlier one with its identity, unless it gives the checker other columns."""
+        seen: dict[str, set[str]] = {}
+        statuses: list[Status] = []
+        for row, found in zip(rows, findings, strict=True):
+            status = found.fault or "kept"
+            if found.identity:
+                columns = self._for_checker(row)
+                if found.identity in seen and (not columns or columns in seen[found.identity]):
+                    status = "duplicate"
+                elif found.fault != "trivial":  # Spelled another way, the same problem may take work.
+                    seen.setdefault(found.identity, set()).add(columns)
+            statuses.append(status)
+        return statuses
+
+    def _for_checker(self, row: Candidate) -> str:
+        """Return the columns that the checker gets, as a text that is empty if there are none."""
+        taken = {name: value for name, value in row.columns.items() if value is not None and self.takes(name)}
+        return json.dumps(taken, sort_keys=True, default=str) if taken else ""
 
     def _if_checkable(self, row: Candidate, found: Finding) -> Finding:
         is_lost = found.identity and lacking(self.needs, row.columns)
@@ -189,7 +205,9 @@ def open_screen(
                 len(by_text),
                 by_text[0][:80],
             )
-        yield Screen(settings, inspectors, solvers, HeldOut(keys), needs or domain.required)
+        yield Screen(
+            settings, inspectors, solvers, HeldOut(keys), domain.checker.takes, needs or domain.required
+        )
 
 
 def open_inspectors(domain: LoadedDomain) -> Inspectors:
