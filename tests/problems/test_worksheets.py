@@ -10,6 +10,18 @@ INTEGRANDS = ["sin(x)", "x + 1", "x**2 + 1"]
 CLEAN = [f"integrate({integrand}, x)" for integrand in INTEGRANDS]
 
 
+@pytest.fixture
+def as_typed(tmp_path, monkeypatch):
+    """Read a file in a domain that shows any text as it is."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "fixtures" / "digits")
+
+    def read(name, content):
+        (tmp_path / name).write_text(content)
+        return [problem.problem for problem in load_problems(str(tmp_path / name), load_domain("digits"))]
+
+    return read
+
+
 @pytest.mark.parametrize(
     "markers",
     [
@@ -44,11 +56,11 @@ def test_a_sign_after_a_marker_stays(read):
     assert read("a.txt", "1. - x\n2. -x**2\n") == read("b.txt", "-x\n-x**2\n")
 
 
-def test_dashes_are_markers_in_a_list_and_signs_in_a_table_and_the_user_is_told(read, caplog):
+def test_a_dash_before_every_row_is_a_marker_in_a_list_and_refused_in_a_table(read):
     assert read("a.txt", "- x\n- sin(x)\n") == ["integrate(x, x)", "integrate(sin(x), x)"]
-    assert "taken for a list's marker" in caplog.text
-    assert read("a.txt", "problem\n- x\n- sin(x)\n") == ["integrate(-x, x)", "integrate(-sin(x), x)"]
-    assert "taken for a sign" in caplog.text
+    assert read("a.txt", "problem\n- x\nsin(x)\n") == ["integrate(-x, x)", "integrate(sin(x), x)"]
+    with pytest.raises(LadderError, match=r"line 2: .*'-' may be a list's marker"):
+        read("a.txt", "problem\n- x\n- sin(x)\n")
 
 
 @pytest.mark.parametrize(
@@ -87,16 +99,36 @@ def test_numbers_with_nothing_after_them_are_not_taken_for_factors(read, text):
         read("a.txt", text)
 
 
-@pytest.mark.parametrize("heading", ["3.2", "7", "A", "I"])
-def test_what_may_be_a_heading_or_a_problem_is_read_with_a_warning(read, caplog, heading):
-    assert len(read("a.txt", f"{heading}\nx\n")) == 2
-    assert f"line 1: {heading!r} is read as" in caplog.text
+@pytest.mark.parametrize(
+    "heading", ["3.2", "7", "1.", "1 - 10", "[1]", "A", "A.", "I", "IV", "ii", "(a)", "**B**"]
+)
+def test_what_may_be_a_heading_or_a_problem_is_refused_in_a_list(read, heading):
+    with pytest.raises(LadderError, match=r"line 2: .*looks like a heading"):
+        read("a.txt", f"x\n{heading}\nx**2\n")
+    assert len(read("a.txt", f"x\n# {heading}\nx**2\n")) == 2
+
+
+def test_a_constant_is_a_problem_in_full_or_under_a_header(read):
+    assert read("a.txt", "integrate(7, x)\n") == read("b.txt", "problem\n7\n") == ["integrate(7, x)"]
+
+
+@pytest.mark.parametrize(
+    "heading", ["Chapter 2", "PART B:", "Week 3: Adding fractions", "**Section 1.2**", "Questions", "======"]
+)
+def test_a_heading_is_refused_in_a_domain_that_reads_any_text(as_typed, heading):
+    with pytest.raises(LadderError, match=r"line 2: .*looks like a heading"):
+        as_typed("a.txt", f"What is 2 + 2?\n{heading}\nWhat is 2 + 3?")
+    with pytest.raises(LadderError, match=r"line 3: .*looks like a heading"):
+        as_typed("a.csv", f"problem,answer\nWhat is 2 + 2?,4\n{heading},")
+    assert as_typed("a.csv", f"problem,answer\n{heading},4") == as_typed("a.txt", f"problem\n{heading}")
 
 
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
         ("2.5 x", "2.5*x"),
+        ("Sin x", "sin(x)"),
+        ("t", "integrate(t, t)"),
         ("2 x\n3 x**2", "2*x\n3*x**2"),
         ("1 + x\n2 - x", "1+x\n2-x"),
         ("2.*x\n3.*x", "2*x\n3*x"),
@@ -114,11 +146,17 @@ def test_mathematics_that_resembles_layout_is_still_read(read, caplog, typed, me
     assert not caplog.text
 
 
-def test_a_domain_that_shows_text_as_typed_keeps_all_of_it(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "fixtures" / "digits")
-    lines = ["2019", "1) a", "2. b", "a\tb", "c (5)", "- d"]
-    (tmp_path / "a.txt").write_text("\n".join(lines))
+def test_a_domain_that_shows_text_as_typed_keeps_all_of_it(as_typed):
+    lines = [
+        "2019",
+        "1) a",
+        "2. b",
+        "a\tb",
+        "c (5)",
+        "- d",
+        "week",
+        "Part A: what is 2 + 2?",
+        "Day 1 is what?",
+    ]
 
-    problems = load_problems(str(tmp_path / "a.txt"), load_domain("digits"))
-
-    assert [problem.problem for problem in problems] == lines
+    assert as_typed("a.txt", "\n".join(lines)) == lines

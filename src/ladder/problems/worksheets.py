@@ -28,6 +28,15 @@ _MARKS = re.compile(r"\s[(\[]\d{1,3}(?P<unit> ?(?:marks?|points?|pts?\.?))?[)\]]
 _GAP = re.compile(r"\s*\t\s*|(?:\s*\n\s*|\s{3,}+)(?![-+])")
 _DATE = re.compile(r"(?:\d\d?[-/.]){0,2}(?:19|20)\d\d(?:[-/.–]\d{1,4}){0,2}[.:]?")
 _HEADING = re.compile(r"[\d\s.:/()-]+|[A-Z][^(\[{*/^+\\]*")
+_ONLY_A_LABEL = re.compile(rf"[*(\[]*(?:{_LABEL}|[A-Z]|[IVX]{{2,4}}|\d[\d./-]*|\d+ [-–] \d+)[*)\].:]*")
+_NAMED_HEADING = re.compile(
+    rf"""[*_]*(?:
+        (?i:chapter|section|part|unit|lesson|week|day|level|set|sheet|worksheet|homework|quiz|exam|exercises?)
+          \ (?:{_LABEL}|[A-Z]|[IVX]{{2,4}}) (?:\ ?[.:–—-](?:\ [^\W\d]+){{1,4}})?
+      | (?=[A-Z])(?i:problems|questions?|exercises|tasks|homework)
+    )[*_:.]* | [-=_*~]{{4,}}""",
+    re.VERBOSE,
+)
 # A line may be very long, and no more of it than this is searched for gaps.
 MAX_SEARCHED = 1_000
 
@@ -44,6 +53,7 @@ class Worksheet:
         self._path, self._domain = path, domain
         self._is_list = all(row.is_listed for row in rows)
         texts = [row.cells["problem"] for row in rows]
+        self._is_all_marked = len(texts) > 1 and all(map(_MARKER.match, texts))
         self._markers = self._kinds_of_marker(texts)
         if self._is_list and _counts_up(texts) and _shown(texts[0], domain) not in (None, texts[0]):
             raise LadderError(
@@ -54,6 +64,11 @@ class Worksheet:
     def read(self, row: Row) -> str:
         """Return the row's problem as prompts show it, or raise `UnreadableError` with the cause."""
         text = typed = row.cells["problem"]
+        if _stands_alone(row) and _NAMED_HEADING.fullmatch(typed):
+            raise UnreadableError(
+                "it looks like a heading. Remove it, or in a list start it with #. If it is a problem, put "
+                "it in a file of one column with the header 'problem'"
+            )
         if (problem := _shown(typed, self._domain)) == typed:
             return typed
         if (marker := _MARKER.match(text)) and marker.lastgroup in self._markers:
@@ -68,9 +83,6 @@ class Worksheet:
             problem = self._domain.read(text)
         if doubt := self._second_meaning(text, marker):
             raise UnreadableError(doubt)
-        if self._is_list and _HEADING.fullmatch(text) and len(text.split()) <= 2:
-            where = f"{self._path}, {row.place}"
-            log.warning("%s: %r is read as %s. If it is a heading, start it with #.", where, text, problem)
         return problem
 
     def _kinds_of_marker(self, texts: Sequence[str]) -> set[str]:
@@ -79,16 +91,14 @@ class Worksheet:
         kinds = {"certain"}
         if len(found) - found.count("dashed") > max(1, len(texts) / 2):
             kinds.add("numbered")
-        if len(found) == len(texts) > 1 and "dashed" in found:
-            meaning = "a list's marker" if self._is_list else "a sign, as this is a table"
-            log.warning("%s: a leading '- ' or '+ ' is taken for %s.", self._path, meaning)
-            if self._is_list:
-                kinds.add("dashed")
+        if self._is_list and self._is_all_marked and "dashed" in found:
+            log.warning("%s: a leading '- ' or '+ ' is taken for a list's marker.", self._path)
+            kinds.add("dashed")
         return kinds
 
     def _second_meaning(self, text: str, marker: re.Match[str] | None) -> str | None:
         """Say what else a readable text may mean. `marker` is one that was left on it."""
-        if marker and (self._is_list or marker.lastgroup != "dashed"):
+        if marker and (self._is_list or self._is_all_marked or marker.lastgroup != "dashed"):
             return (
                 f"{marker[0].strip()!r} may be a list's marker or part of the problem. Remove it, or write "
                 "a sign with no space and a factor with *, as in -x or 2*x"
@@ -101,7 +111,7 @@ class Worksheet:
                 "a tab, a line break or a wide gap splits it into two formulas. Give each its own row or "
                 "column, or write a product with *"
             )
-        if self._is_list and _DATE.fullmatch(text):
+        if self._is_list and (_DATE.fullmatch(text) or _ONLY_A_LABEL.fullmatch(text)):
             return "it looks like a heading. Start a heading with #, or write the problem in full"
         return None
 
@@ -110,6 +120,14 @@ def is_problem(text: str, domain: Domain) -> bool:
     """Whether text from above a table's header is a problem, and not a title or a date."""
     text = text[marker.end() :] if (marker := _MARKER.match(text)) else text
     return bool(text and not _HEADING.fullmatch(text) and _shown(text, domain))
+
+
+def _stands_alone(row: Row) -> bool:
+    """Whether it is a line of a list, or the one filled cell in a row of a text table."""
+    if row.is_listed:
+        return True
+    filled = [cell for cell in row.cells.values() if cell]
+    return row.written is None and len(filled) == 1 < len(row.cells)
 
 
 def _shown(text: str, domain: Domain) -> str | None:
