@@ -1,10 +1,10 @@
-"""Times what grows with a run: a draw of the curriculum, and the first push of a folder to S3.
+"""Times what grows with a run: a step's draws, and the first push of a folder to S3.
 
-    taskset -c 0 python benchmarks/scale.py [--variants N...] [--files N...]
+    taskset -c 0 python benchmarks/scale.py [--variants N...] [--roots N...] [--files N...]
 
 All times are CPU time. The push goes to a store that keeps nothing, so the figure is the mirror's own work.
-It exits with 1 if a draw takes over 0.1 s, or if a file costs twice as much in the largest push as in the
-smallest.
+It exits with 1 if a draw takes over 0.1 s, or if a root or a file costs twice as much in the largest
+run as in the smallest.
 """
 
 import argparse
@@ -13,9 +13,12 @@ import time
 from pathlib import Path
 from random import Random
 from statistics import median
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+from ladder.hindsight.choice import Draws
+from ladder.hindsight.likeness import Likeness
 from ladder.problems import Variant
 from ladder.runs.mirrored import HEAVY
 from ladder.storage.mirror import Mirror
@@ -65,6 +68,17 @@ def draws(count: int, per_root: int) -> list[float]:
     return seconds
 
 
+def hindsight_draw(count: int) -> float:
+    """Score roots that have words and numbers of their own, and draw a step's share, as hindsight does."""
+    rng = Random(0)
+    names = ("".join(rng.choices(ascii_lowercase, k=6)) for _ in range(count))
+    roots = [f"{name} has {rng.randrange(10**6)} and gets {rng.randrange(10**6)}." for name in names]
+    likeness = Likeness(roots)
+    started = time.process_time()
+    Draws({}).take([(root, likeness.surprise(root)) for root in roots], PROBLEMS_PER_STEP, rng)
+    return time.process_time() - started
+
+
 def first_push(count: int) -> float:
     with TemporaryDirectory() as folder:
         (trees := Path(folder, "generation", "trees")).mkdir(parents=True)
@@ -79,19 +93,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--variants", type=int, nargs="*", default=[55_000, 500_000])
     parser.add_argument("--per-root", type=int, default=500)
+    parser.add_argument("--roots", type=int, nargs="*", default=[1_000, 10_000])
     parser.add_argument("--files", type=int, nargs="*", default=[2_200, 8_800, 35_200])
     arguments = parser.parse_args()
-    typical, each = [], []
+    typical, each_root, each = [], [], []
     for count in arguments.variants:
         seconds = draws(count, arguments.per_root)
         typical.append(median(seconds))
         print(
             f"{count:,} variants: a draw takes {typical[-1]:.3f} s (median), and at most {max(seconds):.3f} s"
         )
+    for count in sorted(arguments.roots):
+        total = hindsight_draw(count)
+        each_root.append(total / count)
+        print(f"{count:,} roots: hindsight's first draw takes {total:.2f} s")
     for count in sorted(arguments.files):
         each.append((total := first_push(count)) / count)
         print(f"{count:,} files: the first push takes {total:.2f} s, or {1e6 * each[-1]:.0f} µs a file")
-    if max(typical, default=0) > MAX_DRAW_SECONDS or (each and each[-1] > MAX_GROWTH * each[0]):
+    grows_too_fast = any(costs and costs[-1] > MAX_GROWTH * costs[0] for costs in (each_root, each))
+    if max(typical, default=0) > MAX_DRAW_SECONDS or grows_too_fast:
         sys.exit("Too slow.")
 
 

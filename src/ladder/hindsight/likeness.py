@@ -42,6 +42,8 @@ class Likeness:
                 for length in range(ORDER):
                     self._after[tokens[at - length : at]][tokens[at]] += 1
         self._numbers = Counter(number for root in roots for number in _NUMBER.findall(root))
+        self._total_after = {context: counts.total() for context, counts in self._after.items()}
+        self._total_numbers = self._numbers.total()
         self._longest = sorted(map(len, roots))[int(LENGTH_QUANTILE * len(roots))]
         self._shape_bits = lru_cache(maxsize=1 << 16)(self._bits_of_shape)
 
@@ -53,7 +55,7 @@ class Likeness:
 
     def surprise(self, problem: str) -> float:
         """Return the problem's negative log-likelihood, in bits, under the model of the roots."""
-        total = self._numbers.total() + 1
+        total = self._total_numbers + 1
         numbers = sum(math.log2(total / (self._numbers[n] or 0.001)) for n in _NUMBER.findall(problem))
         return self._shape_bits(shape(problem)) + WEIGHT_OF_NUMBERS * numbers
 
@@ -65,8 +67,10 @@ class Likeness:
         """Return the bits of the last token after the others, with Witten-Bell smoothing."""
         chance = 1 / (len(self._after[()]) + 1)
         for start in reversed(range(ORDER)):
-            if counts := self._after.get(gram[start:-1]):
-                chance = (counts[gram[-1]] + len(counts) * chance) / (counts.total() + len(counts))
+            context = gram[start:-1]
+            if counts := self._after.get(context):
+                total = self._total_after[context]
+                chance = (counts[gram[-1]] + len(counts) * chance) / (total + len(counts))
         return -math.log2(chance)
 
 

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from ladder.config import Config
 from ladder.config.dependencies import Result, settings_of
+from ladder.config.variants import VariantsConfig
 from ladder.domain import Domain
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
@@ -96,26 +97,37 @@ def _grow(
             write_record(paths[tree.root.id], tree)
             trees[tree.root.id] = tree
 
-    def levels_done() -> int:
-        return sum(settings.depth if is_grown(tree, settings) else tree.levels for tree in trees.values())
-
-    if (shown := levels_done()) < (total := len(roots) * settings.depth):
+    done, written = _levels_done(trees.values(), settings), _variants_in(trees.values())
+    total = len(roots) * settings.depth
+    if done < total:
         with (
             KeptSamplers(open_sampler) as kept,
             _open_grower(config, test, work, target, open_policy, open_model or kept.open) as grower,
-            progress("Writing variants", total, shown) as advance,
+            progress("Writing variants", total, done) as advance,
         ):
             at_once = settings.roots_at_once * _engines(config, grower)
             for start in range(0, len(roots), at_once):
                 cohort = roots[start : start + at_once]
                 if bare := [root for root in cohort if root.id not in trees]:
-                    keep(grower.plant(bare))
+                    planted = grower.plant(bare)
+                    keep(planted)
+                    if levels := _levels_done(planted, settings):
+                        advance(levels, f"{written} so far")
                 while growing := [trees[r.id] for r in cohort if not is_grown(trees[r.id], settings)]:
-                    keep(grower.extend(growing))
-                    done = levels_done()
-                    advance(done - shown, f"{sum(len(tree.nodes[1:]) for tree in trees.values())} so far")
-                    shown = done
+                    grown = grower.extend(growing)
+                    keep(grown)
+                    written += _variants_in(grown) - _variants_in(growing)
+                    levels = _levels_done(grown, settings) - _levels_done(growing, settings)
+                    advance(levels, f"{written} so far")
     return [trees[root.id] for root in roots]
+
+
+def _levels_done(trees: Iterable[Tree], settings: VariantsConfig) -> int:
+    return sum(settings.depth if is_grown(tree, settings) else tree.levels for tree in trees)
+
+
+def _variants_in(trees: Iterable[Tree]) -> int:
+    return sum(len(tree.nodes[1:]) for tree in trees)
 
 
 def _engines(config: Config, grower: Grower) -> int:
