@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from ladder.errors import LadderError
@@ -131,7 +133,7 @@ def test_the_seed_alone_decides_the_trees_however_the_roots_are_grouped_or_shard
     config = configure(growth="adaptive")
     whole = grow(config)
     assert grow(configure(growth="adaptive", roots_at_once=1), name="singly") == whole
-    assert grow(config.model_copy(update={"seed": 1})) != whole
+    assert grow(config.model_copy(update={"seed": 1}), name="reseeded") != whole
 
     paths = {"roots": tmp_path / "root.jsonl", "test": tmp_path / "test.jsonl"}
     shards = [tmp_path / "shard0.json", tmp_path / "shard1.json"]
@@ -159,6 +161,33 @@ def test_an_interrupted_run_resumes_without_asking_for_anything_twice(grow, conf
     assert pupil.opened == []
 
 
+@pytest.mark.parametrize(
+    "folder", [".", "0123456789abcdef0123"], ids=["no subfolder", "a digest of settings"]
+)
+def test_trees_and_a_library_that_were_stored_under_other_defaults_are_resumed(
+    grow, configure, pupil, tmp_path, folder
+):
+    config, work = configure(library={"source": "model"}), tmp_path / "run"
+    whole, requests = grow(config, name="whole"), list(pupil.requests)
+    pupil.requests.clear()
+    pupil.calls_left = 2
+    with pytest.raises(KeyboardInterrupt):
+        grow(config)
+    (work / "trees" / folder).mkdir(exist_ok=True)
+    for number, path in enumerate(list(work.glob("trees/*/*.json"))):
+        path.rename(work / "trees" / folder / (f"{number}.json" if folder == "." else path.name))
+    library = json.loads((work / "library.json").read_text())
+    (work / "library.json").write_text(json.dumps(library | {"inputs": "0123456789abcdef0123"}))
+
+    pupil.calls_left = 1
+    with pytest.raises(KeyboardInterrupt):
+        grow(config)
+    pupil.calls_left = None
+
+    assert grow(config) == whole
+    assert pupil.requests == requests
+
+
 def test_the_model_writes_a_library_that_is_stored_and_serves_a_later_run(grow, configure, tmp_path):
     first = grow(configure(library={"source": "model"}))
     path = tmp_path / "run" / "library.json"
@@ -168,7 +197,7 @@ def test_the_model_writes_a_library_that_is_stored_and_serves_a_later_run(grow, 
     assert all(set(row.transformations) <= set(library.instructions(row.effect)) for row in first[3:])
     assert grow(configure(library={"source": str(path)}), name="later") == first
     with pytest.raises(LadderError, match="Give `model`, `shipped` or a file"):
-        grow(configure(library={"source": "shiped"}))
+        grow(configure(library={"source": "shiped"}), name="misspelt")
 
 
 def test_a_writer_that_cannot_fill_a_library_gets_the_shipped_one(grow, configure, tmp_path):

@@ -1,15 +1,12 @@
 """Writes a tree of variants under each root."""
 
-import hashlib
-import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.config.dependencies import Result, settings_of
 from ladder.config.variants import VariantsConfig
 from ladder.domain import Domain
 from ladder.errors import LadderError
@@ -26,6 +23,7 @@ from ladder.variants.probing import Prober
 from ladder.variants.recipe import Recipe
 from ladder.variants.screening import open_screen
 from ladder.variants.shards import Part, Shard, join
+from ladder.variants.store import TreeStore
 from ladder.variants.tree import Cost, Tree, flatten
 from ladder.variants.writers import ModelWriter
 
@@ -50,6 +48,7 @@ def generate(
 ) -> Cost:
     """Write every root and variant to `out`. Each finished level is kept in `work`, and never redone.
 
+    So `work` belongs to one config: the caller moves it away when a change invalidates the variants.
     `target` is a test problem that does not count as leaked, for test-time training on its own tree.
     `open_policy` lends the config's model where it is loaded already, and `open_model` opens any other.
     `given` are the user's own variants.
@@ -87,14 +86,12 @@ def _grow(
     open_policy: Opener | None = None,
     open_model: OpenModel | None = None,
 ) -> list[Tree]:
-    settings = config.variants
-    folder = work / "trees" / _inputs(config)
-    paths = {root.id: folder / f"{_digest(root.id, root.problem)}.json" for root in roots}
-    trees = _stored_trees(work, roots, paths)
+    settings, store = config.variants, TreeStore(work)
+    trees = store.read(roots)
 
     def keep(grown: Sequence[Tree]) -> None:
         for tree in grown:
-            write_record(paths[tree.root.id], tree)
+            store.write(tree)
             trees[tree.root.id] = tree
 
     done, written = _levels_done(trees.values(), settings), _variants_in(trees.values())
@@ -133,22 +130,6 @@ def _variants_in(trees: Iterable[Tree]) -> int:
 def _engines(config: Config, grower: Grower) -> int:
     writing = engine_count(config.variants.writer.sampler or config.sampler) if grower.writer else 1
     return max(writing, engine_count(config.sampler) if grower.prober else 1)
-
-
-def _inputs(config: Config) -> str:
-    """Name what a tree depends on, so that one grown from other settings is never taken for finished work."""
-    return _digest(json.dumps(settings_of(Result.VARIANTS, config), sort_keys=True))
-
-
-def _stored_trees(work: Path, roots: Sequence[Problem], paths: Mapping[str, Path]) -> dict[str, Tree]:
-    """ladder 0.1 kept all trees in one folder. The run's folder removes them when they are outdated."""
-    files = [*sorted(work.glob("trees/*.json")), *(path for path in paths.values() if path.exists())]
-    trees = {(tree.root.id, tree.root.problem): tree for tree in (read_record(file, Tree) for file in files)}
-    return {root.id: trees[root.id, root.problem] for root in roots if (root.id, root.problem) in trees}
-
-
-def _digest(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:20]
 
 
 @contextmanager
@@ -199,17 +180,17 @@ def _given_library(config: Config, domain: Domain) -> Library | None:
 
 
 def _own_library(config: Config, domain: Domain, sampler: Sampler, work: Path) -> Library:
-    path, inputs = work / LIBRARY, _inputs(config)
-    if path.exists() and (stored := read_record(path, Library)).inputs == inputs:
-        return stored
+    path = work / LIBRARY
+    if path.exists():
+        return read_record(path, Library)
     log.info("Writing the library of transformations")
-    library = write_library(config, domain, sampler).model_copy(update={"inputs": inputs})
+    library = write_library(config, domain, sampler)
     if (found := len(library.instructions("easier"))) < config.variants.transformations[1]:
         log.warning(
             "%s wrote only %d transformations that make a problem easier, so the shipped library is used.",
             library.writer,
             found,
         )
-        library = shipped_library(domain).model_copy(update={"inputs": inputs})
+        library = shipped_library(domain)
     write_record(path, library)
     return library

@@ -22,8 +22,6 @@ class Library(Record):
     writer: str
     """The model that wrote it, or `shipped`."""
     transformations: tuple[Transformation, ...]
-    inputs: str | None = None
-    """A digest of the settings that it was written under."""
 
     def instructions(self, effect: Effect) -> list[str]:
         return [entry.instruction for entry in self.transformations if entry.effect == effect]
