@@ -6,8 +6,12 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from ladder.config.variants import ScreenConfig
+from ladder.domain import load_domain
 from ladder.errors import LadderError
 from ladder.problems import Problem, loading
+from ladder.problems.memory import read_in_memory
+from ladder.runs.screen_file import screen_file
 from ladder.storage.tables import records, text
 
 TABLE = b"id;problem;answer\n007;x*exp(x);\nb;integrate(x, (x, 0, 1));0.50\n"
@@ -98,3 +102,36 @@ def test_too_many_problems_are_refused_before_any_is_read(load, monkeypatch):
     assert len(load("a.txt", "x\n" * 3)) == 3
     with pytest.raises(LadderError, match="more than 3 problems"):
         load("a.txt", "sin(\n" * 4)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.txt", "a.arrow"])
+def test_a_plain_file_past_the_limit_is_refused_by_its_size(load, tmp_path, name):
+    with (tmp_path / name).open("wb") as file:
+        file.write(b"\xff")
+        file.truncate(text.MAX_BYTES + 1)
+
+    with pytest.raises(LadderError, match="more than 256 MB"):
+        load(name)
+    with pytest.raises(LadderError, match="more than 256 MB"):
+        screen_file(tmp_path / name, test=None, domain="integration", settings=ScreenConfig())
+
+
+def test_the_files_of_a_set_are_measured_together_by_what_they_unpack_to(load, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "MAX_SET_CHARACTERS", 15_000, raising=False)
+    content = gzip.compress(b'{"problem": "x", "note": "' + b"a" * 10_000 + b'"}')
+
+    assert load("1.jsonl.gz", content) == load("2.jsonl.gz", content)
+    with pytest.raises(LadderError, match="more than 15,000 characters"):
+        load("*.jsonl.gz")
+
+
+def test_a_screened_file_and_rows_in_memory_are_held_to_the_limit_on_problems(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "MAX_PROBLEMS", 3)
+    (tmp_path / "a.txt").write_text("sin(\n" * 4)
+    rows = iter(["x"] * 100)
+
+    with pytest.raises(LadderError, match="more than 3 problems"):
+        screen_file(tmp_path / "a.txt", test=None, domain="integration", settings=ScreenConfig())
+    with pytest.raises(LadderError, match="more than 3 problems"):
+        read_in_memory(rows, load_domain("integration"), role="train", columns={})
+    assert list(rows), "an endless iterator is not read to its end"

@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from ladder.domain import REFERENCE, Domain, LoadedDomain
@@ -18,10 +17,12 @@ from ladder.problems.sources import problem_files
 from ladder.problems.worksheets import Worksheet, is_problem
 from ladder.storage.tables import MissingColumnError, Row, read_rows
 from ladder.storage.tables.row import Schema
+from ladder.storage.tables.text import MAX_BYTES, too_large
 
 MAX_FAULTS_SHOWN = 10
 MAX_CONFLICTS_SHOWN = 3
 MAX_PROBLEMS = 500_000
+MAX_SET_CHARACTERS = 1_000_000_000
 OWN = ("id", "problem", "answer")
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -45,7 +46,10 @@ def load_problems(
     Every bad row is reported at once.
     """
     renamed = columns or {}
-    files = _read(source, problem_files(source, domain, split=role), domain, renamed)
+    try:
+        files = read_files(source, problem_files(source, domain, split=role), domain, renamed)
+    except MissingColumnError as error:
+        raise LadderError(f"{error} For another name, add --set data.columns.NAME=problem.") from None
     problems: list[Problem] = []
     faults: list[str] = []
     for outcome in _problems(files, domain, renamed, also):
@@ -69,16 +73,25 @@ def load_problems(
     return problems
 
 
-def _read(source: str, paths: Sequence[Path], domain: Domain, renamed: Renamed) -> dict[Path, list[Row]]:
-    files, room = {}, MAX_PROBLEMS
+def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Renamed) -> dict[Path, list[Row]]:
+    """Return all the rows of each file. They are held in memory, so a set that is too large is refused."""
     for path in paths:
-        try:
-            rows = read_rows(path, renamed=renamed, is_data=partial(is_problem, domain=domain))
-            files[path] = list(islice(rows, room + 1))
-        except MissingColumnError as error:
-            raise LadderError(f"{error} For another name, add --set data.columns.NAME=problem.") from None
-        if (room := room - len(files[path])) < 0:
-            raise LadderError(f"{source} holds more than {MAX_PROBLEMS:,} problems. Save a part of it.")
+        if path.is_file() and path.stat().st_size > MAX_BYTES:
+            raise too_large(path)
+    files: dict[Path, list[Row]] = {path: [] for path in paths}
+    count = characters = 0
+    for path, rows in files.items():
+        for row in read_rows(path, renamed=renamed, is_data=partial(is_problem, domain=domain)):
+            rows.append(row)
+            count += 1
+            characters += sum(map(len, row.cells.values()))
+            if count > MAX_PROBLEMS:
+                raise LadderError(f"{source} holds more than {MAX_PROBLEMS:,} problems. Save a part of it.")
+            if characters > MAX_SET_CHARACTERS:
+                raise LadderError(
+                    f"{source} holds more than {MAX_SET_CHARACTERS:,} characters. Save just the rows and "
+                    "columns that you need."
+                )
     return files
 
 

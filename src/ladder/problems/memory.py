@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError
+from ladder.problems import loading
 from ladder.problems.loading import Renamed, load_problems
 from ladder.problems.records import Problem
 
@@ -27,7 +29,9 @@ def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Rena
     records = (dict(row) if isinstance(row, Mapping) else {"problem": row} for row in rows)
     with TemporaryDirectory() as scratch:
         path = Path(scratch, f"{role}.jsonl")
-        path.write_text("".join(json.dumps(row, default=str) + "\n" for row in records), encoding="utf-8")
+        with path.open("w", encoding="utf-8") as file:
+            for record in islice(records, loading.MAX_PROBLEMS + 1):
+                file.write(json.dumps(record, default=str) + "\n")
         try:
             return load_problems(str(path), domain, role=role, columns=columns)
         except LadderError as error:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from ladder.config.variants import ScreenConfig
@@ -12,9 +12,9 @@ from ladder.domain import REFERENCE, Domain, LoadedDomain, load_domain
 from ladder.errors import LadderError, UnreadableError
 from ladder.problems import GIVEN, Problem, load_problems
 from ladder.problems.bounds import with_bounds
-from ladder.problems.loading import other_columns, refuse_conflicts
-from ladder.problems.worksheets import Worksheet, is_problem
-from ladder.storage.tables import Row, read_rows
+from ladder.problems.loading import other_columns, read_files, refuse_conflicts
+from ladder.problems.worksheets import Worksheet
+from ladder.storage.tables import Row
 from ladder.variants.funnel import describe
 from ladder.variants.screening import Candidate, open_screen
 
@@ -26,7 +26,7 @@ def screen_file(
 ) -> list[dict[str, object]]:
     """Return the file's rows, each with a `status`, and with its position as `id` if it has none."""
     reader = load_domain(domain)
-    rows = list(read_rows(path, is_data=partial(is_problem, domain=reader)))
+    rows = read_files(str(path), [path], reader, {})[path]
     if not rows:
         raise LadderError(f"{path} holds no problems.")
     ids = [row.cells.get("id") or str(position) for position, row in enumerate(rows, start=1)]

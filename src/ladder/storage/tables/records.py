@@ -18,6 +18,7 @@ ROWS_PER_BATCH = 64
 class _Decimal(float):
     """Prints as it was typed: the digits of a decimal answer say how precise it claims to be."""
 
+    __slots__ = ("typed",)
     typed: str
 
     def __new__(cls, typed: str) -> Self:
