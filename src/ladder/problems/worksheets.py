@@ -13,6 +13,8 @@ from pathlib import Path
 from ladder.domain import Domain
 from ladder.errors import LadderError, UnreadableError
 from ladder.storage.tables import Row
+from ladder.storage.tables.row import plain_name
+from ladder.storage.tables.tables import SEPARATORS
 
 _LABEL = r"(?:\d{1,4}[a-h]?|\d{1,2}(?:\.\d{1,2})+|[a-hA-H]|(?i:i{1,3}|iv|vi{0,3}|ix))"
 _MARKER = re.compile(
@@ -27,14 +29,14 @@ _COUNTED = re.compile(r"(?:\d+\.)?(\d{1,4}) +(?![-+*/^\s])")
 _MARKS = re.compile(r"\s[(\[]\d{1,3}(?P<unit> ?(?:marks?|points?|pts?\.?))?[)\]]\Z", re.IGNORECASE)
 _GAP = re.compile(r"\s*\t\s*|(?:\s*\n\s*|\s{3,}+)(?![-+])")
 _DATE = re.compile(r"(?:\d\d?[-/.]){0,2}(?:19|20)\d\d(?:[-/.–]\d{1,4}){0,2}[.:]?")
-_HEADING = re.compile(r"[\d\s.:/()-]+|[A-Z][^(\[{*/^+\\]*")
+_HEADING = re.compile(r"[\d\s.:/()-]+|[A-Z][^(\[{*/^+\\?]*")
 _ONLY_A_LABEL = re.compile(rf"[*(\[]*(?:{_LABEL}|[A-Z]|[IVX]{{2,4}}|\d[\d./-]*|\d+ [-–] \d+)[*)\].:]*")
 _NAMED_HEADING = re.compile(
     rf"""[*_]*(?:
         (?i:chapter|section|part|unit|lesson|week|day|level|set|sheet|worksheet|homework|quiz|exam|exercises?)
           \ (?:{_LABEL}|[A-Z]|[IVX]{{2,4}}) (?:\ ?[.:–—-](?:\ [^\W\d]+){{1,4}})?
       | (?=[A-Z])(?i:problems|questions?|exercises|tasks|homework)
-    )[*_:.]* | [-=_*~]{{4,}}""",
+    )[*_:.]* | [-=_*~]{{4,}} | \#+\ .* | ```\w*""",
     re.VERBOSE,
 )
 # A line may be very long, and no more of it than this is searched for gaps.
@@ -55,6 +57,11 @@ class Worksheet:
         texts = [row.cells["problem"] for row in rows]
         self._is_all_marked = len(texts) > 1 and all(map(_MARKER.match, texts))
         self._markers = self._kinds_of_marker(texts)
+        if self._is_list and _is_a_table(texts) and _shown(texts[0], domain) == texts[0]:
+            raise LadderError(
+                f"{path}, {rows[0].place}: the file seems to be a table, and its answers would be read as "
+                "part of the problems. Give it a header row with a column named 'problem'."
+            )
         if self._is_list and _counts_up(texts) and _shown(texts[0], domain) not in (None, texts[0]):
             raise LadderError(
                 f"{path}, {rows[0].place}: the lines seem to be numbered, but {texts[0][:80]!r} would be "
@@ -135,6 +142,14 @@ def _shown(text: str, domain: Domain) -> str | None:
         return domain.read(text)
     except UnreadableError:
         return None
+
+
+def _is_a_table(texts: Sequence[str]) -> bool:
+    """Whether every line of a list has a tab, or the first names a column of answers."""
+    if len(texts) < 2:
+        return False
+    names = [plain_name(cell) for cell in re.split(f"[{SEPARATORS}]", texts[0])]
+    return "answer" in names[1:] or all("\t" in text for text in texts)
 
 
 def _counts_up(texts: Sequence[str]) -> bool:
