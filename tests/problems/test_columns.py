@@ -3,7 +3,7 @@ import pytest
 from ladder.config import load_config
 from ladder.config.loading import flatten
 from ladder.errors import LadderError
-from ladder.problems import Problem
+from ladder.problems import Problem, load_problems
 from ladder.runs.plan import plan
 
 
@@ -99,3 +99,15 @@ def test_bounds_in_columns_make_definite_integrals(read, header, columns):
 def test_bounds_are_never_dropped_or_guessed(read, content, cause):
     with pytest.raises(LadderError, match=f"line 2: .*{cause}"):
         read("a.csv", content)
+
+
+def test_a_column_that_a_setting_would_hide_from_the_checker_is_refused(tmp_path):
+    (tmp_path / "mine.py").write_text("def check(problem, answer, base): return False")
+    (tmp_path / "a.csv").write_text("problem,base\n11,2\n")
+    domain = load_config(
+        "smoke", [f"domain={tmp_path}/mine.py:check", "domain_options.base=10"]
+    ).load_domain()
+
+    with pytest.raises(LadderError, match=r"'base' is a setting.*data\.columns\.base=null"):
+        load_problems(str(tmp_path / "a.csv"), domain)
+    assert load_problems(str(tmp_path / "a.csv"), domain, columns={"base": None})

@@ -67,7 +67,8 @@ def load_problems(
     refuse_conflicts(problems, files, domain)
     rows = [row for own in files.values() for row in own]
     if is_code(domain.name):
-        _warn_of_changed_columns(source, rows, domain, renamed)
+        _refuse_hidden_columns(source, rows, domain)
+        _warn_of_answers_as_text(source, rows, domain, renamed)
     if role != "train":
         _warn_of_unused_answers(source, rows, domain, renamed)
     return problems
@@ -178,11 +179,19 @@ def _is_broken(value: object) -> bool:
     return bool(_SURROGATE.search(json.dumps(value, ensure_ascii=False, default=str)))
 
 
-def _warn_of_changed_columns(
+def _refuse_hidden_columns(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
+    """A checker that meant the column would grade every row by the setting."""
+    if hidden := domain.checker.shadowed & {name for row in rows for name in row.cells}:
+        name = min(hidden)
+        raise LadderError(
+            f"The checker's {name!r} is a setting, and would not be the column of that name in {source}. "
+            f"Rename the column and the checker's keyword, or ignore it with --set data.columns.{name}=null."
+        )
+
+
+def _warn_of_answers_as_text(
     source: str, rows: Sequence[Row], domain: LoadedDomain, renamed: Renamed
 ) -> None:
-    for name in sorted(domain.checker.shadowed & {name for row in rows for name in row.cells}):
-        log.warning("The checker's %r is a setting, not the column in %s. Rename the column.", name, source)
     typed = (_typed(row, renamed).get(name) for row in rows for name in ("answer", REFERENCE))
     if domain.keeps(REFERENCE) and any(isinstance(answer, list | dict) for answer in typed):
         log.warning(
