@@ -9,6 +9,13 @@ Style = Literal["chat", "completion"]
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 
+_NAME = r"[^\W\d][\w.\[\]-]*"
+# As Jinja writes a placeholder, or as `str.format` does.
+_ANY_PLACEHOLDER = re.compile(rf"\{{\{{ +{_NAME} +\}}\}}|\{{{_NAME}(?:![rsa]|:[<>^.\d]+[a-z]?)?\}}")
+# A shell leaves `\n` and `\t` as they are, and neither is a command.
+_TAKES_AN_ARGUMENT = re.compile(r"\\(?![nt]\b)[A-Za-z]+\*?(?:\[[^\]]*\])?|[\^_]")
+_SPACED_LETTER = re.compile(r" \{\w\}")
+
 
 @dataclass(frozen=True)
 class Chat:
@@ -25,3 +32,23 @@ class Chat:
 def fill(template: str, **values: str) -> str:
     """Replace each `{name}` that has a value. Other braces stay, so a template can hold LaTeX."""
     return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def placeholders(template: str) -> list[str]:
+    r"""Return all that looks like a placeholder, with its braces. The `{x}` of `\boxed{x}` does not."""
+    arguments = _latex_arguments(template)
+    return [match[0] for match in _ANY_PLACEHOLDER.finditer(template) if match.start() not in arguments]
+
+
+def _latex_arguments(text: str) -> set[int]:
+    """Return the positions at which a brace would open an argument of a command, a power or an index."""
+    starts = {match.end() for match in _TAKES_AN_ARGUMENT.finditer(text)}
+    open_braces: list[int] = []
+    for position, character in enumerate(text):
+        if character == "{":
+            open_braces.append(position)
+        if position in starts and (character == "{" or _SPACED_LETTER.match(text, position)):
+            starts.add(position + 1)  # as in `\boxed{{x}}` and `\sqrt {x}`
+        if character == "}" and open_braces and open_braces.pop() in starts:
+            starts.add(position + 1)  # as in `\frac{a}{b}`
+    return starts

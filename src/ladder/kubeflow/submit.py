@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ladder.config import Config
+from ladder.config.admission import check_settings
 from ladder.config.loading import PRESETS
 from ladder.domain.code import is_code, require_in_image, require_trust
 from ladder.errors import LadderError
@@ -28,6 +29,7 @@ def form_fields(
     fields: dict[str, str | int] = {"preset": source, "overrides": shlex.join(overrides)}
     if not is_s3(source):
         config, _ = locate(source, overrides, None)
+        check_settings(config)
         _check_reachable(config)
         if source not in PRESETS:
             # The overrides go again, to win over the form's defaults, and so does a refusal to register.

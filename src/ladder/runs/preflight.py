@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection
 
 from ladder.config import Config
+from ladder.config.admission import check_config
 from ladder.errors import LadderError
 from ladder.evaluation.overlap import overlap
 from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None:
     config = planned.config
+    check_config(config)
     check_samplers(config)
     check_checkable(planned, stages)
     if training:

@@ -1,0 +1,63 @@
+"""Checks a config before new work starts.
+
+These checks are no part of `Config`'s validation, so a run that an earlier release stored still opens.
+"""
+
+from collections.abc import Sequence
+
+from ladder.config.keys import get
+from ladder.config.run import Config
+from ladder.errors import LadderError
+from ladder.prompts import placeholders
+
+_SOLVING = ("{problem}",)
+_WRITING = ("{problem}", "{count}", "{effect}", "{transformations}", "{persona}")
+_LIBRARY = ("{count}", "{effect}", "{examples}")
+# For each text that a model is shown, the placeholders that ladder fills.
+FILLED = {
+    "prompt.solve": _SOLVING,
+    "prompt.system": (),
+    "variants.writer.prompt": _WRITING,
+    "variants.writer.system": (),
+    "variants.library.prompt": _LIBRARY,
+    "ttrl.writer_prompt": _WRITING,
+}
+
+
+def check_config(config: Config) -> None:
+    """Refuse the settings, or the prompts of the domain, which this loads."""
+    check_settings(config)
+    _check_domain_prompts(config)
+
+
+def check_settings(config: Config) -> None:
+    """Refuse what can be seen without the domain's code."""
+    for key, filled in FILLED.items():
+        _check_placeholders(key, get(config, key) or "", filled)
+    for persona in config.variants.personas or ():
+        _check_placeholders("variants.personas", persona, ())
+
+
+def _check_domain_prompts(config: Config) -> None:
+    """Only the prompts that the config neither replaces nor leaves unused count."""
+    writer = config.variants.writer
+    used: dict[str, Sequence[str]] = {}
+    if not config.prompt.solve:
+        used[f"solve_{config.prompt.style}"] = _SOLVING
+    if not writer.prompt:
+        used[f"write_{writer.style or config.prompt.style}"] = _WRITING
+    if not config.variants.library.prompt:
+        used["write_library"] = _LIBRARY
+    prompts = config.load_domain().prompts
+    for name, filled in used.items():
+        _check_placeholders(f"The domain's prompt {name}", getattr(prompts, name), filled)
+
+
+def _check_placeholders(where: str, template: str, filled: Sequence[str]) -> None:
+    for placeholder in placeholders(template):
+        if placeholder not in filled:
+            fills = f"only {', '.join(filled)}" if filled else "no placeholder"
+            raise LadderError(
+                f"{where} has {placeholder}, which the model would get as it is: ladder fills {fills} there. "
+                f"Take it out, or if you mean those braces, write {{ {placeholder.strip('{ }')} }}."
+            )
