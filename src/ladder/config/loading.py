@@ -10,13 +10,22 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import yaml
 
 from ladder.config.keys import keys, put
+from ladder.config.presets import PRESETS, drop_lapsed
 from ladder.config.run import Config
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.storage.fetch import local_file
 
-PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
-
+__all__ = [
+    "PRESETS",
+    "Overrides",
+    "flatten",
+    "followed_by",
+    "load_config",
+    "read_overrides",
+    "read_settings",
+    "to_yaml",
+]
 
 Overrides = Sequence[str] | Mapping[str, Any]
 """As `["train.steps=10"]`, or as `{"train.steps": 10}`."""
@@ -27,21 +36,40 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = (
 
     A domain named in the overrides is trusted. One in the source is not, as that may be a download.
     """
-    settings = read_settings(source)
-    if isinstance(overrides, Mapping):
-        for key, value in flatten(overrides).items():
-            put(settings, key, os.fspath(value) if isinstance(value, Path) else deepcopy(value))
-        if "domain" in overrides:
-            trust(settings["domain"])
-    else:
-        for override in [overrides] if isinstance(overrides, str) else overrides:
-            _apply(override, settings)
+    preset, own = _layers(source)
+    settings = deepcopy(_merged(preset, own))
+    changes = read_overrides(overrides)
+    for key, value in changes:
+        put(settings, key, value)
+        if key == "domain":
+            trust(value)
+    # An empty section in a file leaves the preset's as it is.
+    in_the_file = [key for key, value in flatten(own).items() if value != {}]
+    drop_lapsed(preset, settings, named=[*in_the_file, *dict(changes)])
     return Config.validated(settings)
 
 
 def read_settings(source: str | Path | Mapping[str, Any]) -> dict[str, Any]:
     """Return what a config itself sets, with no defaults and no validation."""
-    return _extended(deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source))
+    return dict(_merged(*_layers(source)))
+
+
+def read_overrides(overrides: Overrides) -> list[tuple[str, Any]]:
+    """Return each dotted key with its value, in order."""
+    if not isinstance(overrides, Mapping):
+        return [_key_and_value(text) for text in ([overrides] if isinstance(overrides, str) else overrides)]
+    return [
+        (key, os.fspath(value) if isinstance(value, Path) else deepcopy(value))
+        for key, value in flatten(overrides).items()
+    ]
+
+
+def followed_by(overrides: Overrides, texts: Mapping[str, str]) -> Overrides:
+    """Return the overrides with more that win over them, for dotted keys that take text."""
+    if isinstance(overrides, Mapping):
+        return {**flatten(overrides), **texts}
+    first = [overrides] if isinstance(overrides, str) else overrides
+    return [*first, *(f"{key}={text}" for key, text in texts.items())]
 
 
 def to_yaml(config: Config) -> str:
@@ -89,13 +117,17 @@ def _read(source: str | Path) -> dict[str, Any]:
     return settings
 
 
-def _extended(settings: dict[str, Any]) -> dict[str, Any]:
-    """Lay the settings over the preset that they name under `extends`."""
-    if (preset := settings.pop("extends", None)) is None:
-        return settings
-    if str(preset) not in PRESETS:
-        raise LadderError(f"The config extends {preset!r}, which is not a preset ({', '.join(PRESETS)}).")
-    return dict(_merged(_extended(_read(preset)), settings))
+def _layers(source: str | Path | Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the settings of the preset that the source is or `extends`, and then the user's own."""
+    own = deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)
+    preset: dict[str, Any] = {}
+    if (name := own.pop("extends", None)) is not None:
+        if str(name) not in PRESETS:
+            raise LadderError(f"The config extends {name!r}, which is not a preset ({', '.join(PRESETS)}).")
+        preset = read_settings(name)
+    if not isinstance(source, Mapping) and str(source) in PRESETS:
+        return _merged(preset, own), {}
+    return preset, own
 
 
 def _merged(below: Any, above: Any) -> Any:
@@ -104,13 +136,11 @@ def _merged(below: Any, above: Any) -> Any:
     return below | {key: _merged(below.get(key), value) for key, value in above.items()}
 
 
-def _apply(override: str, settings: dict[str, Any]) -> None:
+def _key_and_value(override: str) -> tuple[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
     if not (key and equals):
         raise LadderError(f"--set takes KEY=VALUE, such as train.steps=10, not {override!r}.")
-    put(settings, key, _value(key, text))
-    if key == "domain":
-        trust(text)
+    return key, _value(key, text)
 
 
 def _value(key: str, text: str) -> Any:

@@ -5,7 +5,7 @@ model: HuggingFaceTB/SmolLM3-3B
 data:
   train: contest-train
   test: contest-test
-  # It picks the best step. With problems of your own, give your own here too, or null for the last step.
+  # It picks the best step. With roots of your own it lapses: give your own, or the last step is the model.
   validation: contest-tune
 prompt:
   style: chat

@@ -1,0 +1,58 @@
+"""The presets, and which of their settings lapse when the user replaces what they were chosen for."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ladder.domain import DEFAULT_DOMAIN
+from ladder.domain.code import is_code
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
+
+FOR_ITS_ROOTS = ("data.validation", "data.description")
+FOR_ITS_TEST_SET = ("data.description",)
+FOR_ITS_DOMAIN = (
+    *("data.train", "data.test", "data.validation", "data.description"),
+    *("prompt.solve", "variants.writer.prompt", "ttrl.writer_prompt"),
+)
+
+Settings = Mapping[str, Any]
+
+
+def drop_lapsed(preset: Settings, settings: dict[str, Any], named: Collection[str]) -> None:
+    """Remove the preset's values that no longer suit `settings`. The keys that the user has `named` stay."""
+    for key in _lapsed(preset, settings):
+        if not any(key == name or key.startswith(f"{name}.") for name in named):
+            section, _, last = key.rpartition(".")
+            if isinstance(values := _value(settings, section), dict):
+                values.pop(last, None)
+
+
+def _lapsed(preset: Settings, settings: Settings) -> set[str]:
+    has_other_roots = _has_other_problems(preset, settings, "train")
+    has_other_test = _has_other_problems(preset, settings, "test")
+    domain = str(settings.get("domain", DEFAULT_DOMAIN))
+    # Code that is given the preset's own problems extends the preset's domain.
+    is_extension = is_code(domain) and not (has_other_roots or has_other_test)
+
+    keys: set[str] = set()
+    if has_other_roots:
+        keys.update(FOR_ITS_ROOTS)
+    if has_other_test:
+        keys.update(FOR_ITS_TEST_SET)
+    if domain != preset.get("domain", DEFAULT_DOMAIN) and not is_extension:
+        keys.update(FOR_ITS_DOMAIN)
+    return keys
+
+
+def _has_other_problems(preset: Settings, settings: Settings, role: str) -> bool:
+    """As `data.train`, the name `contest` stands for `contest-train`."""
+    source = _value(settings, f"data.{role}")
+    return _value(preset, f"data.{role}") not in (source, f"{source}-{role}")
+
+
+def _value(settings: Settings, key: str) -> Any:
+    value: Any = settings
+    for name in key.split("."):
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
