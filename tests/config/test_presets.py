@@ -1,9 +1,10 @@
 """A preset's settings for its own problems, domain or kind of training do not outlive them."""
 
 import pytest
+import yaml
 
 from ladder.config import load_config
-from ladder.config.loading import PRESETS, followed_by
+from ladder.config.loading import PRESETS, followed_by, to_yaml
 from ladder.kubeflow.form import Form
 from ladder.problems.memory import IN_MEMORY
 
@@ -62,3 +63,27 @@ def test_code_is_another_domain_only_with_problems_of_its_own():
 
     assert (own.data.test, own.prompt.solve) == (None, None)
     assert (subclass.data.test, subclass.prompt) == ("demo-test", load_config("demo").prompt)
+
+
+@pytest.mark.parametrize(
+    ("source", "overrides", "rate"),
+    [
+        ({"model": "m"}, [], 1e-6),
+        ({"model": "m"}, ["train.lora={}"], 5e-5),
+        ("llama-3b", ["train.lora={}"], 5e-5),
+        ({"extends": "llama-3b", "train": {"lora": {}}}, [], 5e-5),
+        ("demo", ["train.lora=null"], 1e-6),
+        ("demo", ["train.lora.rank=4"], 6e-4),
+        ("llama-3b", ["train.lora={}", "train.learning_rate=1e-6"], 1e-6),
+        ({"model": "m", "train": {"learning_rate": 1e-6}}, ["train.lora={}"], 1e-6),
+    ],
+)
+def test_the_rate_suits_the_kind_of_training_unless_the_user_sets_it(source, overrides, rate):
+    assert load_config(source, [*overrides, "train.fsdp=false"]).train.learning_rate == rate
+
+
+def test_the_default_rate_follows_a_change_and_is_stored_as_a_number():
+    adapter = load_config({"model": "m"}).replace({"train.lora": {}})
+
+    assert yaml.safe_load(to_yaml(adapter))["train"]["learning_rate"] == 5e-5
+    assert adapter.replace({"train.lora": None}).train.learning_rate == 1e-6

@@ -67,3 +67,9 @@ def test_a_library_in_a_local_file_is_refused_before_the_run_starts(tmp_path):
 
     with pytest.raises(LadderError, match=r"variants\.library\.source .* the pods cannot read"):
         form_fields("smoke", [f"variants.library.source={library}"], None)
+
+
+def test_a_setting_that_equals_a_default_reaches_the_pod_as_the_users_own(in_the_pod, tmp_path):
+    (mine := tmp_path / "mine.yaml").write_text("extends: demo\ntrain: {learning_rate: 1.0e-6}")
+
+    assert in_the_pod(form_fields(str(mine), [], None)).train.learning_rate == 1e-6

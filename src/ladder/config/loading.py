@@ -10,22 +10,14 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import yaml
 
 from ladder.config.keys import keys, put
-from ladder.config.presets import PRESETS, drop_lapsed
+from ladder.config.presets import drop_lapsed
 from ladder.config.run import Config
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.storage.fetch import local_file
 
-__all__ = [
-    "PRESETS",
-    "Overrides",
-    "flatten",
-    "followed_by",
-    "load_config",
-    "read_overrides",
-    "read_settings",
-    "to_yaml",
-]
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
+
 
 Overrides = Sequence[str] | Mapping[str, Any]
 """As `["train.steps=10"]`, or as `{"train.steps": 10}`."""

@@ -1,13 +1,10 @@
-"""The presets, and which of their settings lapse when the user replaces what they were chosen for."""
+"""Which of a preset's settings lapse when the user replaces what they were chosen for."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 from ladder.domain import DEFAULT_DOMAIN
 from ladder.domain.code import is_code
-
-PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
 
 FOR_ITS_ROOTS = ("data.validation", "data.description")
 FOR_ITS_TEST_SET = ("data.description",)
@@ -15,6 +12,7 @@ FOR_ITS_DOMAIN = (
     *("data.train", "data.test", "data.validation", "data.description"),
     *("prompt.solve", "variants.writer.prompt", "ttrl.writer_prompt"),
 )
+FOR_ITS_KIND_OF_TRAINING = ("train.learning_rate", "controls.grpo_learning_rate")
 
 Settings = Mapping[str, Any]
 
@@ -42,6 +40,8 @@ def _lapsed(preset: Settings, settings: Settings) -> set[str]:
         keys.update(FOR_ITS_TEST_SET)
     if domain != preset.get("domain", DEFAULT_DOMAIN) and not is_extension:
         keys.update(FOR_ITS_DOMAIN)
+    if (_value(preset, "train.lora") is None) != (_value(settings, "train.lora") is None):
+        keys.update(FOR_ITS_KIND_OF_TRAINING)
     return keys
 
 

@@ -16,6 +16,8 @@ from ladder.config.section import Name, PlainUrl, Section
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
+FULL_RATE, ADAPTER_RATE = 1e-6, 5e-5
+
 
 class LoraConfig(Section):
     rank: PositiveInt = 16
@@ -96,8 +98,8 @@ class TrainConfig(Section):
     """Train an adapter. Without it, all weights are trained."""
     frozen_layers: NonNegativeInt | None = None
     """Leave the embeddings, the output head and this many of the lowest layers untrained, which is faster."""
-    learning_rate: PositiveFloat = 1e-6
-    """AdamW's peak rate. An adapter needs ten to several hundred times the default."""
+    learning_rate: PositiveFloat = FULL_RATE
+    """AdamW's peak rate. With `train.lora`, the default is `5e-05`."""
     adam_betas: tuple[Fraction, Fraction] = (0.9, 0.999)
     """AdamW's two decay rates. Lower ones suit a short run."""
     weight_decay: NonNegativeFloat = 0.0
@@ -141,6 +143,13 @@ class TrainConfig(Section):
     @property
     def processes(self) -> int:
         return self.nodes * self.processes_per_node
+
+    @model_validator(mode="after")
+    def _default_rate_suits_an_adapter(self) -> Self:
+        """The key stays unset, so that `Config.replace` chooses again if it turns the adapter off."""
+        if self.lora and "learning_rate" not in self.model_fields_set:
+            object.__setattr__(self, "learning_rate", ADAPTER_RATE)
+        return self
 
     @model_validator(mode="after")
     def _batch_divides(self) -> Self:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from ladder.config.sampler import SamplerConfig
+from ladder.config.train import ADAPTER_RATE, FULL_RATE
 from ladder.evaluation.statistics import CONFIDENCE, paired_p_value
 from ladder.forecast.concerns import Concern
 from ladder.forecast.scope import Measured, Scope, writer_sampler
@@ -40,13 +41,16 @@ def _rates(scope: Scope) -> Iterator[str]:
         if not rate:
             continue
         if config.train.lora and rate < low:
-            yield f"{key} is {rate:g}, a rate for full weights, at which an adapter barely moves. Try 1e-4."
+            yield (
+                f"{key} is {rate:g}, a rate for full weights, at which an adapter barely moves. "
+                f"Try {ADAPTER_RATE:g}."
+            )
         elif config.train.lora and rate > high:
-            yield f"{key} is {rate:g}, at which even an adapter is likely to diverge. Try 1e-4."
+            yield f"{key} is {rate:g}, at which even an adapter is likely to diverge. Try {ADAPTER_RATE:g}."
         elif not config.train.lora and rate > HIGHEST_FULL_RATE:
             yield (
-                f"{key} is {rate:g}, a rate for an adapter, which can wreck full weights. Try 1e-6, or set "
-                "train.lora={}."
+                f"{key} is {rate:g}, a rate for an adapter, which can wreck full weights. Try {FULL_RATE:g}, "
+                "or set train.lora={}."
             )
 
 

@@ -36,7 +36,7 @@ def form_fields(
             tracking = config.tracking
             declines = "register_as" in tracking.model_fields_set and tracking.register_as is None
             fields = {
-                "preset": config.model_dump_json(exclude_defaults=True),
+                "preset": config.model_dump_json(exclude_unset=True),
                 "overrides": shlex.join(["tracking.register_as=null", *overrides] if declines else overrides),
             }
     if any(len(str(text).encode()) > MAX_FIELD_BYTES for text in fields.values()):
