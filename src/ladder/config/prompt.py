@@ -17,7 +17,7 @@ class PromptConfig(Section):
     solve: ProblemTemplate | None = None
     """Replaces the domain's prompt for solving `{problem}`."""
     max_new_tokens: PositiveInt = 1024
-    """The longest attempt. One that is cut off earns no reward."""
+    """The longest attempt. A cut-off one earns nothing. [Reasoning](samplers.md#reasoning) gets more."""
     system: str | None = None
     """With `chat`, the system prompt for solving, by default the chat template's own."""
     chat_template_kwargs: TemplateKwargs | None = None

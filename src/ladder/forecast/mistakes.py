@@ -140,7 +140,7 @@ def _prompt(scope: Scope) -> Iterator[str]:
     marks = ["<answer>", "boxed"] if prompt.accept_boxed else ["<answer>"]
     if prompt.solve and not any(mark in prompt.solve + (prompt.system or "") for mark in marks):
         yield "prompt.solve does not ask for <answer> tags, without which no answer is found. Add that."
-    if scope.policy and scope.policy.prompts.opens_reasoning and prompt.max_new_tokens < SHORTEST_REASONING:
+    if scope.policy and scope.policy.prompts.reasons and prompt.max_new_tokens < SHORTEST_REASONING:
         yield (
             f"The model reasons before it answers, and prompt.max_new_tokens is {prompt.max_new_tokens}. An "
             "attempt that is cut off earns nothing. Try 8192."

@@ -9,11 +9,10 @@ from typing import Any
 
 from ladder.config.train import TrainConfig
 from ladder.errors import LadderError, first_line
-from ladder.models import adapter_base, load_tokenizer
-from ladder.models.loading import TOKENIZER_FILES
+from ladder.models import load_tokenizer
+from ladder.sampling.outline import Outline, reasons
 from ladder.sampling.sampler import Request
-from ladder.sampling.templates import encode_prompt, opening
-from ladder.storage.outline import model_outline
+from ladder.sampling.templates import encode_prompt
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Prompted:
     """The opening that they all have."""
     shortest: int = 0
     longest: int = 0
-    opens_reasoning: bool = False
+    reasons: bool = False
 
 
 class EmptyModel:
@@ -61,14 +60,12 @@ class EmptyModel:
         from transformers import AutoConfig
 
         with TemporaryDirectory() as scratch:
-            folders = [model_outline(name, Path(scratch))]
-            while base := adapter_base(str(folders[-1])):
-                folders.append(model_outline(base, Path(scratch)))
-            own = (f for f in folders if any(any(f.glob(pattern)) for pattern in TOKENIZER_FILES))
-            self._tokenizer = load_tokenizer(str(next(own, folders[-1])))
+            outline = Outline.fetch(name, Path(scratch))
+            self._template = outline.chat_template()
+            self._tokenizer = load_tokenizer(str(outline.tokenizer_folder))
             self._tokenizer.name_or_path = name
             try:
-                self._config = AutoConfig.from_pretrained(folders[-1], trust_remote_code=False)
+                self._config = AutoConfig.from_pretrained(outline.config_folder, trust_remote_code=False)
                 self.shape = _shape(self._build())
             except (OSError, ValueError, AttributeError, ImportError) as error:
                 raise LadderError(f"Cannot tell the size of {name}: {first_line(error)}") from None
@@ -76,9 +73,9 @@ class EmptyModel:
     def prompted(self, requests: Sequence[Request]) -> Prompted:
         """Raise the `LadderError` that sampling would, as for a chat without a template."""
         prompts = [encode_prompt(self._tokenizer, request) for request in requests]
-        opens = requests[0].style == "chat" and bool(opening(self._tokenizer, prompts[0]))
+        will_reason = requests[0].style == "chat" and reasons(self._template, requests[0].chat)
         shared = len(commonprefix(prompts))  # noqa: RUF071
-        return Prompted(shared, min(map(len, prompts)), max(map(len, prompts)), opens)
+        return Prompted(shared, min(map(len, prompts)), max(map(len, prompts)), will_reason)
 
     def trained(self, train: TrainConfig) -> Trained:
         """Freeze and adapt the model with training's own code, and count."""

@@ -45,6 +45,15 @@ def opened_by(prompt: str) -> str:
     return found[0] if found else ""
 
 
+def closed_by(prompt: str) -> bool:
+    """Whether a prompt ends the model's reasoning for it."""
+    return prompt.rstrip().lower().endswith(tuple(_MARKS.values()))
+
+
+def has_a_mark(text: str) -> bool:
+    return _MARK.search(text) is not None
+
+
 def began_in_reasoning(text: str) -> bool:
     """Whether the text closes reasoning that it did not open."""
     first = _MARK.search(text)
