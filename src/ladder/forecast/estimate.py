@@ -18,6 +18,7 @@ from ladder.forecast.work import Work, count_pairs, count_work
 from ladder.grading.solver import Solver
 from ladder.models.checking import find_model
 from ladder.problems import Variant
+from ladder.runs.prompt_lengths import check_prompt_lengths
 from ladder.sampling.sampler import Request
 from ladder.storage.fetch import pinned
 from ladder.ttrl.search import ttrl_config
@@ -46,6 +47,8 @@ def estimate(scope: Scope, machine: Machine) -> Estimate:
         with noting(concerns):
             scope = replace(scope, ttrl=ttrl_config(config, model=config.model))
     scope = _with_models(scope, machine, concerns)
+    with noting(concerns):
+        check_prompt_lengths(scope.plan, scope.stages)
     has_gpu = bool(machine.gpus or machine.gpu_memory or gpus_needed(scope))
     needs = [*memory_needs(scope, has_gpu=has_gpu, gpus=machine.gpus or gpus_needed(scope)), disk_need(scope)]
     concerns += [*missing_hardware(scope, machine), *shortfalls(needs, machine), *find_mistakes(scope)]
@@ -92,6 +95,7 @@ def _with_models(scope: Scope, machine: Machine, concerns: list[Concern]) -> Sco
 
 def _extremes(texts: Sequence[str]) -> list[str]:
     ordered = sorted(texts, key=len) or [""]
+    # The shortest shows how much of the opening all prompts share.
     return [ordered[0], *ordered[-LONGEST_PROBLEMS:]]
 
 

@@ -168,10 +168,9 @@ def _length(model: Measured, sampler: SamplerConfig, section: str, new_tokens: i
     if not (context := min(filter(None, (own, chosen)), default=None)):
         return
     limit = f"the model's context of {own}" if context == own else f"the {chosen} of sampler.context"
-    if (prompt := model.prompts.longest) >= context:
-        text = f"A prompt of {prompt} tokens leaves no room in {limit}. Shorten it under `{section}`."
-        yield Concern(text, is_fatal=model.prompts.shortest >= context)
-    elif prompt + new_tokens > context:
+    prompt = model.prompts.longest
+    # A prompt that fills the context is an error, which names its problem.
+    if prompt < context < prompt + new_tokens:
         yield Concern(
             f"{section}.max_new_tokens is {new_tokens}, which with a prompt of {prompt} is beyond {limit}. "
             f"Lower it to {context - prompt}."

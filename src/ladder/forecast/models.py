@@ -49,7 +49,6 @@ class Prompted:
 
     shared: int = 0
     """The opening that they all have."""
-    shortest: int = 0
     longest: int = 0
     reasons: bool = False
 
@@ -75,7 +74,7 @@ class EmptyModel:
         prompts = [encode_prompt(self._tokenizer, request) for request in requests]
         will_reason = requests[0].style == "chat" and reasons(self._template, requests[0].chat)
         shared = len(commonprefix(prompts))  # noqa: RUF071
-        return Prompted(shared, min(map(len, prompts)), max(map(len, prompts)), will_reason)
+        return Prompted(shared, max(map(len, prompts)), will_reason)
 
     def trained(self, train: TrainConfig) -> Trained:
         """Freeze and adapt the model with training's own code, and count."""

@@ -11,6 +11,7 @@ from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of
 from ladder.grading.official_answers import check_answers
 from ladder.models import adapter_base, check_model
 from ladder.runs.plan import Plan
+from ladder.runs.prompt_lengths import check_prompt_lengths
 from ladder.runs.rollout_server import check_samplers
 from ladder.ttrl.search import ttrl_config
 
@@ -28,6 +29,7 @@ def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None
     if "ttrl" in stages:
         ttrl_config(config, model=config.model)
     check_models(config, writing="generate" in stages and not config.verifier.needs, training=training)
+    check_prompt_lengths(planned, [stage for stage in stages if training or stage != "train"])
     if "evaluate" in stages:
         check_answers(config, planned.test)
 
