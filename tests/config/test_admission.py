@@ -25,7 +25,11 @@ def submit(*overrides):
 
 def test_a_run_refuses_a_placeholder_that_nothing_fills_before_any_work(tiny_config, tmp_path):
     with pytest.raises(LadderError, match=r"prompt\.solve has \{Body\}.* fills only \{problem\}"):
-        ladder.evaluate(tiny_config, out=tmp_path / "run", overrides=["prompt.solve={Body} {problem}"])
+        ladder.evaluate(
+            tiny_config,
+            out=tmp_path / "run",
+            overrides=["prompt.solve={Body} {problem}"],
+        )
 
     assert not (tmp_path / "run/config.yaml").exists()
 
@@ -85,6 +89,69 @@ def test_every_preset_is_admitted(preset):
     assert form_fields(preset, [], None)
 
 
-@pytest.mark.parametrize("setting", ["prompt.solve={Body} {problem}"])
+@pytest.mark.parametrize("setting", ["prompt.solve={Body} {problem}", "tracking.tags.judge_key=a"])
 def test_a_stored_config_that_would_now_be_refused_is_still_read(setting):
     assert load_config("smoke", [setting])
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "domain_options.github_token=hunter2",
+        "domain_options.judge_key=hunter2",
+        "domain_options={judge: {openaiKey: hunter2}}",
+        "domain_options={judge_keys: [hunter2]}",
+        "domain_options={headers: {Cookie: hunter2}}",
+        "domain_options.url=https://localhost/judge?v=1&api_key=hunter2",
+        "domain_options.answer_key=ghp_hunter2hunter2hunter2hunter2hunter2",
+        "domain_options.database=host=localhost password=hunter2",
+        "domain_options={command: [judge, --api-key=hunter2]}",
+        "sampler.extra_body.gateway_token=hunter2",
+        "prompt.chat_template_kwargs.tool_key=hunter2",
+        "tracking.tags.wandb_key=hunter2",
+        "tracking.tags.board=https://localhost/board?token=hunter2",
+        "data.train=https://localhost/roots.csv?X-Amz-Signature=hunter2",
+        "data.test=s3://me:hunter2/x@bucket/test.csv",
+        "model=https://me:hunter2@localhost/model",
+        "data.description=From https://localhost/set?sig=hunter2",
+        "prompt.system=Use the key sk-proj-hunter2hunter2hunter2",
+    ],
+)
+@pytest.mark.parametrize("source", ["llama-3b", "s3://bucket/config.yaml"])
+def test_a_secret_in_any_setting_is_refused_by_its_key_and_not_repeated(source, setting):
+    with pytest.raises(LadderError, match=rf"{setting.split('=')[0].split('.')[0]}.* secret") as error:
+        form_fields(source, [setting], None)
+
+    assert "hunter2" not in str(error.value)
+
+
+def test_a_run_stores_no_secret(tiny_config, tmp_path):
+    with pytest.raises(LadderError, match=r"tracking\.tags\.judge_key looks like a secret"):
+        ladder.evaluate(tiny_config, out=tmp_path / "run", overrides=["tracking.tags.judge_key=hunter2"])
+
+    assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "tracking.tags={answer_key: answers.json, sortKey: id, monkey: a, max_tokens: 512, tokenizer: gpt2}",
+        "sampler.extra_body={prompt_cache_key: task-7, stop_token_ids: [2], thinking_tokens: 64}",
+        "prompt.chat_template_kwargs={eos_token: eos, turn_token: '<|end|>', has_key: true, judge_key: ''}",
+        "prompt.chat_template_kwargs={judge_key_variable: JUDGE_KEY, url: 'http://localhost:80/a@b?page=2'}",
+        "prompt.system=The secret key=7 opens it. Bearer certificates are risk-free-investments-of-2024.",
+        "data.train=hf://datasets/own/sk-learn-problems@main:train",
+        "data.test=s3://bucket/exam-?.csv",
+        "model=models:/mine@champion",
+    ],
+)
+def test_a_harmless_key_or_token_is_no_secret(setting):
+    assert submit(setting)
+
+
+@pytest.mark.parametrize("setting", ["sampler=ghp_{}", "ghp_{}", "verifier.protocol=ghp_{}"])
+def test_a_secret_in_the_wrong_place_is_not_repeated(setting):
+    with pytest.raises(LadderError) as error:
+        load_config("smoke", [setting.format("hunter2" * 5)])
+
+    assert "hunter2" not in str(error.value)

@@ -3,10 +3,11 @@
 These checks are no part of `Config`'s validation, so a run that an earlier release stored still opens.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ladder.config.keys import get
 from ladder.config.run import Config
+from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
 from ladder.prompts import placeholders
 
@@ -32,10 +33,21 @@ def check_config(config: Config) -> None:
 
 def check_settings(config: Config) -> None:
     """Refuse what can be seen without the domain's code."""
+    refuse_secrets(config.model_dump().items())
     for key, filled in FILLED.items():
         _check_placeholders(key, get(config, key) or "", filled)
     for persona in config.variants.personas or ():
         _check_placeholders("variants.personas", persona, ())
+
+
+def refuse_secrets(settings: Iterable[tuple[str, object]]) -> None:
+    for key, value in settings:
+        if found := find_secret(key, value):
+            raise LadderError(
+                f"{found} looks like a secret, and a config is stored and logged. Keep it in an environment "
+                "variable, which a domain's code can read and a sampler's `key_variable` can name. If it is "
+                "no secret, rename it."
+            )
 
 
 def _check_domain_prompts(config: Config) -> None:

@@ -12,6 +12,7 @@ import yaml
 from ladder.config.keys import keys, put
 from ladder.config.presets import drop_lapsed
 from ladder.config.run import Config
+from ladder.config.secrets import hide_secrets
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.storage.fetch import local_file
@@ -131,7 +132,7 @@ def _merged(below: Any, above: Any) -> Any:
 def _key_and_value(override: str) -> tuple[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
     if not (key and equals):
-        raise LadderError(f"--set takes KEY=VALUE, such as train.steps=10, not {override!r}.")
+        raise LadderError(f"--set takes KEY=VALUE, such as train.steps=10, not {hide_secrets(override)!r}.")
     return key, _value(key, text)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
+# Every stored config has passed these two, and must go on doing so. New work meets `secrets.py` as well.
 _SECRET_NAME = re.compile(
     r"(api|access|private|subscription)[-_]?key|secret|passw(or)?d|authorization|credential|^(key|auth)$"
     r"|(^|access|api|auth|bearer|hf|refresh|session)[-_]?token$",
@@ -35,8 +36,8 @@ def _json_without_secrets(value: object) -> object:
         raise ValueError("give only values that JSON has; put a date in quotes") from None
     if holds_a_secret(plain):
         raise ValueError(
-            "this looks like a secret, and a config is stored and logged; put the server's key in the "
-            "environment variable that the sampler's `key_variable` names"
+            "this looks like a secret, and a config is stored and logged; keep it in an environment "
+            "variable, which a domain's code can read and a sampler's `key_variable` can name"
         )
     return plain
 

@@ -18,6 +18,7 @@ from ladder.config.keys import explain, keys, put
 from ladder.config.passed_on import DomainOptions
 from ladder.config.prompt import PromptConfig
 from ladder.config.sampler import SamplerConfig
+from ladder.config.secrets import hide_secrets
 from ladder.config.section import Name, Section
 from ladder.config.tracking import TrackingConfig
 from ladder.config.train import TrainConfig, batch_fault
@@ -68,7 +69,8 @@ class Config(Section):
             return cls.model_validate(settings)
         except ValidationError as error:
             known = [key for key, _ in keys(cls)]
-            raise LadderError("\n".join(explain(fault, known) for fault in error.errors())) from None
+            message = "\n".join(explain(fault, known) for fault in error.errors())
+            raise LadderError(hide_secrets(message)) from None
 
     def replace(self, changes: Mapping[str, object]) -> Self:
         """Return a validated copy with those dotted keys changed."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.config.admission import check_settings
-from ladder.config.loading import PRESETS
+from ladder.config.admission import check_settings, refuse_secrets
+from ladder.config.loading import PRESETS, read_overrides
 from ladder.domain.code import is_code, require_in_image, require_trust
 from ladder.errors import LadderError
 from ladder.runs.location import locate
@@ -23,6 +23,8 @@ def form_fields(
 ) -> dict[str, str | int]:
     """A preset or a URI goes by name. A file on this machine goes as JSON, with the overrides applied."""
     folders = {name: folder for name, folder in (("out", out), ("from", from_run)) if folder}
+    # KFP stores the fields before a pod has checked them.
+    refuse_secrets([("The config's URI", source), *folders.items(), *read_overrides(overrides)])
     for name, folder in folders.items():
         if not is_s3(folder):
             raise LadderError(f"--{name} is {folder!r}, which the pods cannot reach. Give an s3:// URI.")
