@@ -7,6 +7,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from ladder.config import Config
+from ladder.config.admission import LIMITS
 from ladder.config.keys import keys
 
 PAGE = Path(__file__).with_name("config.md")
@@ -23,7 +24,8 @@ def table():
         if key.startswith(NOT_EXPANDED) or (is_section and not field.description):
             continue
         default = "required" if field.is_required() else f"`{json.dumps(field.default)}`".replace('"', "")
-        lines.append(f"| `{key}` | {default} | {field.description} |")
+        limit = f" At most {LIMITS[key]:,}." if key in LIMITS else ""
+        lines.append(f"| `{key}` | {default} | {field.description}{limit} |")
     return "\n".join(lines)
 
 

@@ -89,7 +89,9 @@ def test_every_preset_is_admitted(preset):
     assert form_fields(preset, [], None)
 
 
-@pytest.mark.parametrize("setting", ["prompt.solve={Body} {problem}", "tracking.tags.judge_key=a"])
+@pytest.mark.parametrize(
+    "setting", ["prompt.solve={Body} {problem}", "tracking.tags.judge_key=a", "evaluation.samples=20000"]
+)
 def test_a_stored_config_that_would_now_be_refused_is_still_read(setting):
     assert load_config("smoke", [setting])
 
@@ -155,3 +157,22 @@ def test_a_secret_in_the_wrong_place_is_not_repeated(setting):
         load_config("smoke", [setting.format("hunter2" * 5)])
 
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "limit"),
+    [
+        ("evaluation.samples", 10_000),
+        ("ttrl.samples", 10_000),
+        ("train.group_size", 10_000),
+        ("variants.probe.attempts", 10_000),
+        ("variants.per_root", 1_000_000),
+        ("train.hindsight.vary", 100_000),
+        ("verifier.workers", 1024),
+        ("sampler.concurrency", 4096),
+    ],
+)
+def test_a_count_that_takes_memory_has_a_stated_limit(key, limit):
+    assert submit(f"{key}={limit}")
+    with pytest.raises(LadderError, match=f"{key} is 1,000,000,000. .* {limit:,}"):
+        submit(f"{key}=1000000000")

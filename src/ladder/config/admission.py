@@ -24,6 +24,27 @@ FILLED = {
     "ttrl.writer_prompt": _WRITING,
 }
 
+# All that one of these counts is in memory at once, or is a thread or a process.
+LIMITS = {
+    "evaluation.samples": 10_000,
+    "ttrl.samples": 10_000,
+    "train.group_size": 10_000,
+    "variants.probe.attempts": 10_000,
+    "variants.probe.first_attempts": 10_000,
+    "variants.per_prompt": 10_000,
+    "variants.per_root": 1_000_000,
+    "ttrl.variants": 1_000_000,
+    "train.problems_per_step": 100_000,
+    "ttrl.problems_per_step": 100_000,
+    "train.hindsight.pairs_per_step": 100_000,
+    "train.hindsight.vary": 100_000,
+    "train.hindsight.combine": 100_000,
+    "sampler.concurrency": 4096,
+    "variants.writer.sampler.concurrency": 4096,
+    "verifier.workers": 1024,
+    "train.cpu_processes": 1024,
+}
+
 
 def check_config(config: Config) -> None:
     """Refuse the settings, or the prompts of the domain, which this loads."""
@@ -38,6 +59,10 @@ def check_settings(config: Config) -> None:
         _check_placeholders(key, get(config, key) or "", filled)
     for persona in config.variants.personas or ():
         _check_placeholders("variants.personas", persona, ())
+    for key, limit in LIMITS.items():
+        count = get(config, key)
+        if count and count > limit:
+            raise LadderError(f"{key} is {count:,}. Give at most {limit:,}.")
 
 
 def refuse_secrets(settings: Iterable[tuple[str, object]]) -> None:
