@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ladder.errors import LadderError
 
-# safetensors has these only in the text of its own error.
-NO_ROOM = tuple(os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
-# `torch.save` may say no more than that its stream failed.
-TORCH_FAILURES = ("PytorchStreamWriter failed writing", "unexpected pos", "iostream error")
+# safetensors and SQLite have these only in the text of their own errors.
+NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "database or disk is full")
+# `torch.save` and SQLite may say no more than that a write failed.
+FAILED_WRITES = ("PytorchStreamWriter failed writing", "unexpected pos", "iostream error", "disk I/O error")
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def _cause(error: BaseException | None) -> str | None:
     text = "\n".join(texts)
     if cause := next((cause for cause in NO_ROOM if cause in text), None):
         return cause
-    return "A write failed, as on a full disk" if any(mark in text for mark in TORCH_FAILURES) else None
+    return "A write failed, as on a full disk" if any(mark in text for mark in FAILED_WRITES) else None
 
 
 def _existing(path: Path) -> Path:

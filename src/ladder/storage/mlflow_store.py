@@ -1,6 +1,7 @@
 """Finds MLflow's store: the one that `MLFLOW_TRACKING_URI` names, or else SQLite in a given folder."""
 
 import fcntl
+import logging
 import os
 import re
 import shlex
@@ -8,10 +9,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ladder.errors import LadderError, OutageError
+from ladder.storage.disk import explaining_full_disk
+from ladder.storage.files import put_in_place
 from ladder.storage.moved_store import ARTIFACTS, follow_move
 from ladder.storage.s3_settings import configure_boto3
 
@@ -26,17 +30,19 @@ MAX_CAUSE_SHOWN = 300
 
 _SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 
+# MLflow logs the traceback of each database error that it goes on to raise.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
+
 
 def store_uri(home: Path) -> str:
-    return os.environ.get(URI_VARIABLE) or f"sqlite:///{quote(str(home / DATABASE))}"
+    return os.environ.get(URI_VARIABLE) or _sqlite_uri(home / DATABASE)
 
 
 @contextmanager
 def connected(home: Path, *, alone: bool = False) -> Iterator["MlflowClient"]:
     """Yield a client, and turn whatever goes wrong with the store into a `LadderError`.
 
-    Runs that start together would each create the embedded store's tables. With `alone` they take turns,
-    and a store whose folder has moved is mended.
+    With `alone`, those that use the embedded store take turns, and one whose folder has moved is mended.
     """
     from mlflow import MlflowClient
 
@@ -45,12 +51,7 @@ def connected(home: Path, *, alone: bool = False) -> Iterator["MlflowClient"]:
     try:
         with ExitStack() as stack:
             if not os.environ.get(URI_VARIABLE):
-                home.mkdir(parents=True, exist_ok=True)
-                # MLflow would retry an unwritable file for minutes.
-                (home / DATABASE).touch()
-                if alone:
-                    fcntl.flock(stack.enter_context((home / ".mlflow.lock").open("w")), fcntl.LOCK_EX)
-                    follow_move(home / DATABASE)
+                stack.enter_context(_embedded_store(home, alone=alone))
             yield MlflowClient(uri)
     except LadderError:
         raise
@@ -59,6 +60,35 @@ def connected(home: Path, *, alone: bool = False) -> Iterator["MlflowClient"]:
         raise (OutageError if _is_outage(error) else LadderError)(
             f"Cannot log to MLflow at {without_secrets(uri)}: {cause} ({URI_VARIABLE} chooses the store.)"
         ) from None
+
+
+@contextmanager
+def _embedded_store(home: Path, *, alone: bool) -> Iterator[None]:
+    database = home / DATABASE
+    with explaining_full_disk(database), ExitStack() as stack:
+        home.mkdir(parents=True, exist_ok=True)
+        if alone or not database.exists():
+            fcntl.flock(stack.enter_context((home / ".mlflow.lock").open("w")), fcntl.LOCK_EX)
+        if not database.exists():
+            _create(database)
+        database.touch()  # MLflow would retry an unwritable file for minutes.
+        if alone:
+            follow_move(database)
+        yield
+
+
+def _create(database: Path) -> None:
+    """MLflow cannot finish a store that a full disk or a kill left half made, so it is made aside."""
+    from mlflow import MlflowClient
+
+    with TemporaryDirectory(dir=database.parent, prefix=".mlflow-") as scratch:
+        draft = Path(scratch, DATABASE)
+        MlflowClient(_sqlite_uri(draft))
+        put_in_place(draft, database)
+
+
+def _sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
 
 
 def artifact_location(home: Path) -> str | None:
