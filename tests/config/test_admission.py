@@ -7,6 +7,8 @@ from ladder.config import load_config
 from ladder.config.loading import PRESETS
 from ladder.errors import LadderError
 from ladder.kubeflow.submit import form_fields
+from ladder.runs.plan import plan
+from ladder.runs.preflight import preflight
 
 DOMAIN = """
 from ladder import Domain, Prompts
@@ -176,3 +178,11 @@ def test_a_count_that_takes_memory_has_a_stated_limit(key, limit):
     assert submit(f"{key}={limit}")
     with pytest.raises(LadderError, match=f"{key} is 1,000,000,000. .* {limit:,}"):
         submit(f"{key}=1000000000")
+
+
+def test_a_run_refuses_a_key_that_the_user_has_not_named_before_any_work(tiny_config):
+    writer = {"backend": "openai", "url": "http://localhost:9/v1", "key_variable": "STORE_PASSWORD"}
+    config = load_config(tiny_config).replace({"variants.writer": {"model": "m", "sampler": writer}})
+
+    with pytest.raises(LadderError, match=r"--set variants\.writer\.sampler\.key_variable=STORE_PASSWORD"):
+        preflight(plan(config), ["ttrl"], training=False)

@@ -13,6 +13,7 @@ import pytest
 
 from ladder.config import load_config
 from ladder.config.sampler import SamplerConfig
+from ladder.config.server_keys import key_variable
 from ladder.errors import LadderError
 from ladder.prompts import Chat
 from ladder.sampling.backends import open_sampler
@@ -107,7 +108,7 @@ def test_a_passing_fault_is_retried_with_the_same_request(server, fault):
         (sends("slow down", status=429), 3, "Lower the sampler's `concurrency`"),
         (sends(""), 3, "without a completion"),
         (sends("no such model", status=404), 1, "has the model 'served'"),
-        (sends("bad key", status=401), 1, r"\$OPENAI_API_KEY"),
+        (sends("bad key", status=401), 1, "name its variable in the sampler's `key_variable`"),
         (sends("prompt too long", status=400), 2, "prompt too long"),
         (sends("No 'max_tokens'. Use 'max_completion_tokens'.", status=400), 2, "`token_limit_field`"),
         (sends("'temperature' does not support 0", status=400), 2, "`extra_body` to {temperature: null}"),
@@ -129,11 +130,60 @@ def test_a_dropped_connection_names_the_url(server):
         sample(server, [lambda handler: None], retries=0)
 
 
-def test_the_key_comes_from_the_environment_and_stays_out_of_errors(server):
+def sample_with(server, script, source, overrides):
+    server.script = script
+    with open_sampler("served", load_config(source, overrides).sampler) as sampler:
+        return sampler.sample([ASK])
+
+
+def url_of(server):
+    return f"http://127.0.0.1:{server.server_port}/v1"
+
+
+def test_the_key_comes_from_the_variable_that_the_user_names_and_stays_out_of_errors(server):
+    named = {"sampler": {"backend": "openai", "url": url_of(server), "key_variable": "OPENAI_API_KEY"}}
+    echo = [lambda handler: handler.send(handler.headers["Authorization"], status=400)]
     with pytest.raises(LadderError) as caught:
-        sample(server, [lambda handler: handler.send(handler.headers["Authorization"], status=400)])
+        sample_with(server, echo, {"model": "m"}, named)
     assert server.seen[0].headers["Authorization"] == f"Bearer {KEY}"
     assert "Bearer ***" in str(caught.value)
+
+
+def test_what_the_environment_holds_for_openai_goes_to_no_other_server(server, monkeypatch):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {KEY}\nAuthorization: {KEY}")
+
+    sample(server, [sends(reply())])
+
+    assert KEY not in str(server.seen[0].headers)
+
+
+@pytest.mark.parametrize(
+    ("url", "variable"),
+    [
+        ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+        ("https://eu.api.openai.com/v1", "OPENAI_API_KEY"),
+        ("http://api.openai.com/v1", None),
+        ("https://api.openai.com.example/v1", None),
+    ],
+)
+def test_only_openais_own_host_gets_its_key_unasked(url, variable):
+    assert key_variable(SamplerConfig(backend="openai", url=url)) == variable
+
+
+@pytest.mark.parametrize("named", [[], ["url"], ["key_variable"]])
+def test_a_config_that_may_be_a_download_sends_no_variable_until_the_user_names_both(
+    server, monkeypatch, named
+):
+    monkeypatch.setenv("STORE_PASSWORD", KEY)
+    sampler = {"backend": "openai", "url": url_of(server), "key_variable": "STORE_PASSWORD"}
+    overrides = {f"sampler.{key}": sampler[key] for key in named}
+
+    with pytest.raises(LadderError, match=r"would send \$STORE_PASSWORD to http://127"):
+        sample_with(server, [sends(reply())], {"model": "m", "sampler": sampler}, overrides)
+
+    assert not server.seen
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from ladder.config.keys import keys, put
 from ladder.config.presets import drop_lapsed
 from ladder.config.run import Config
 from ladder.config.secrets import hide_secrets
+from ladder.config.server_keys import trust_named_keys
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.storage.fetch import local_file
@@ -27,7 +28,8 @@ Overrides = Sequence[str] | Mapping[str, Any]
 def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
     """Take a preset's name, a YAML file or a mapping, and apply the overrides.
 
-    A domain named in the overrides is trusted. One in the source is not, as that may be a download.
+    A domain, or a server with its key's variable, is trusted if the overrides name it. One in the source is
+    not, as that may be a download.
     """
     preset, own = _layers(source)
     settings = deepcopy(_merged(preset, own))
@@ -39,7 +41,9 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = (
     # An empty section in a file leaves the preset's as it is.
     in_the_file = [key for key, value in flatten(own).items() if value != {}]
     drop_lapsed(preset, settings, named=[*in_the_file, *dict(changes)])
-    return Config.validated(settings)
+    config = Config.validated(settings)
+    trust_named_keys(config, named=flatten(dict(changes)))
+    return config
 
 
 def read_settings(source: str | Path | Mapping[str, Any]) -> dict[str, Any]:

@@ -41,8 +41,8 @@ class SamplerConfig(Section):
     """With `vllm`, the most tokens in a prompt and its completion, by default the model's own limit."""
     url: PlainUrl | None = None
     """With `openai`, the server's base URL, such as `http://localhost:8000/v1`."""
-    key_variable: Annotated[str, AfterValidator(_variable_name)] = "OPENAI_API_KEY"
-    """With `openai`, the environment variable that holds the key, if the server needs one."""
+    key_variable: Annotated[str, AfterValidator(_variable_name)] | None = None
+    """With `openai`, the environment variable that holds the [server's key](samplers.md#the-servers-key)."""
     concurrency: PositiveInt = 64
     """With `openai`, the most requests in flight."""
     seconds: PositiveFloat = 600.0

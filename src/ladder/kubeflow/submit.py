@@ -7,6 +7,7 @@ from pathlib import Path
 from ladder.config import Config
 from ladder.config.admission import check_settings, refuse_secrets
 from ladder.config.loading import PRESETS, read_overrides
+from ladder.config.server_keys import require_trusted_keys
 from ladder.domain.code import is_code, require_in_image, require_trust
 from ladder.errors import LadderError
 from ladder.runs.location import locate
@@ -51,6 +52,7 @@ def form_fields(
 def _check_reachable(config: Config) -> None:
     require_in_image(config.domain)
     require_trust(config.domain)  # The pods run whatever code the form names.
+    require_trusted_keys(config, writing=True)
     # A module may be in the image alone.
     shipped = {} if is_code(config.domain) else config.load_domain().problem_sets
     data = {role: getattr(config.data, role) for role in (*ROLES, "variants")}

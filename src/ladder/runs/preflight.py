@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from ladder.config import Config
 from ladder.config.admission import check_config
+from ladder.config.server_keys import require_trusted_keys
 from ladder.errors import LadderError
 from ladder.evaluation.overlap import overlap
 from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None:
     config = planned.config
     check_config(config)
+    require_trusted_keys(config, writing="generate" in stages or "ttrl" in stages)
     check_samplers(config)
     check_checkable(planned, stages)
     if training:
@@ -52,7 +54,8 @@ def check_checkable(planned: Plan, stages: Collection[str]) -> None:
 
 
 def check_models(config: Config, *, writing: bool, training: bool) -> None:
-    """Raise a `LadderError` if a model that will be loaded here cannot be had."""
+    """Raise a `LadderError` if a model that will be loaded here cannot be had, or a key is not trusted."""
+    require_trusted_keys(config, writing=writing)
     if training or config.sampler.backend != "openai":
         check_model(config.model, by_vllm=not training and config.sampler.backend == "vllm")
     writer = config.variants.writer

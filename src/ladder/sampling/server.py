@@ -14,6 +14,7 @@ import openai
 from pydantic import ValidationError
 
 from ladder.config.sampler import SamplerConfig
+from ladder.config.server_keys import key_variable
 from ladder.errors import LadderError
 from ladder.sampling.sampler import Completion, Request
 from ladder.sampling.server_reply import Reply, why_no_reply, with_openings
@@ -23,6 +24,8 @@ from ladder.seeds import derive_seed
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 8.0
 MAX_DETAIL_SHOWN = 300
+# The client insists on a key, even for a server that wants none.
+NO_KEY = "none"
 # Fields that OpenAI's API lacks. Without the first three, llama.cpp and vLLM apply defaults of their own,
 # which training does not. With the last, vLLM tells whether a training has replaced its weights.
 OPTIONAL_FIELDS = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0, "return_weight_versions": True}
@@ -44,13 +47,14 @@ class ServerSampler:
         self._config = config
         self._warned: set[str] = set()
         self._is_strict = False
-        self._key = os.environ.get(config.key_variable, "").strip()
+        self._variable = key_variable(config)
+        self._key = os.environ.get(self._variable, "").strip() if self._variable else ""
         if not (self._key.isascii() and self._key.isprintable()):
-            raise LadderError(f"${config.key_variable} holds a character that no key has. Set it again.")
+            raise LadderError(f"${self._variable} holds a character that no key has. Set it again.")
         self._client = openai.OpenAI(
             base_url=config.url,
-            # The client insists on a key, even for a server that wants none.
-            api_key=self._key or "none",
+            api_key=self._key or NO_KEY,
+            default_headers=None if self._variable else _without_openais_headers(),
             timeout=config.seconds,
             max_retries=config.retries,
         )
@@ -136,7 +140,7 @@ class ServerSampler:
             log.warning("%s at %s %s.", self._model, self._config.url, text)
 
     def _explain(self, error: openai.APIError) -> str:
-        url, variable = self._config.url, self._config.key_variable
+        url, variable = self._config.url, self._variable
         if isinstance(error, openai.APITimeoutError):
             return (
                 f"{url} did not reply within {self._config.seconds:g} s. "
@@ -144,6 +148,11 @@ class ServerSampler:
             )
         if not isinstance(error, openai.APIStatusError):
             return f"The connection to {url} failed. Check that the server is running there."
+        if error.status_code in (401, 403) and not variable:
+            return (
+                f"{url} wants a key ({error.status_code}). Put it in the environment, and name its variable "
+                "in the sampler's `key_variable`."
+            )
         if error.status_code in (401, 403):
             return f"{url} refused the key ({error.status_code}). Put a valid one in ${variable}."
         advice = {
@@ -155,6 +164,14 @@ class ServerSampler:
         # Some servers quote the request's headers back.
         detail = error.response.text.replace(self._key, "***") if self._key else error.response.text
         return f"{url} replied {error.status_code}: {detail[:MAX_DETAIL_SHOWN]!r}. {advice}"
+
+
+def _without_openais_headers() -> dict[str, Any]:
+    """Return what cancels the headers that the client takes from the environment, for any server."""
+    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in custom)]
+    omitted = {name: openai.Omit() for name in names if name and name.lower() != "authorization"}
+    return {**omitted, "Authorization": f"Bearer {NO_KEY}"}
 
 
 def _advice_on_fields(refusal: str, config: SamplerConfig) -> str | None:
