@@ -99,3 +99,9 @@ def test_a_model_that_reasons_needs_room_unless_it_is_told_not_to(forecast, thin
 
     assert "reasons before it answers" in concern.text
     assert not forecast(*settings, "prompt.chat_template_kwargs={enable_thinking: false}").concerns
+
+
+def test_single_gpus_limit_is_too_short_for_a_model_that_reasons(forecast, thinking_model):
+    found = forecast(f"model={thinking_model}", "prompt.chat_template_kwargs=null", source="single-gpu")
+
+    assert any("reasons before it answers" in concern.text for concern in found.concerns)

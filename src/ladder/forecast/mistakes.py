@@ -15,7 +15,8 @@ TEMPERATURES = (0.4, 1.6)
 # A run this short is a trial, with nothing to lose and no gain to show.
 TRIAL_STEPS = 10
 FEW_TEST_PROBLEMS = 20
-SHORTEST_CHAT, SHORTEST_REASONING = 64, 2048
+SHORTEST_CHAT = 64
+TOO_SHORT_FOR_REASONING = 2048
 # The fewest problems that must be gained, with none lost, for the paired test to rule out chance.
 FEWEST_GAINS = next(gained for gained in count() if paired_p_value(gained, 0) < 1 - CONFIDENCE)
 
@@ -140,7 +141,7 @@ def _prompt(scope: Scope) -> Iterator[str]:
     marks = ["<answer>", "boxed"] if prompt.accept_boxed else ["<answer>"]
     if prompt.solve and not any(mark in prompt.solve + (prompt.system or "") for mark in marks):
         yield "prompt.solve does not ask for <answer> tags, without which no answer is found. Add that."
-    if scope.policy and scope.policy.prompts.reasons and prompt.max_new_tokens < SHORTEST_REASONING:
+    if scope.policy and scope.policy.prompts.reasons and prompt.max_new_tokens <= TOO_SHORT_FOR_REASONING:
         yield (
             f"The model reasons before it answers, and prompt.max_new_tokens is {prompt.max_new_tokens}. An "
             "attempt that is cut off earns nothing. Try 8192."
