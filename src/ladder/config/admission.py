@@ -77,15 +77,17 @@ def refuse_secrets(settings: Iterable[tuple[str, object]]) -> None:
 
 def _check_domain_prompts(config: Config) -> None:
     """Only the prompts that the config neither replaces nor leaves unused count."""
-    writer = config.variants.writer
+    prompts, variants = config.load_domain().prompts, config.variants
     used: dict[str, Sequence[str]] = {}
     if not config.prompt.solve:
         used[f"solve_{config.prompt.style}"] = _SOLVING
-    if not writer.prompt:
-        used[f"write_{writer.style or config.prompt.style}"] = _WRITING
-    if not config.variants.library.prompt:
-        used["write_library"] = _LIBRARY
-    prompts = config.load_domain().prompts
+    if variants.rule_share < 1:
+        writing = f"write_{variants.writer.style or config.prompt.style}"
+        if not variants.writer.prompt:
+            used[writing] = _WRITING
+        shows_library = "{transformations}" in (variants.writer.prompt or getattr(prompts, writing))
+        if shows_library and variants.library.source == "model" and not variants.library.prompt:
+            used["write_library"] = _LIBRARY
     for name, filled in used.items():
         _check_placeholders(f"The domain's prompt {name}", getattr(prompts, name), filled)
 
