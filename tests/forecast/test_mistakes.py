@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ladder.config.loading import PRESETS, load_config
+from ladder.config.loading import PRESETS, load_config, read_settings
 from ladder.forecast.needs import GIB
 
 SOUND = ["train.learning_rate=1e-4"]
@@ -105,3 +105,13 @@ def test_single_gpus_limit_is_too_short_for_a_model_that_reasons(forecast, think
     found = forecast(f"model={thinking_model}", "prompt.chat_template_kwargs=null", source="single-gpu")
 
     assert any("reasons before it answers" in concern.text for concern in found.concerns)
+
+
+def test_a_writers_key_that_the_user_has_not_named_is_fatal(forecast, tiny_config):
+    sampler = {"backend": "openai", "url": "http://localhost:9/v1", "key_variable": "UNNAMED"}
+    settings = read_settings(tiny_config) | {"variants": {"writer": {"model": "m", "sampler": sampler}}}
+
+    [concern] = forecast(*SOUND, source=settings).concerns
+
+    assert concern.is_fatal
+    assert "would send $UNNAMED" in concern.text

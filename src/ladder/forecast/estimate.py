@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from ladder.config import Config
+from ladder.config.server_keys import require_trusted_keys
 from ladder.errors import LadderError
 from ladder.forecast.concerns import Concern, noting
 from ladder.forecast.disk import disk_need
@@ -49,6 +50,8 @@ def estimate(scope: Scope, machine: Machine) -> Estimate:
     scope = _with_models(scope, machine, concerns)
     with noting(concerns):
         check_prompt_lengths(scope.plan, scope.stages)
+    with noting(concerns):
+        require_trusted_keys(config, writing=bool(scope.writings))
     has_gpu = bool(machine.gpus or machine.gpu_memory or gpus_needed(scope))
     needs = [*memory_needs(scope, has_gpu=has_gpu, gpus=machine.gpus or gpus_needed(scope)), disk_need(scope)]
     concerns += [*missing_hardware(scope, machine), *shortfalls(needs, machine), *find_mistakes(scope)]
