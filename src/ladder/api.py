@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ladder.config.loading import Overrides
+from ladder.config.loading import Overrides, followed_by
 from ladder.domain import Columns
 from ladder.errors import LadderError
 from ladder.forecast.check import admit
@@ -112,13 +112,13 @@ def _run_stages(
     redo: bool,
 ) -> Summary:
     """`rows` are the problems in memory, by role. Without `stages`, all that the config asks for are run."""
-    config, location = locate(source, overrides, out)
+    in_memory = {f"data.{role}": IN_MEMORY for role, given in rows.items() if given is not None}
+    config, location = locate(source, followed_by(overrides, in_memory), out)
     problems = {
         role: read_in_memory(given, config.load_domain(), role=role, columns=config.data.columns)
         for role, given in rows.items()
         if given is not None
     }
-    config = config.replace({f"data.{role}": IN_MEMORY for role in problems})
     options = Options(None if from_run is None else os.fspath(from_run), redo, problems)
     with open_folder(location) as folder:
         return run_stages(config, folder, stages or every_stage(config), options, admit)

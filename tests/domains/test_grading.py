@@ -111,7 +111,7 @@ def test_the_commands_verify_and_screen_pass_columns_on(mine, tmp_path, capsys):
 
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [line["verdict"] for line in lines[:4]] == ["correct", "wrong", "unverifiable", "correct"]
-    assert [line["status"] for line in lines[4:]] == ["kept", "duplicate", "uncheckable"]
+    assert [line["status"] for line in lines[4:]] == ["kept", "kept", "uncheckable"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ladder.config.keys import get
 from ladder.config.run import Config
 
 
@@ -143,10 +142,3 @@ def keys_of(result: Result, config: Config) -> set[str]:
 def with_later(result: Result) -> set[Result]:
     """Return the result, and all that are made from it."""
     return {result}.union(*(with_later(row.result) for row in TABLE if result in row.after))
-
-
-def settings_of(result: Result, config: Config) -> dict[str, object]:
-    """Return the values that shape the result. Defaults are left out, so that a new key changes none."""
-    defaults = Config.model_construct(model="")
-    keys = sorted(key for key in keys_of(result, config) if not key.startswith("data."))
-    return {key: get(config, key) for key in keys if get(config, key) != get(defaults, key)}

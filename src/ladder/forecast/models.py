@@ -78,22 +78,10 @@ class EmptyModel:
 
     def trained(self, train: TrainConfig) -> Trained:
         """Freeze and adapt the model with training's own code, and count."""
-        import torch
-        from peft import get_peft_model
-
-        from ladder.training.arguments import lora_arguments
-        from ladder.training.freezing import freeze
+        from ladder.training.rehearsal import rehearse
         from ladder.training.whitening import down_projections
 
-        model = self._build()
-        if train.frozen_layers is not None:
-            freeze(model, train.frozen_layers)
-        if adapter := lora_arguments(train):
-            try:
-                with torch.device("meta"):
-                    model = get_peft_model(model, adapter)
-            except ValueError as error:
-                raise LadderError(f"train.lora does not fit the model: {first_line(error)}") from None
+        model = rehearse(self._config, train)
         trainable = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
         if not train.lora:
             return Trained(trainable)

@@ -10,14 +10,16 @@ import yaml
 
 from ladder.config import Config, load_config
 from ladder.config.loading import PRESETS, Overrides, read_settings
+from ladder.config.server_keys import trust_keys
 from ladder.domain.code import is_trusted
 from ladder.errors import LadderError
 from ladder.evaluation.arms import LADDER
 from ladder.runs import migrate
 from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.mirrored import open_mirrored
-from ladder.runs.own_runs import recall, remember
+from ladder.runs.own_runs import recall, recall_keys, remember, remember_keys
 from ladder.runs.plan import SETTINGS
+from ladder.runs.state import STATE
 from ladder.storage.fetch import (
     IN_A_RUN,
     REGISTRY,
@@ -39,10 +41,14 @@ def locate(source: Source, overrides: Overrides, out: str | Path | None) -> tupl
     if isinstance(source, Mapping):
         return _own(load_config(source, overrides), str(out or DEFAULT_HOME / "run"))
     if stored := stored_config(str(source)):
-        config = load_config(migrate.with_first_weights(read_settings(stored)), overrides)
+        config = load_config(read_stored(stored), overrides)
         location = str(out or source)
         recall(config.domain, stored)
-        return _own(config, location) if is_trusted(config.domain) else (config, location)
+        recall_keys(config, stored)
+        if is_trusted(config.domain):
+            remember(config.domain, location)
+        remember_keys(config, location)
+        return config, location
     if str(source) not in PRESETS and holds_a_model(_folder(str(source))):
         raise LadderError(
             f"{source} is a model's folder, not a run's. Give a preset or a config, and --set model={source}."
@@ -51,9 +57,19 @@ def locate(source: Source, overrides: Overrides, out: str | Path | None) -> tupl
 
 
 def _own(config: Config, location: str) -> tuple[Config, str]:
-    """Remember that the user has named this domain for this run, so that its code may be imported."""
+    """Remember that the user has named this domain and these servers' keys for this run."""
     remember(config.domain, location)
+    trust_keys(config)
+    remember_keys(config, location)
     return config, location
+
+
+def read_stored(config: str) -> dict[str, Any]:
+    """Return the settings in a `config.yaml` that ladder wrote."""
+    settings, folder = read_settings(config), config.rpartition("/")[0]
+    if config.endswith(f"/{CONFIG}") and not holds_file(folder, STATE):
+        migrate.drop_default_key(settings)
+    return migrate.with_first_weights(settings)
 
 
 def stored_config(source: str) -> str | None:

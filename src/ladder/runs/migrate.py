@@ -12,6 +12,7 @@ from typing import Any
 
 from ladder.config import Config
 from ladder.config.keys import get
+from ladder.config.server_keys import OPENAI_VARIABLE
 from ladder.problems import Problem
 from ladder.runs.state import STATE, State
 from ladder.storage.fetch import MODEL_RECORD, WEIGHTS, ModelRecord, holds_a_model, named_in_format_1
@@ -45,7 +46,17 @@ def config_and_defaults(config: Config) -> tuple[Config, dict[str, Any]]:
     for key, value in OLD_DEFAULTS.items():
         if get(config, key) == value:
             defaults[key] = value
-    return config.replace(defaults), defaults
+    settings = config.replace(defaults).model_dump(exclude_unset=True)
+    drop_default_key(settings)
+    return Config.validated(settings), defaults
+
+
+def drop_default_key(settings: dict[str, Any]) -> None:
+    """This one default is not kept: it sent `$OPENAI_API_KEY` to any server."""
+    writer = (settings.get("variants") or {}).get("writer") or {}
+    for sampler in (settings.get("sampler"), writer.get("sampler")):
+        if isinstance(sampler, dict) and sampler.get("key_variable") == OPENAI_VARIABLE:
+            sampler["key_variable"] = None
 
 
 def with_first_weights(settings: dict[str, Any]) -> dict[str, Any]:

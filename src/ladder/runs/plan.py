@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from ladder.config import Config
+from ladder.config.admission import check_config
 from ladder.config.keys import get
 from ladder.domain import code
 from ladder.errors import LadderError
@@ -19,6 +20,7 @@ from ladder.problems import Problem, Variant, load_problems
 from ladder.problems.given import load_variants
 from ladder.problems.memory import IN_MEMORY
 from ladder.runs import migrate
+from ladder.runs.token_limits import with_token_limits
 from ladder.storage import hub
 from ladder.storage.contents import content_digest, settings_digest
 from ladder.storage.fetch import is_on_hub, pinned
@@ -150,6 +152,7 @@ def plan(
 
     Problems that are `IN_MEMORY` are those `given`, or else those of the plan that the run has `stored`.
     """
+    check_config(config)
     if stored:
         config = _continuing(config, stored)
     at_hand = (stored.problems() if stored else {}) | dict(given or {})
@@ -159,7 +162,7 @@ def plan(
     variants = load_variants(data.variants, domain, roots, columns=data.columns) if data.variants else []
     tried = config.verifier.needs is None
     config = with_needs(config, [*roots, *(variant.as_problem() for variant in variants), *validation])
-    config = with_pinned_model(config).replace({"domain": code.absolute(config.domain)})
+    config = with_token_limits(with_pinned_model(config)).replace({"domain": code.absolute(config.domain)})
     planned = Plan(config, roots, test, validation, _contents(config), tuple(variants), tried)
     if not stored:
         return planned
@@ -194,7 +197,7 @@ def _contents(config: Config) -> dict[str, str]:
 
 
 def _checker_digests(domain: str) -> dict[str, str]:
-    digests = {"domain": code.digest(domain)}
+    digests = {"domain": code.digest(domain), "domain:imports": code.imports_digest(domain)}
     return {part: digest for part, digest in digests.items() if digest}
 
 

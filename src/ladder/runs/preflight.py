@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Collection
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ladder.config import Config
 from ladder.config.admission import check_config
 from ladder.config.server_keys import require_trusted_keys
-from ladder.errors import LadderError
+from ladder.errors import LadderError, first_line
 from ladder.evaluation.overlap import overlap
 from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
 from ladder.grading.official_answers import check_answers
@@ -14,6 +16,7 @@ from ladder.models import adapter_base, check_model
 from ladder.runs.plan import Plan
 from ladder.runs.prompt_lengths import check_prompt_lengths
 from ladder.runs.rollout_server import check_samplers
+from ladder.sampling.outline import Outline
 from ladder.ttrl.search import ttrl_config
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,8 @@ def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None
     if "ttrl" in stages:
         ttrl_config(config, model=config.model)
     check_models(config, writing="generate" in stages and not config.verifier.needs, training=training)
+    if training or "ttrl" in stages:
+        check_trainable(config)
     check_prompt_lengths(planned, [stage for stage in stages if training or stage != "train"])
     if "evaluate" in stages:
         check_answers(config, planned.test)
@@ -62,6 +67,20 @@ def check_models(config: Config, *, writing: bool, training: bool) -> None:
     backend = (writer.sampler or config.sampler).backend
     if writing and writer.model and backend != "openai":
         check_model(writer.model, by_vllm=backend == "vllm")
+
+
+def check_trainable(config: Config) -> None:
+    """The model has passed `check_models`."""
+    from transformers import AutoConfig
+
+    from ladder.training.rehearsal import rehearse
+
+    with TemporaryDirectory() as scratch:
+        folder = Outline.fetch(config.model, Path(scratch)).config_folder
+        try:
+            rehearse(AutoConfig.from_pretrained(folder, trust_remote_code=False), config.train)
+        except (OSError, ValueError, ImportError) as error:
+            raise LadderError(f"Cannot train {config.model}: {first_line(error)}") from None
 
 
 def check_adapter(config: Config) -> None:

@@ -6,7 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ladder.config import Config, load_config
+from ladder.config.admission import check_config
 from ladder.config.loading import Overrides
+from ladder.config.server_keys import trust_keys
 from ladder.domain import REFERENCE, Columns, lacking
 from ladder.domain.code import trust
 from ladder.errors import LadderError, UnreadableError
@@ -16,10 +18,11 @@ from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
 from ladder.problems import Problem
 from ladder.problems.bounds import between_bounds
-from ladder.runs.location import Source, config_of_model, stored_config, trained_model
-from ladder.runs.own_runs import recall
+from ladder.runs.location import Source, config_of_model, read_stored, stored_config, trained_model
+from ladder.runs.own_runs import recall, recall_keys
 from ladder.runs.plan import with_pinned_model
 from ladder.runs.preflight import check_models
+from ladder.runs.token_limits import with_token_limits
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
@@ -31,7 +34,7 @@ from ladder.ttrl.weights import Weights
 
 WITHOUT_A_MODEL = "smoke"
 # An adapter and a small batch, so that test-time RL fits wherever the model itself does.
-FOR_ANY_MODEL = {"train": {"lora": {}, "learning_rate": 5e-5, "problems_per_step": 8}}
+FOR_ANY_MODEL = {"train": {"lora": {}, "problems_per_step": 8}}
 
 
 def solving_config(model: str | None, source: Source | None, overrides: Overrides) -> Config:
@@ -39,8 +42,10 @@ def solving_config(model: str | None, source: Source | None, overrides: Override
     config = _solving_config(model, source, overrides)
     if source:
         trust(config.domain)
+        trust_keys(config)
     elif model:
         recall(config.domain, model)
+        recall_keys(config, model)
     return config
 
 
@@ -50,10 +55,11 @@ def _solving_config(model: str | None, source: Source | None, overrides: Overrid
         return load_config(source or WITHOUT_A_MODEL, overrides)
     own = stored_config(model)
     if not (weights := trained_model(model) if own else pinned(model)):
-        return load_config(source or str(own), overrides)
+        return load_config(source or read_stored(str(own)), overrides)
     own = own or config_of_model(weights)
     # A revision in the config is that of the config's own model.
-    config = load_config(source or own or FOR_ANY_MODEL, {"model": weights, "revision": None})
+    settings = source or (read_stored(own) if own else FOR_ANY_MODEL)
+    config = load_config(settings, {"model": weights, "revision": None})
     if own:
         config = config.replace({"sampler": config.sampler.local()})
     return load_config(config.model_dump(exclude_unset=True), overrides)
@@ -69,6 +75,7 @@ def solve(
     columns: Columns | None = None,
 ) -> list[Attempt]:
     """Try greedily, then by sampling, then if asked by test-time RL. A verified attempt ends the list."""
+    check_config(config)
     domain, claim = config.load_domain(), Claim.of(text, "", reference, columns)
     text = between_bounds(text, claim.columns, domain)
     try:
@@ -83,7 +90,7 @@ def solve(
         raise LadderError(f"To verify an answer, the checker needs {named(missing)}. Add {' '.join(flags)}.")
     if ttrl:
         refuse_ttrl(config)
-    config = with_pinned_model(config)
+    config = with_token_limits(with_pinned_model(config))
     check_models(config, writing=ttrl, training=ttrl)
     if not ttrl:
         return _attempt(config, problem, samples, lambda: open_sampler(config.model, config.sampler))

@@ -10,6 +10,7 @@ from typing import Literal
 
 from ladder.config import Config
 from ladder.config.dependencies import Result
+from ladder.config.server_keys import require_trusted_keys
 from ladder.errors import LadderError, OutageError
 from ladder.evaluation.arms import BASE
 from ladder.problems import Problem
@@ -183,6 +184,7 @@ def work(planned: Plan, folder: RunFolder, stages: Collection[Stage], tracker: T
 def ttrl_on_some(config: Config, folder: RunFolder, ids: Collection[str]) -> None:
     """Write the results of test-time RL for these problems alone. Other processes may work on others."""
     planned = plan_run(config, folder)
+    require_trusted_keys(planned.config, writing=True)
     if unknown := set(ids) - {problem.id for problem in planned.test}:
         raise LadderError(f"data.test has no problem with the id {min(unknown)!r}.")
     with folder.share():

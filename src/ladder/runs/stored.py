@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ladder.config import load_config
 from ladder.config.loading import Overrides
+from ladder.config.server_keys import require_trusted_keys
 from ladder.errors import LadderError
 from ladder.evaluation.arms import LADDER
 from ladder.runs.changes import Change, changed_keys, changes_a_result, check
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.model import conclude
-from ladder.runs.own_runs import recall
+from ladder.runs.own_runs import recall, recall_keys
 from ladder.runs.plan import ROLES, Plan, with_pinned_model
 from ladder.runs.report import report
 from ladder.runs.revision import revise
@@ -51,6 +52,8 @@ def finish(folder: RunFolder, step: int | None, overrides: Overrides = (), *, re
     with folder.hold():
         planned = _plan(folder, overrides)
         recall(planned.config.domain, folder.location)
+        recall_keys(planned.config, folder.location)
+        require_trusted_keys(planned.config, writing=planned.config.ttrl.enabled)
         planned.require_same_checker()
         training, change = folder.training(LADDER), check(folder, planned, trains=False)
         needs_another_model = _needs_another_model(training, step, redo=redo)

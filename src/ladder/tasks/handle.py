@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ladder.config import Config
+from ladder.config.server_keys import trust_keys
 from ladder.domain import DEFAULT_DOMAIN
 from ladder.domain.code import trust
 from ladder.errors import LadderError
@@ -83,6 +84,7 @@ def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:
                 )
             note_versions(folder.versions)
             config = Plan.read(folder.plan).config
+            trust_keys(config)  # The plan task has refused any key that the form does not name.
             yield Task(config, folder, tracker, handle.stages, handle.shards, pipeline)
         if is_last:
             finish(tracker)

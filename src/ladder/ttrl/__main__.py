@@ -4,6 +4,7 @@ import gc
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
+from ladder.config.server_keys import trust_keys
 from ladder.domain.code import trust
 from ladder.storage.files import read_record
 from ladder.training.launch import run_launched
@@ -13,6 +14,7 @@ from ladder.ttrl.processes import Session, serve
 def _work(path: Path) -> None:
     session = read_record(path, Session)
     trust(session.config.domain)  # Whoever starts this process names the session, and so its code.
+    trust_keys(session.config)
 
     def open_rank() -> AbstractContextManager[object]:
         from ladder.ttrl.rank import Rank
