@@ -1,4 +1,4 @@
-# Tests every change. On a tag such as v0.1.0 it also publishes the images and the chart under the repository's
+# Tests every change. On a tag such as v0.2.0 it also publishes the images and the chart under the repository's
 # variable REGISTRY (HOST/PATH). It signs in with the secrets REGISTRY_USER and REGISTRY_TOKEN, or else as itself.
 name: CI
 

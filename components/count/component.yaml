@@ -43,7 +43,7 @@ deploymentSpec:
           \ as running for ever.\n\n    Args:\n        items: From list-arms or list-unsolved.\n\
           \n    Returns:\n        How many there are.\n    \"\"\"\n    return len(items)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: count
 root:

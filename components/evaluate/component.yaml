@@ -63,7 +63,7 @@ deploymentSpec:
           \        arm: base, or an arm that has been trained. Empty scores base and\
           \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
           \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: evaluate
 root:

@@ -52,7 +52,7 @@ deploymentSpec:
           \n    Args:\n        run: From plan.\n        shard: One of plan's numbers.\n\
           \        part: The trees, for merge.\n    \"\"\"\n    from ladder import\
           \ tasks\n\n    tasks.generate(run, shard, part=part)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: generate
 root:

@@ -45,7 +45,7 @@ deploymentSpec:
           \ controls.\n\n    Args:\n        run: From plan.\n\n    Returns:\n    \
           \    The arms' names, to loop over. There may be none.\n    \"\"\"\n   \
           \ from ladder import tasks\n\n    return tasks.list_arms(run)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: list-arms
 root:

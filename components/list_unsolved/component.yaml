@@ -46,7 +46,7 @@ deploymentSpec:
           \        Positions in the test set, to loop over. There are none unless\
           \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
           \ return tasks.list_unsolved(run)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: list-unsolved
 root:

@@ -62,7 +62,7 @@ deploymentSpec:
           \        variants: variants.jsonl or screened.jsonl.\n    \"\"\"\n    from\
           \ ladder import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: merge
 root:

@@ -147,7 +147,7 @@ deploymentSpec:
           \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
           \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
           \        nodes=nodes,\n    )\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: plan
 root:

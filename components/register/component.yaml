@@ -48,7 +48,7 @@ deploymentSpec:
           \       model: Holds the models:/ URI, which is empty if nothing was registered.\n\
           \    \"\"\"\n    from ladder import tasks\n\n    tasks.register(run, model=model)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: register
 root:

@@ -59,7 +59,7 @@ deploymentSpec:
           \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
           \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: report
 root:

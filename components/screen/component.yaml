@@ -60,7 +60,7 @@ deploymentSpec:
           \ shard: One of plan's numbers.\n        part: The shard's rows, for merge.\n\
           \    \"\"\"\n    from ladder import tasks\n\n    tasks.screen(run, variants,\
           \ shard, part=part)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: screen
 root:

@@ -55,7 +55,7 @@ deploymentSpec:
           \     model: Holds the weights' URI, not the weights.\n        arm: One\
           \ of those from list-arms.\n    \"\"\"\n    from ladder import tasks\n\n\
           \    tasks.train(run, arm, model=model)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: train
 root:

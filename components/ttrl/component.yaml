@@ -53,7 +53,7 @@ deploymentSpec:
           \ One of those from list-unsolved.\n        metrics: Whether each solved\
           \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
           \  tasks.attack(run, position, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: ttrl
 root:

@@ -19,4 +19,4 @@ def test_the_smoke_preset_runs_from_the_form_to_the_registry(installed):
     run = installed.mlflow.get_run(json.loads(installed.read("runs/smoke/mlflow.json"))["run_id"]).info
     assert run.status == "FINISHED"
     assert sorted(point.step for point in installed.mlflow.get_metric_history(run.run_id, "loss")) == [1, 2]
-    assert installed.mlflow.get_model_version("smoke", "1").source.startswith("s3://ladder/runs/smoke/")
+    assert installed.mlflow.get_model_version("smoke", "1").source.startswith("s3://ladder/registered/")

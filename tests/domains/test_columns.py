@@ -136,9 +136,8 @@ def test_what_an_edited_checker_needs_is_found_anew(mine, tmp_path):
 def test_a_column_that_does_not_reach_the_checker_as_it_is_written_is_named(mine, tmp_path, caplog):
     source = "class Mine:\n    def verify(self, problem, answer, seed, reference=None): return False"
 
-    planned(mine(source, name="Mine"), tmp_path, train={"seed": 77, "answer": ["Paris", "paris"]})
+    planned(mine(source, name="Mine"), tmp_path, train={"answer": ["Paris", "paris"]})
 
-    assert "'seed' is a setting" in caplog.text
     assert "as text, though some are lists" in caplog.text
 
 

@@ -31,7 +31,7 @@ def in_the_pod():
         ("", ["tracking.register_as=integrals"], "integrals"),
         ("tracking: {register_as: null}", [], None),
         ("tracking: {register_as: integrals}", ["tracking.register_as=null"], None),
-        ("", [], "ladder"),
+        ("", [], None),
     ],
 )
 def test_a_submitted_file_is_registered_as_it_says(text, overrides, name, in_the_pod, tmp_path):

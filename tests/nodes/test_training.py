@@ -46,7 +46,8 @@ def test_a_lost_node_a_stopped_one_and_a_damaged_checkpoint_change_no_weight(
     alone = tmp_path / "alone"
     ladder.run(tiny_config, out=alone, overrides=[*settings, "train.gpus=0", "train.cpu_processes=2"])
     assert s3.get(f"run/{WEIGHTS}") == (alone / WEIGHTS).read_bytes()
-    assert not [name for name in s3.names() if "checkpoints" in name or ".leases" in name]
+    assert len(s3.checkpoints("run")) == 1
+    assert not [name for name in s3.names() if name.endswith(".incomplete") or ".leases" in name]
     curve = tracking.get_metric_history(json.loads(s3.get("run/mlflow.json"))["run_id"], "grad_norm")
     assert sorted(point.step for point in curve) == list(range(1, steps + 1))
     assert any(point.value for point in curve if point.step > earlier)

@@ -119,7 +119,7 @@ def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
     assert parent.data.tags["kfp.run_url"].startswith("https://kubeflow.example/pipeline/#/runs/details/")
     assert parent.data.tags.keys() >= {"digest.train", "digest.test", "version.trl", "image.plan"}
     assert f"/runs/{parent.info.run_id}>)" in next(tmp_path.glob("home/kfp/*/plan/links")).read_text()
-    assert tracking.get_model_version_by_alias(name, "champion").source.startswith(s3.uri)
+    assert tracking.get_model_version(name, "1").source.startswith(f"{s3.uri}/registered/")
 
     everything = runner.everything()
     for secret in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "MLFLOW_TRACKING_TOKEN"):

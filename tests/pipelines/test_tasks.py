@@ -109,7 +109,8 @@ def test_the_form_branches_from_a_run_in_s3_and_redoes_one(plan, tiny_config, s3
     plan("train.kl=0", out=first, redo=True)
     left = {name.split("/")[1] for name in s3.names() if name.startswith("first/")}
     assert "screened.jsonl" in left
-    assert not left & {"model", "progress", "training.json"}
+    assert not left & {"model", "model.json", "progress", "training.json"}
+    assert s3.get("first/earlier/1/training.json")
 
 
 def test_the_plan_shows_what_the_run_needs_and_warns_of_a_pod_that_may_be_too_small(

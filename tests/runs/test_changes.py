@@ -6,13 +6,12 @@ import shutil
 
 import pytest
 from mlflow import MlflowClient
-from typer.testing import CliRunner
 
 import ladder
-from ladder.cli.app import app
 from ladder.errors import LadderError, OutageError
 from ladder.training.callback import StepCallback
 from ladder.training.periodic import PeriodicEvaluation
+from tests.fixtures.run_files import command
 
 pytestmark = pytest.mark.slow
 
@@ -22,10 +21,6 @@ KEEP = {"train.keep_after_training": True}
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "run"
-
-
-def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def weights(folder):
@@ -53,7 +48,7 @@ def test_redo_says_what_it_remakes_and_trains_on_the_same_variants_in_a_new_mlfl
     with pytest.raises(LadderError, match=r"train\.steps: was 2, is 1"):
         command("run", out, *changed)
     command("run", out, *changed, "--redo", "--dry-run")
-    assert "training and its models: training.json, progress, model" in caplog.text
+    assert "training and its models: checkpoints/step-2, training.json" in caplog.text
     assert (out / "model/adapter_model.safetensors").exists()
 
     command("run", out, *changed, "--redo")
@@ -75,7 +70,7 @@ def test_a_run_that_kept_its_checkpoints_and_gets_more_steps_ends_as_one_that_al
 
     assert weights(out) == weights(tmp_path / "longer")
     assert (out / "checkpoints/step-2").exists()
-    assert not (tmp_path / "longer/checkpoints").exists()
+    assert [path.name for path in tmp_path.glob("longer/checkpoints/*")] == ["step-4"]
     assert (out / "earlier/1/evaluation/ladder.jsonl").exists()
     assert not [note for note in summary.notes if "went on" in note]
 
@@ -83,6 +78,7 @@ def test_a_run_that_kept_its_checkpoints_and_gets_more_steps_ends_as_one_that_al
 def test_more_steps_go_on_from_the_model_alone_and_the_summary_says_how(tiny_config, out):
     ladder.run(tiny_config, out=out, overrides={"train.schedule": "linear", "controls.roots_only": True})
     before, times = weights(out), metric(out, "seconds/step")
+    shutil.rmtree(out / "checkpoints")
 
     summary = ladder.run(out, overrides={"train.steps": 4})
 
@@ -130,13 +126,13 @@ def test_another_test_set_keeps_the_model_and_names_the_problems_that_training_s
     summary = ladder.evaluate(out, test=test)
 
     assert weights(out) == before
-    assert "It saw 1 of its problems, so the score may be too high: 'root'." in summary.notes[-1]
+    assert summary.notes[-1].endswith("left out of every score: 'root'.")
     assert [attempt.id for attempt in ladder.load(out).attempts["ladder"]] == ["new", "root"]
     assert json.loads((out / "earlier/1/summary.json").read_text())["scores"]["ladder"]["problems"] == 2
     pages = (out / "earlier/1/report.html", out / "report.html")
     assert ["Test accuracy during training" in page.read_text() for page in pages] == [True, False]
     assert ladder.run(out) == summary
-    assert "saw none" in ladder.evaluate(out, test=["x*atan(x)"]).notes[-1]
+    assert not ladder.evaluate(out, test=["x*atan(x)"]).contaminated
 
 
 def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(tiny_config, out, monkeypatch):
@@ -153,6 +149,18 @@ def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(ti
     assert weights(out.with_name("slower")) != weights(out) == weights(out.with_name("k"))
     assert sampled.scores["ladder"].pass_at
     assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == files
+
+
+def test_a_copy_from_another_run_that_was_cut_short_is_completed(tiny_config, out, monkeypatch):
+    first, branch = ladder.run(tiny_config, out=out), out.with_name("branch")
+    with monkeypatch.context() as patch:
+        patch.setattr("ladder.runs.revision.copy_model", None)
+        with pytest.raises(TypeError):
+            ladder.run(tiny_config, from_run=out, out=branch)
+    monkeypatch.setattr("ladder.runs.train.job_of", None)
+
+    assert ladder.run(tiny_config, from_run=out, out=branch) == first
+    assert weights(branch) == weights(out)
 
 
 def test_validation_chooses_the_model_and_stops_training_and_is_not_trained_on(tiny_config, out, monkeypatch):
@@ -182,6 +190,7 @@ def test_validation_chooses_the_model_and_stops_training_and_is_not_trained_on(t
     )
 
     assert weights(out) == saved[2] != saved[5]
+    assert sorted(path.name for path in out.glob("checkpoints/*")) == ["step-2", "step-5"]
     assert "stopped at step 5 of 9" in summary.notes[0]
     assert "that of step 2" in summary.notes[1]
     rows = [json.loads(line) for line in (out / "screened.jsonl").read_text().splitlines()]
@@ -221,13 +230,13 @@ def test_finish_ends_a_stopped_run_at_a_checkpoint_taken_by_the_clock(tiny_confi
         command("finish", out, "--step", 3)
     command("finish", out, "--redo")
     assert (weights(out), ladder.load(out).summary.training.steps) == (third, 3)
-    assert not (out / "checkpoints").exists()
+    assert weights(out / "earlier/1") == second
 
 
 def test_a_model_that_was_emptied_out_is_trained_again_in_a_new_mlflow_run(tiny_config, out):
     ladder.run(tiny_config, out=out, overrides=KEEP)
     first, before = mlflow_run(out), weights(out)
-    for name in ("model", "checkpoints"):
+    for name in ("weights", "checkpoints"):
         shutil.rmtree(out / name)
         (out / name).mkdir()
 

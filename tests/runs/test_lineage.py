@@ -5,8 +5,8 @@ from ladder.errors import LadderError
 from ladder.problems import Problem, Variant
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan
-from ladder.runs.revision import revise
 from ladder.storage.files import write_records
+from tests.runs.test_dependencies import claim as revise
 
 PLAN = Plan(load_config("smoke"), [Problem(id="1", problem="x"), Problem(id="2", problem="x**2")], [])
 

@@ -32,7 +32,7 @@ def test_a_second_run_is_refused_and_writes_nothing(s3):
 
 def test_a_copy_from_before_another_runs_work_is_not_worked_on(s3):
     with open_folder(s3.uri) as late:
-        work(s3.uri, "first")
+        work(s3.uri, "variants.jsonl")
         with pytest.raises(LadderError, match="since this command began"), late.hold():
             pass
 
@@ -71,7 +71,8 @@ def test_a_run_that_has_lost_its_lease_uploads_no_more(s3, monkeypatch, tmp_path
         lose_the_lease()
 
     assert not s3.names()
-    assert "Not all could be uploaded" in caplog.text
+    assert "Not all could be uploaded. To keep it, copy " in caplog.text
+    assert s3.uri not in caplog.messages[-1]
 
 
 def test_only_weights_wait_to_be_fetched_whatever_a_problem_is_called(s3):
@@ -82,4 +83,4 @@ def test_only_weights_wait_to_be_fetched_whatever_a_problem_is_called(s3):
 
     with open_folder(s3.uri, writing=False) as folder:
         assert [name for name in light + heavy if (folder.path / name).exists()] == light
-        assert (folder.fetch(folder.checkpoints) / "best/w").exists()
+        assert (folder.fetch(folder.path / "checkpoints") / "best/w").exists()

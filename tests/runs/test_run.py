@@ -23,7 +23,7 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
 
     stored = json.loads((out / "summary.json").read_text())
     assert stored == summary.model_dump(mode="json")
-    assert stored["format"] == 1
+    assert stored["format"] == 2
     assert {arm: score["problems"] for arm, score in stored["scores"].items()} == {"base": 2, "ladder": 2}
     assert sum(stored["funnel"]["statuses"].values()) == len(rows(out / "variants.jsonl"))
     assert rows(out / "evaluation/ladder.jsonl")[0].keys() >= {

@@ -106,7 +106,7 @@ def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path,
     )
     ladder.run(tiny_config, out=out, overrides=overrides)
     expected = weights(out).read_bytes()
-    (out / "model").rename(tmp_path / "elsewhere")
+    shutil.rmtree(out / "weights")
     (out / "checkpoints/step-4/adapter_model.safetensors").write_bytes(expected[:100])
     caplog.set_level("INFO", "ladder")
 
@@ -263,7 +263,7 @@ def test_two_nodes_train_together(start, tmp_path):
     assert [step for step, _ in curve(out, "loss")] == [1, 2]
 
     # Alone, a node would wait for the others for ever.
-    shutil.rmtree(out / "model")
+    shutil.rmtree(out / "weights")
     with start(out, *overrides, PET_NODE_RANK="1", **master) as second:
         finish(second)
     with start(out, *overrides, "seed=1", PET_NODE_RANK="1", **master) as second:
@@ -271,8 +271,8 @@ def test_two_nodes_train_together(start, tmp_path):
 
 
 def test_an_error_in_a_training_process_is_one_message(start, tmp_path):
-    with start(tmp_path / "run", "prompt.solve=" + "x" * 3000 + "{problem}", *TWO_PROCESSES) as process:
-        assert finish(process, 1).count("no room in the model's context") == 1
+    with start(tmp_path / "run", "train.learning_rate=1e30", "train.steps=4", *TWO_PROCESSES) as process:
+        assert finish(process, 1).count("Lower train.learning_rate.") == 1
 
 
 def test_the_real_models_reward_rises(tmp_path):

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 PYFUNC = """
 import sys, mlflow
-[text] = mlflow.pyfunc.load_model("models:/tiny@champion").predict([sys.argv[1]])
+[text] = mlflow.pyfunc.load_model("models:/tiny/1").predict([sys.argv[1]])
 assert "ladder" not in sys.modules
 print(ascii(text))
 """
@@ -26,12 +26,12 @@ print(ascii(text))
 
 def test_the_champion_moves_only_for_a_better_score_on_the_same_test(tmp_path):
     contenders = [
-        Entry(0.5, "set", "exact"),
-        Entry(0.5, "set", "exact"),
-        Entry(0.4, "set", "exact"),
-        Entry(0.9, "other", "exact"),
-        Entry(0.9, "set", "paper"),
-        Entry(0.6, "set", "exact"),
+        Entry(0.5, "set", "exact", 0.1),
+        Entry(0.5, "set", "exact", 0.1),
+        Entry(0.4, "set", "exact", 0.1),
+        Entry(0.9, "other", "exact", 0.1),
+        Entry(0.9, "set", "paper", 0.1),
+        Entry(0.6, "set", "exact", 0.1),
     ]
     champions = []
     for at, entry in enumerate(contenders):
@@ -39,9 +39,9 @@ def test_the_champion_moves_only_for_a_better_score_on_the_same_test(tmp_path):
             load_config("smoke"), home=tmp_path, name="run", link=tmp_path / f"{at}.json", tags={}
         )
         registry = Registry(tracker, "model")
-        number = registry.add("s3://bucket/weights", entry, weights=str(at))
-        assert registry.add("s3://bucket/weights", entry, weights=str(at)) == number
-        registry.contest(number, entry)
+        number = registry.add("s3://bucket/weights", [entry], weights=str(at))
+        assert registry.add("s3://bucket/weights", [entry], weights=str(at)) == number
+        registry.contest(number, [entry])
         client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
         champions.append(int(client.get_model_version_by_alias("model", "champion").version))
 
@@ -58,7 +58,7 @@ def test_a_registered_model_answers_in_a_fresh_process_as_it_did_in_its_run(tiny
     answer = subprocess.run(
         [sys.executable, "-c", PYFUNC.replace("tiny", name), row["problem"]], capture_output=True, text=True
     )
-    export(f"models:/{name}@champion", str(tmp_path / "merged"))
+    export(f"models:/{name}/1", str(tmp_path / "merged"))
 
     assert answer.stdout.strip() == ascii(row["completion"].strip()), answer.stderr
     trained, merged = (load_model(str(path), torch.float32) for path in (out / "model", tmp_path / "merged"))

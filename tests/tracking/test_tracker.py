@@ -19,7 +19,9 @@ STEPS = [Step(step=step, metrics={"reward/total": step / 10}, samples=()) for st
 
 
 def tracked(home):
-    return running(start(load_config("smoke"), home=home, name="run", link=home / "mlflow.json", tags={}))
+    tracker = start(load_config("smoke"), home=home, name="run", link=home / "mlflow.json", tags={})
+    tracker.link(home / "mlflow.json")
+    return running(tracker)
 
 
 def client(home):
@@ -151,6 +153,7 @@ def test_the_users_tags_reach_the_run_and_its_arms_also_when_they_change(tmp_pat
     for sweep in (1, 2):
         config = load_config("smoke", ["tracking.tags={team: maths}", f"tracking.tags.sweep={sweep}"])
         tracker = start(config, home=tmp_path, name="run", link=tmp_path / "mlflow.json", tags={})
+        tracker.link(tmp_path / "mlflow.json")
 
         for run in (tracker, tracker.arm("base")):
             tags = client(tmp_path).get_run(run.run_id).data.tags

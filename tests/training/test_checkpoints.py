@@ -2,7 +2,7 @@ import pytest
 
 from ladder.errors import NewerFormatError
 from ladder.tracking.steps import Step
-from ladder.training.checkpoints import Checkpoints, read_history, save_model
+from ladder.training.checkpoints import Checkpoints, copy_weights, read_history
 from ladder.training.history import History
 
 
@@ -44,7 +44,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before_and_is_not_deleted(sto
 
 
 def test_a_checkpoint_of_a_later_release_is_not_taken_for_damaged(store):
-    (store.newest() / "manifest.json").write_text('{"format": 2}')
+    (store.newest() / "manifest.json").write_text('{"format": 3}')
 
     with pytest.raises(NewerFormatError):
         store.set_aside_damaged()
@@ -52,6 +52,6 @@ def test_a_checkpoint_of_a_later_release_is_not_taken_for_damaged(store):
 
 
 def test_the_exported_model_has_no_training_state(store, tmp_path):
-    save_model(store.newest(), model=tmp_path / "model", progress=tmp_path / "progress")
+    copy_weights(store.newest(), tmp_path / "model")
 
     assert {path.name for path in (tmp_path / "model").iterdir()} == {"model.safetensors", "config.json"}

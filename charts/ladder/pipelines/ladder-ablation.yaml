@@ -10,7 +10,7 @@
 #              - `shards`: The pods that write variants, and then those that screen them.
 #              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
-#              - `redo`: With an earlier run as `out`, make again what the changed settings outdate.
+#              - `redo`: With an earlier run as `out`, make again what the settings invalidate. The old is kept.
 # Inputs:
 #    from: str [Default: '']
 #    model: str [Default: '']
@@ -968,7 +968,7 @@ deploymentSpec:
           \ as running for ever.\n\n    Args:\n        items: From list-arms or list-unsolved.\n\
           \n    Returns:\n        How many there are.\n    \"\"\"\n    return len(items)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1000,7 +1000,7 @@ deploymentSpec:
           \ as running for ever.\n\n    Args:\n        items: From list-arms or list-unsolved.\n\
           \n    Returns:\n        How many there are.\n    \"\"\"\n    return len(items)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1035,7 +1035,7 @@ deploymentSpec:
           \        arm: base, or an arm that has been trained. Empty scores base and\
           \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
           \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -1075,7 +1075,7 @@ deploymentSpec:
           \        arm: base, or an arm that has been trained. Empty scores base and\
           \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
           \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -1115,7 +1115,7 @@ deploymentSpec:
           \        arm: base, or an arm that has been trained. Empty scores base and\
           \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
           \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -1152,7 +1152,7 @@ deploymentSpec:
           \n    Args:\n        run: From plan.\n        shard: One of plan's numbers.\n\
           \        part: The trees, for merge.\n    \"\"\"\n    from ladder import\
           \ tasks\n\n    tasks.generate(run, shard, part=part)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -1189,7 +1189,7 @@ deploymentSpec:
           \ controls.\n\n    Args:\n        run: From plan.\n\n    Returns:\n    \
           \    The arms' names, to loop over. There may be none.\n    \"\"\"\n   \
           \ from ladder import tasks\n\n    return tasks.list_arms(run)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1222,7 +1222,7 @@ deploymentSpec:
           \        Positions in the test set, to loop over. There are none unless\
           \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
           \ return tasks.list_unsolved(run)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1257,7 +1257,7 @@ deploymentSpec:
           \        variants: variants.jsonl or screened.jsonl.\n    \"\"\"\n    from\
           \ ladder import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1292,7 +1292,7 @@ deploymentSpec:
           \        variants: variants.jsonl or screened.jsonl.\n    \"\"\"\n    from\
           \ ladder import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1345,7 +1345,7 @@ deploymentSpec:
           \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
           \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
           \        nodes=nodes,\n    )\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1379,7 +1379,7 @@ deploymentSpec:
           \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
           \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1413,7 +1413,7 @@ deploymentSpec:
           \ shard: One of plan's numbers.\n        part: The shard's rows, for merge.\n\
           \    \"\"\"\n    from ladder import tasks\n\n    tasks.screen(run, variants,\
           \ shard, part=part)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -1446,7 +1446,7 @@ deploymentSpec:
           \     model: Holds the weights' URI, not the weights.\n        arm: One\
           \ of those from list-arms.\n    \"\"\"\n    from ladder import tasks\n\n\
           \    tasks.train(run, arm, model=model)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -1484,7 +1484,7 @@ deploymentSpec:
           \ From plan.\n        model: Holds the weights' URI, not the weights.\n\
           \        arm: One of those from list-arms.\n    \"\"\"\n    from ladder\
           \ import tasks\n\n    tasks.train(run, arm, model=model)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 0.1
           memoryLimit: 2.147483648
@@ -1517,7 +1517,7 @@ deploymentSpec:
           \ One of those from list-unsolved.\n        metrics: Whether each solved\
           \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
           \  tasks.attack(run, position, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -1558,7 +1558,8 @@ pipelineInfo:
     - `from`: An earlier run''s s3:// folder, whose variants and model are copied
     where they stay valid.
 
-    - `redo`: With an earlier run as `out`, make again what the changed settings outdate.'
+    - `redo`: With an earlier run as `out`, make again what the settings invalidate.
+    The old is kept.'
   name: ladder-ablation
 root:
   dag:
@@ -1832,8 +1833,8 @@ root:
         parameterType: STRING
       redo:
         defaultValue: false
-        description: With an earlier run as `out`, make again what the changed settings
-          outdate.
+        description: With an earlier run as `out`, make again what the settings invalidate.
+          The old is kept.
         isOptional: true
         parameterType: BOOLEAN
       shards:

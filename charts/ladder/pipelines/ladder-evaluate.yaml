@@ -8,7 +8,7 @@
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
 #              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
-#              - `redo`: With an earlier run as `out`, make again what the changed settings outdate.
+#              - `redo`: With an earlier run as `out`, make again what the settings invalidate. The old is kept.
 # Inputs:
 #    from: str [Default: '']
 #    model: str [Default: '']
@@ -174,7 +174,7 @@ deploymentSpec:
           \        arm: base, or an arm that has been trained. Empty scores base and\
           \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
           \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -232,7 +232,7 @@ deploymentSpec:
           \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
           \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
           \        nodes=nodes,\n    )\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -266,7 +266,7 @@ deploymentSpec:
           \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
           \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -296,7 +296,8 @@ pipelineInfo:
     - `from`: An earlier run''s s3:// folder, whose variants and model are copied
     where they stay valid.
 
-    - `redo`: With an earlier run as `out`, make again what the changed settings outdate.'
+    - `redo`: With an earlier run as `out`, make again what the settings invalidate.
+    The old is kept.'
   name: ladder-evaluate
 root:
   dag:
@@ -410,8 +411,8 @@ root:
         parameterType: STRING
       redo:
         defaultValue: false
-        description: With an earlier run as `out`, make again what the changed settings
-          outdate.
+        description: With an earlier run as `out`, make again what the settings invalidate.
+          The old is kept.
         isOptional: true
         parameterType: BOOLEAN
       test_data:

@@ -8,7 +8,7 @@
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
 #              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
-#              - `redo`: With an earlier run as `out`, make again what the changed settings outdate.
+#              - `redo`: With an earlier run as `out`, make again what the settings invalidate. The old is kept.
 # Inputs:
 #    from: str [Default: '']
 #    model: str [Default: '']
@@ -352,7 +352,7 @@ deploymentSpec:
           \ as running for ever.\n\n    Args:\n        items: From list-arms or list-unsolved.\n\
           \n    Returns:\n        How many there are.\n    \"\"\"\n    return len(items)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -387,7 +387,7 @@ deploymentSpec:
           \        arm: base, or an arm that has been trained. Empty scores base and\
           \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
           \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -425,7 +425,7 @@ deploymentSpec:
           \        Positions in the test set, to loop over. There are none unless\
           \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
           \ return tasks.list_unsolved(run)\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -478,7 +478,7 @@ deploymentSpec:
           \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
           \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
           \        nodes=nodes,\n    )\n\n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -512,7 +512,7 @@ deploymentSpec:
           \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
           \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
-        image: localhost/ladder-cpu:0.1.0
+        image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
           memoryLimit: 8.589934592
@@ -545,7 +545,7 @@ deploymentSpec:
           \ One of those from list-unsolved.\n        metrics: Whether each solved\
           \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
           \  tasks.attack(run, position, metrics=metrics)\n\n"
-        image: localhost/ladder-gpu:0.1.0
+        image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
             count: '1'
@@ -581,7 +581,8 @@ pipelineInfo:
     - `from`: An earlier run''s s3:// folder, whose variants and model are copied
     where they stay valid.
 
-    - `redo`: With an earlier run as `out`, make again what the changed settings outdate.'
+    - `redo`: With an earlier run as `out`, make again what the settings invalidate.
+    The old is kept.'
   name: ladder-ttrl
 root:
   dag:
@@ -717,8 +718,8 @@ root:
         parameterType: STRING
       redo:
         defaultValue: false
-        description: With an earlier run as `out`, make again what the changed settings
-          outdate.
+        description: With an earlier run as `out`, make again what the settings invalidate.
+          The old is kept.
         isOptional: true
         parameterType: BOOLEAN
       test_data:

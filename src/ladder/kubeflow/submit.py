@@ -35,13 +35,8 @@ def form_fields(
         check_settings(config)
         _check_reachable(config)
         if source not in PRESETS:
-            # The overrides go again, to win over the form's defaults, and so does a refusal to register.
-            tracking = config.tracking
-            declines = "register_as" in tracking.model_fields_set and tracking.register_as is None
-            fields = {
-                "preset": config.model_dump_json(exclude_unset=True),
-                "overrides": shlex.join(["tracking.register_as=null", *overrides] if declines else overrides),
-            }
+            # The overrides go again, to win over the form's defaults.
+            fields["preset"] = config.model_dump_json(exclude_unset=True)
     if any(len(str(text).encode()) > MAX_FIELD_BYTES for text in fields.values()):
         raise LadderError(
             f"The config is over {MAX_FIELD_BYTES:,} bytes. Copy it to S3 as a YAML file, and submit its URI."

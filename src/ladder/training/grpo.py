@@ -137,10 +137,15 @@ def build_trainer(
     codec = Codec(model, tokenizer)
     texts = [*(variant.problem for variant in variants), *(problem.problem for problem in curve)]
     longest = max(len(_prompt(solver, codec, text)) for text in texts) + GROWTH_TOKENS * bool(bench)
-    context = longest + config.prompt.max_new_tokens
+    context = fitting_context(model, longest + config.prompt.max_new_tokens)
     trainer = new_trainer(config, model, tokenizer, scratch=scratch, context=context)
     rollouts = set_rollouts(trainer, config, variants, solver, codec, history, bench=bench, findings=findings)
     return trainer, rollouts
+
+
+def fitting_context(model: PreTrainedModel, wanted: int) -> int:
+    """vLLM refuses a context beyond the model's own."""
+    return min(wanted, getattr(model.config.get_text_config(), "max_position_embeddings", None) or wanted)
 
 
 def new_trainer(

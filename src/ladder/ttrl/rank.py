@@ -16,7 +16,7 @@ from ladder.sampling.codec import Codec
 from ladder.sampling.sampler import Completion, Request
 from ladder.training.adapter import reset_adapter
 from ladder.training.callback import StepCallback
-from ladder.training.grpo import bench_for, explaining_memory, new_trainer, set_rollouts
+from ladder.training.grpo import bench_for, explaining_memory, fitting_context, new_trainer, set_rollouts
 from ladder.training.history import History
 from ladder.training.loading import load_policy
 from ladder.training.periodic import PeriodicEvaluation
@@ -123,5 +123,4 @@ class Rank:
 def _context(config: Config, model: PreTrainedModel) -> int:
     """It does not depend on the problems, so that no result depends on which others there are."""
     replies = max(config.prompt.max_new_tokens, config.variants.writer.max_new_tokens)
-    wanted = max(PROMPT_TOKENS + replies, config.sampler.context or 0)
-    return min(wanted, getattr(model.config.get_text_config(), "max_position_embeddings", None) or wanted)
+    return fitting_context(model, max(PROMPT_TOKENS + replies, config.sampler.context or 0))

@@ -1,20 +1,19 @@
 """What a change does to a folder with stand-ins for results. test_changes.py has real ones."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import pytest
 
 from ladder.config import Config, load_config
-from ladder.config.dependencies import OPERATIONAL, STOPPING, TABLE, TESTING, Result, settings_of
+from ladder.config.dependencies import OPERATIONAL, STOPPING, TABLE, TESTING
 from ladder.config.keys import leaves
 from ladder.errors import LadderError
 from ladder.problems import Problem, Variant
-from ladder.runs import revision
+from ladder.runs import changes, revision
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan, plan
-from ladder.storage.files import write_record
+from ladder.storage.files import write_record, write_text
 from ladder.tracking.steps import Step
 from ladder.training.history import History
 
@@ -25,13 +24,13 @@ FILES = {
         "checkpoints/step-2/x",
         "model/config.json",
         "controls/roots_only/model/config.json",
-        "controls/roots_only/progress/x",
+        "controls/roots_only/progress/history.json",
     ],
     "grpo_only": [
         "controls/grpo_only/model/config.json",
-        "controls/grpo_only/progress/x",
-        "evaluation/grpo_only.jsonl",
+        "controls/grpo_only/progress/history.json",
     ],
+    "grpo_only's score": ["evaluation/grpo_only.jsonl"],
     "base": ["evaluation/base.jsonl"],
     "base samples": ["evaluation/samples/base.jsonl"],
     "scores": ["evaluation/ladder.jsonl", "evaluation/roots_only.jsonl"],
@@ -42,11 +41,22 @@ FILES = {
     "mlflow run": ["mlflow.json"],
 }
 TTRL = {"ttrl", "ttrl scores", "mlflow run"}
-RETRAINED = {"training", "grpo_only", "scores", "samples", "version", *TTRL}
+RETRAINED = {"training", "grpo_only", "grpo_only's score", "scores", "samples", "version", *TTRL}
 REWRITTEN = {"variants", "screening", *RETRAINED}
 BASE = {"base", "base samples"}
+RESCORED = {"scores", "samples", "grpo_only's score", *BASE, *TTRL}
+# These say how the work is done, or add to it.
+NOTHING = [
+    *("data.columns", "data.description", "verifier.workers", "variants.roots_at_once", "sampler"),
+    *("variants.writer.sampler", "evaluation.every", "controls", "ttrl.enabled", "tracking"),
+    *("train.gpus", "train.nodes", "train.cpu_processes", "train.activation_checkpointing"),
+    *("train.tokens_per_pass", "train.checkpoint_every", "train.checkpoint_minutes"),
+    *("train.keep_checkpoints", "train.keep_after_training"),
+    *("train.rollouts.url", "train.rollouts.gpu_memory", "train.rollouts.sleep"),
+]
 # What is made again, by the longest of these that a key starts with. This is written apart from the table.
 EXPECTED = {
+    **dict.fromkeys(NOTHING, frozenset()),
     **dict.fromkeys(
         ["model", "revision", "seed", "domain", "domain_options", "prompt.style"], REWRITTEN | BASE
     ),
@@ -56,7 +66,7 @@ EXPECTED = {
     **dict.fromkeys(
         [
             "variants",
-            "screen",
+            "screen.unrelated",
             "verifier.needs",
             "data.train",
             "data.variants",
@@ -66,11 +76,13 @@ EXPECTED = {
     ),
     **dict.fromkeys(["prompt", "verifier"], RETRAINED | BASE),
     **dict.fromkeys(["train", "validation"], RETRAINED),
-    "data.validation": {"screening", *RETRAINED},
-    "data.test": {"base", "base samples", "scores", "samples", "ttrl scores", "mlflow run", "grpo_only"},
-    "train.steps": RETRAINED - {"training"},
+    **dict.fromkeys(["data.validation", "screen"], frozenset({"screening", *RETRAINED})),
+    **dict.fromkeys(["verifier.seconds", "sampler.context"], RESCORED),
+    "sampler.url": BASE | TTRL,
+    "data.test": RESCORED - {"ttrl"},
+    "train.steps": RETRAINED - {"training", "grpo_only"},
     **dict.fromkeys(["train.patience", "validation.patience"], frozenset({"mlflow run"})),
-    "controls.grpo_learning_rate": {"grpo_only", "mlflow run"},
+    "controls.grpo_learning_rate": {"grpo_only", "grpo_only's score", "mlflow run"},
     "evaluation": {"samples", "base samples", "mlflow run"},
     "ttrl": TTRL,
 }
@@ -101,14 +113,25 @@ def problems(*texts):
 
 
 def claim(folder, planned, **options):
-    with revision.claim(folder, planned, **options):
-        pass
+    with folder.hold():
+        revision.revise(folder, planned, changes.check(folder, planned, trains=True, **options))
 
 
 def fill(folder, *kinds):
     for name in (name for kind in kinds for name in FILES[kind]):
-        (folder.path / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder.path / name).write_text("work")
+        path = folder.path / name
+        if path.parent.name == "model":
+            training = folder.training(name.split("/")[1] if name.startswith("controls") else "ladder")
+            write_text((weights := folder.weights / f"{training.arm}-step-2") / path.name, "work")
+            training.write_record(weights)
+            folder.publish(weights, training.model)
+        else:
+            write_text(
+                path,
+                '{"id": "root", "problem": "x", "root": "root", "depth": 1}'
+                if "screened" in name
+                else "work",
+            )
     if "training" in kinds:
         metrics = {"reward/accuracy": 1, "seconds/step": 1}
         for arm in ("ladder", "roots_only"):
@@ -157,9 +180,9 @@ def test_a_change_of_each_key_remakes_what_depends_on_it(tmp_path, key):
         planned = replace(planned, config=planned.config.replace({"variants.writer.sampler": None}))
     claim(folder, planned)
     fill(folder, *FILES)
-    start = max((name for name in EXPECTED if f"{key}.".startswith(f"{name}.")), key=len, default=None)
-    expected = set() if key in OPERATIONAL else EXPECTED[start]
-    goes_on = key in (*OPERATIONAL, *STOPPING, *TESTING)
+    start = max((name for name in EXPECTED if f"{key}.".startswith(f"{name}.")), key=len)
+    expected = EXPECTED[start]
+    goes_on = not expected or key in ("train.steps", "train.patience", "validation.patience", "data.test")
 
     if not goes_on:
         with pytest.raises(LadderError, match=rf"(?s){key}: .*--redo"):
@@ -168,9 +191,8 @@ def test_a_change_of_each_key_remakes_what_depends_on_it(tmp_path, key):
     claim(folder, changed(planned, key), redo=not goes_on)
 
     assert missing(folder) == expected
-    if goes_on:
-        lost = [name for kind in expected - {"mlflow run"} for name in FILES[kind]]
-        assert all((folder.path / name).exists() or (folder.earlier / "1" / name).exists() for name in lost)
+    lost = [name for kind in expected - {"mlflow run"} for name in FILES[kind]]
+    assert all((folder.earlier / "1" / name).exists() for name in lost)
 
 
 def smoke(*overrides):
@@ -186,13 +208,12 @@ def folder(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("override", ["variants.roots_at_once=1", "sampler.context=99", "verifier.seconds=3"])
+@pytest.mark.parametrize(
+    "override", ["variants.roots_at_once=1", "sampler.context=99", "screen.unsolvable=keep"]
+)
 def test_changing_a_key_that_affects_no_tree_keeps_the_stored_trees(folder, override):
-    claim(folder, smoke(override))
+    claim(folder, smoke(override), redo=True)
 
-    assert settings_of(Result.VARIANTS, smoke(override).config) == settings_of(
-        Result.VARIANTS, smoke().config
-    )
     assert "variants" not in missing(folder)
 
 
@@ -216,9 +237,9 @@ def test_variants_depend_on_the_policy_only_where_it_writes_or_is_probed(folder,
 
 
 def test_training_settings_may_change_until_there_is_a_checkpoint(folder):
-    (folder.checkpoints / ".partial").mkdir(parents=True)
+    (folder.path / "checkpoints/.partial").mkdir(parents=True)
     claim(folder, smoke("train.kl=0.5"))
-    (folder.checkpoints / "step-1").mkdir()
+    write_text(folder.path / "checkpoints/step-1/x", "work")
 
     with pytest.raises(LadderError, match=r"train\.kl: was 0.5"):
         claim(folder, smoke())
@@ -226,7 +247,7 @@ def test_training_settings_may_change_until_there_is_a_checkpoint(folder):
 
 def test_fewer_steps_outdate_only_a_training_that_is_past_them(folder):
     claim(folder, smoke("train.steps=9"))
-    (folder.checkpoints / "step-4").mkdir(parents=True)
+    write_text(folder.path / "checkpoints/step-4/x", "work")
 
     claim(folder, smoke("train.steps=4"))
     with pytest.raises(LadderError, match=r"(?s)train\.steps: was 4, is 3.*ladder finish"):
@@ -238,11 +259,11 @@ def test_another_test_set_is_screened_for_unless_training_has_begun(folder):
     assert (folder.variants.exists(), folder.screened.exists()) == (True, False)
 
     fill(folder, "screening", "training")
-    claim(folder, smoke())
-    assert (folder.screened.exists(), folder.screened_for.exists()) == (True, True)
+    claim(folder, smoke("data.test=demo-tune"))
+    assert folder.screened.exists()
 
-    claim(folder, smoke("train.kl=0.5"), redo=True)
-    assert (folder.screened.exists(), folder.screened_for.exists()) == (False, False)
+    claim(folder, smoke("data.test=demo-tune", "train.kl=0.5"), redo=True)
+    assert not folder.screened.exists()
 
 
 def test_problem_files_are_compared_by_content(folder, tmp_path):
@@ -276,14 +297,14 @@ def test_redo_never_deletes_the_model_that_it_is_to_start_from(folder):
 
     with pytest.raises(LadderError, match="Change --out"):
         claim(folder, smoke(f"model={folder.path}"), redo=True)
-    assert folder.model.exists()
+    assert (folder.path / "model").exists()
 
 
 def test_an_edit_of_the_runs_own_config_file_is_noticed(folder):
     folder.config.write_text(folder.config.read_text().replace("seed: 0", "seed: 1"))
 
     with pytest.raises(LadderError, match="seed: was 0, is 1"):
-        revision.check(folder, plan(load_config(folder.config)))
+        claim(folder, plan(load_config(folder.config)))
 
 
 def test_a_users_files_are_never_overwritten(tmp_path):
@@ -295,25 +316,13 @@ def test_a_users_files_are_never_overwritten(tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(folder):
-    with revision.claim(folder, smoke()), pytest.raises(LadderError, match="Another ladder"):
+    with folder.hold(), pytest.raises(LadderError, match="Another ladder"):
         claim(folder, smoke())
 
 
-def test_a_copy_from_another_run_that_was_cut_short_is_completed(folder, tmp_path):
-    fill(folder, "training", "base")
-    branch, planned = RunFolder(tmp_path / "branch"), smoke("train.kl=0.5")
-    revision.take_over(branch, folder, planned)
-    branch.screened.unlink()
-    shutil.rmtree(branch.evaluation)
-
-    revision.take_over(branch, folder, planned)
-
-    assert set(FILES) - missing(branch) == {"variants", "screening", "base"}
-
-
-def test_starting_from_a_run_with_no_reusable_result_is_refused(folder, tmp_path):
+def test_starting_from_a_run_with_no_reusable_result_is_refused(folder):
     with pytest.raises(LadderError, match=r"(?s)nothing to take.*seed: was 0, is 1.*set model="):
-        revision.take_over(RunFolder(tmp_path / "branch"), folder, smoke("seed=1"))
+        changes.check_taking(folder, smoke("seed=1"), trains=True)
 
 
 def test_a_chat_run_from_before_boxes_counted_goes_on_with_tags_alone(tmp_path):
@@ -321,6 +330,8 @@ def test_a_chat_run_from_before_boxes_counted_goes_on_with_tags_alone(tmp_path):
     claim(folder, plan(chat))
     stored = json.loads((folder.plan / "settings.json").read_text())
     del stored["config"]["prompt"]["accept_boxed"]
+    stored["format"] = 1
+    folder.state.unlink()
     (folder.plan / "settings.json").write_text(json.dumps(stored))
     fill(folder, "base")
 

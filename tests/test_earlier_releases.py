@@ -1,0 +1,190 @@
+"""What earlier releases stored, and what was written against them, goes on working."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from inspect import signature
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+import yaml
+
+import ladder
+from ladder import tasks
+from ladder.config import Config, load_config
+from ladder.config.keys import get, leaves
+from ladder.form import Form
+from tests.fixtures.run_files import command, outputs, snapshot
+
+pytestmark = pytest.mark.slow
+
+RELEASES = ["c311b01", "b6b9be6"]
+ROOT = Path(__file__).parents[1]
+RUNS = """
+import sys
+import ladder
+from ladder.variants.growth import Grower
+
+try:
+    from ladder.training.supervisor import Supervisor as Callback
+except ImportError:
+    from ladder.training.callback import StepCallback as Callback
+
+config, plain, runs = sys.argv[1:]
+assert not ladder.__file__.startswith(%r)
+ladder.run(config, out=f"{runs}/finished", overrides=["tracking.register_as=old"])
+ladder.run(plain, out=f"{runs}/child", overrides=[f"model={runs}/finished/model"])
+
+def die(*_, **__):
+    raise SystemExit
+
+def extend_once(self, trees, extend=Grower.extend):
+    Grower.extend = die
+    return extend(self, trees)
+
+def die_after_saving(self, *arguments, save=Callback.on_save, **context):
+    save(self, *arguments, **context)
+    die()
+
+Callback.on_save = die_after_saving
+for name in ("training", "writing"):
+    try:
+        ladder.run(config, out=f"{runs}/{name}", overrides=["train.checkpoint_every=1"])
+    except SystemExit:
+        Grower.extend = extend_once
+""" % str(ROOT / "src")
+PRESETS = """
+import json
+from ladder.config import load_config
+from ladder.config.loading import PRESETS
+
+print(json.dumps({name: load_config(name).model_dump(mode="json") for name in PRESETS}))
+"""
+# Of the presets' settings, CHANGELOG.md gives these as changed.
+NEW_DEFAULTS = {
+    "sampler.key_variable",
+    "variants.writer.sampler.key_variable",
+    "tracking.champion_must_beat_base",
+}
+
+
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request, tmp_path_factory):
+    parts = ["src", "components", "charts/ladder/pipelines", "tests/fixtures/digits"]
+    archive = subprocess.run(["git", "archive", request.param, *parts], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs a clone whose history has {request.param}")
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def in_release(release, program, *arguments):
+    path = os.pathsep.join(map(str, [release / "src", release / "tests/fixtures/digits"]))
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path})
+
+
+def weights(run):
+    return (run / "model/adapter_model.safetensors").read_bytes()
+
+
+def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
+    release, digits_config, tmp_path, monkeypatch, s3
+):
+    """Making the runs takes most of the time, so one test tries them all."""
+    runs, plain = tmp_path / "runs", tmp_path / "plain.yaml"
+    monkeypatch.syspath_prepend(release / "tests/fixtures/digits")
+    monkeypatch.delitem(sys.modules, "ladder_digits", raising=False)
+    monkeypatch.chdir(tmp_path)
+    settings = yaml.safe_load(digits_config.read_text())
+    settings["train"]["rewards"] = {"format": 0}  # which those releases paid for any line
+    digits_config.write_text(yaml.safe_dump(settings))
+    del settings["train"]["learning_rate"], settings["ttrl"]
+    plain.write_text(yaml.safe_dump(settings))
+    in_release(release, RUNS, digits_config, plain, runs)
+    for name in ("finished", "training"):
+        for path, content in snapshot(runs / name).items():
+            s3.put(path.relative_to(runs).as_posix(), content)
+    finished, model, child = weights(runs / "finished"), outputs(runs / "finished"), outputs(runs / "child")
+    assert any(step["metrics"]["grad_norm"] for step in read(runs / "finished/training.json")["steps"])
+
+    opens_as_it_is(runs / "finished")
+    resumes_where_it_was_killed(runs, finished, monkeypatch)
+    ladder.run(f"{s3.uri}/training", overrides={"ttrl.enabled": False})
+    assert s3.get("training/model/adapter_model.safetensors") == finished
+
+    ladder.run(plain, out=runs / "child")
+    assert load_config(runs / "child/config.yaml").train.learning_rate == 1e-6
+
+    ladder.run(digits_config, from_run=runs / "finished", out=runs / "branch")
+    assert weights(runs / "branch") == finished
+    for run in (str(runs / "finished"), f"{s3.uri}/finished"):
+        assert ladder.evaluate(run, test=["1", "41"]).contaminated == ("1",)
+        assert outputs(f"{run}/model") == model
+        assert ladder.run(run, overrides={"train.steps": 3, "ttrl.enabled": False}).training.steps == 3
+        assert outputs(f"{run}/earlier/1") == model != outputs(run)
+    assert outputs(runs / "child") == child
+    assert ladder.run(runs / "child", overrides={"train.steps": 3}).training.steps == 3
+
+    command("clean", runs / "finished")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{runs}/mlflow.db")
+    assert outputs("models:/old@champion") == model
+    assert ladder.solve("1", model="models:/old/1", samples=200)
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+def opens_as_it_is(run):
+    before, stored, link = snapshot(run), read(run / "summary.json"), read(run / "mlflow.json")
+    assert ladder.load(run).model == str(run / "model")
+    command("run", run, "--dry-run")
+    assert snapshot(run) == before
+
+    summary = ladder.run(run).model_dump(mode="json")
+
+    for key in ("comparisons", "funnel", "training", "ttrl"):
+        assert summary[key] == stored[key]
+    assert read(run / "mlflow.json")["run_id"] == link["run_id"]
+    assert read(run / "plan/settings.json")["format"] == 2
+
+
+def resumes_where_it_was_killed(runs, finished, monkeypatch):
+    assert [path.name for path in runs.glob("training/checkpoints/step-*")] == ["step-1"]
+    assert not (runs / "writing/variants.jsonl").exists()
+    with monkeypatch.context() as patch:
+        patch.setattr("ladder.variants.growth.Grower.plant", None)
+        for killed in ("training", "writing"):
+            ladder.run(runs / killed, overrides={"ttrl.enabled": False})
+            assert weights(runs / killed) == finished
+
+
+def test_its_presets_keep_their_meaning(release):
+    """The release gives the values, so that a changed default shows."""
+    for name, then in json.loads(in_release(release, PRESETS)).items():
+        old, new = Config.validated(then), load_config(name)
+        assert {key for key in leaves(Config) if get(old, key) != get(new, key)} <= NEW_DEFAULTS, name
+
+
+def test_its_compiled_pipelines_call_what_is_still_there(release):
+    known, calls = {"Form": Form} | {f"tasks.{name}": getattr(tasks, name) for name in tasks.__all__}, 0
+    for compiled in (release / "charts/ladder/pipelines").glob("*.yaml"):
+        spec = next(yaml.safe_load_all(compiled.read_text()))
+        for executor in spec["deploymentSpec"]["executors"].values():
+            for node in ast.walk(ast.parse(executor["container"]["command"][-1])):
+                if isinstance(node, ast.ImportFrom) and node.module.startswith("ladder"):
+                    module = __import__(node.module, fromlist=[name.name for name in node.names])
+                    assert all(hasattr(module, name.name) for name in node.names)
+                elif isinstance(node, ast.Call) and ast.unparse(node.func).startswith(("tasks.", "Form")):
+                    signature(known[ast.unparse(node.func)]).bind(
+                        *node.args, **{k.arg: k for k in node.keywords}
+                    )
+                    calls += 1
+    assert calls > len(known)
