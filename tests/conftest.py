@@ -188,6 +188,11 @@ def events(monkeypatch, tmp_path):
 @pytest.fixture
 def digits_config(tiny_config, tmp_path):
     """`tiny_config` in the domain `digits`. Of its test problems one is within reach, and one is not."""
+    from ladder.domain import registry
+
+    # A test may have loaded an earlier release's domain under the same name.
+    sys.modules.pop("ladder_digits", None)
+    registry._cached.cache_clear()
     (tmp_path / "roots.txt").write_text("30\n31\n")
     (tmp_path / "test.csv").write_text("id,problem\nnear,3\n../far,40\n")
     settings = yaml.safe_load(tiny_config.read_text())
