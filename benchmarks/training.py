@@ -105,10 +105,7 @@ def stock_trainer(config, variants, solver, scratch):
             [Problem(id="", problem=text) for text in problem],
             [[codec.completion(tokens, style)] for tokens in completion_ids],
         )
-        return [
-            train.rewards.accuracy * a.is_correct + train.rewards.format * solver.is_well_formed(a)
-            for [a] in groups
-        ]
+        return [solver.reward(attempt) for [attempt] in groups]
 
     return GRPOTrainer(
         model=model,

@@ -35,7 +35,7 @@ except ImportError:
     from ladder.training.callback import StepCallback as Callback
 
 config, plain, runs = sys.argv[1:]
-assert not ladder.__file__.startswith(%r)
+assert "release" in ladder.__file__
 ladder.run(config, out=f"{runs}/finished", overrides=["tracking.register_as=old"])
 ladder.run(plain, out=f"{runs}/child", overrides=[f"model={runs}/finished/model"])
 
@@ -56,7 +56,7 @@ for name in ("training", "writing"):
         ladder.run(config, out=f"{runs}/{name}", overrides=["train.checkpoint_every=1"])
     except SystemExit:
         Grower.extend = extend_once
-""" % str(ROOT / "src")
+"""
 PRESETS = """
 import json
 from ladder.config import load_config
@@ -119,7 +119,7 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
     ladder.run(f"{s3.uri}/training", overrides={"ttrl.enabled": False})
     assert s3.get("training/model/adapter_model.safetensors") == finished
 
-    ladder.run(plain, out=runs / "child")
+    ladder.run(plain, out=runs / "child", overrides={"model": runs / "finished"})
     assert load_config(runs / "child/config.yaml").train.learning_rate == 1e-6
 
     ladder.run(digits_config, from_run=runs / "finished", out=runs / "branch")

@@ -40,6 +40,7 @@ FILES = {
     "version": ["registration.json"],
     "mlflow run": ["mlflow.json"],
 }
+VARIANT = '{"id": "v", "problem": "x", "root": "root", "depth": 1, "status": "kept"}'
 TTRL = {"ttrl", "ttrl scores", "mlflow run"}
 RETRAINED = {"training", "grpo_only", "grpo_only's score", "scores", "samples", "version", *TTRL}
 REWRITTEN = {"variants", "screening", *RETRAINED}
@@ -126,12 +127,7 @@ def fill(folder, *kinds):
             training.write_record(weights)
             folder.publish(weights, training.model)
         else:
-            write_text(
-                path,
-                '{"id": "root", "problem": "x", "root": "root", "depth": 1}'
-                if "screened" in name
-                else "work",
-            )
+            write_text(path, VARIANT if name == "screened.jsonl" else "work")
     if "training" in kinds:
         metrics = {"reward/accuracy": 1, "seconds/step": 1}
         for arm in ("ladder", "roots_only"):

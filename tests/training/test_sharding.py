@@ -45,10 +45,10 @@ run_launched(work_sharded)
 def train(config, out, *overrides):
     folder = RunFolder(out)
     run_stages(load_config(config, overrides), folder, ["generate", "train"])
-    [weights] = folder.training("ladder").model.glob("*.safetensors")
-    return [
-        step["metrics"] for step in json.loads(folder.training("ladder").history.read_text())["steps"]
-    ], load_file(weights)
+    [weights] = out.glob("model/*.safetensors")
+    return [step["metrics"] for step in json.loads((out / "training.json").read_text())["steps"]], load_file(
+        weights
+    )
 
 
 def test_fsdp_trains_as_plain_processes_do_and_resumes(

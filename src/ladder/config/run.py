@@ -34,7 +34,7 @@ class VerifierConfig(Section):
     needs: tuple[Name, ...] | None = None
     """The [columns](domains.md#what-the-checker-needs) that the checker needs, which a run finds out."""
     seconds: PositiveFloat = 10.0
-    """The deadline for one verdict, after which the answer is unverifiable."""
+    """The CPU time for one verdict, after which the answer is ungraded."""
     workers: PositiveInt | None = None
     """Verifier processes. By default, one a core."""
 

@@ -34,7 +34,7 @@ class RewardsConfig(Section):
     accuracy: PositiveFloat = 1.0
     """The reward for a verified answer."""
     format: NonNegativeFloat = 0.05
-    """The reward for a final answer in the form that the prompt asks for."""
+    """The reward for one answer tag, or for what a domain's `extract_answer` finds. A bare line has none."""
 
 
 class RolloutsConfig(Section):

@@ -108,4 +108,4 @@ class ScreenConfig(Section):
     unsolvable: Literal["drop", "keep"] = "drop"
     """What becomes of written variants that neither the domain nor the policy solves; `keep` skips this."""
     seconds: PositiveFloat = 5.0
-    """How long the domain may look for a solution to one problem."""
+    """The CPU time in which the domain may look for a solution to one problem."""

@@ -156,10 +156,7 @@ def _attempt(config: Config, sampler: Sampler, variants: Sequence[Variant]) -> l
             Group(
                 variant.depth,
                 attempts,
-                rewards=[
-                    train.rewards.accuracy * a.is_correct + train.rewards.format * solver.is_well_formed(a)
-                    for a in attempts
-                ],
+                rewards=[reward for reward in map(solver.reward, attempts) if reward is not None],
                 unformatted=sum(not (a.truncated or solver.is_well_formed(a)) for a in attempts),
             )
             for variant, attempts in zip(variants, graded, strict=True)

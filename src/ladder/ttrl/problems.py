@@ -11,6 +11,7 @@ from pathlib import Path
 from ladder.config import Config
 from ladder.errors import LadderError
 from ladder.problems import Problem
+from ladder.process.secrets import redact
 from ladder.storage.files import locked, read_record, remove, write_record, write_text
 from ladder.training.launch import check_hardware
 from ladder.ttrl.results import Result
@@ -107,9 +108,9 @@ def _give_up(config: Config, target: Problem, folder: Path, error: Exception) ->
 
 def _cause(error: Exception, folder: Path) -> str:
     if isinstance(error, LadderError):
-        return str(error)
-    write_text(folder / TRACEBACK, "".join(traceback.format_exception(error)))
-    return f"{type(error).__name__}: {error}"
+        return redact(str(error))
+    write_text(folder / TRACEBACK, redact("".join(traceback.format_exception(error))))
+    return redact(f"{type(error).__name__}: {error}")
 
 
 @contextmanager
