@@ -143,7 +143,7 @@ cache:
 s3:
   # Outside SeaweedFS it must exist already.
   bucket: ladder
-  # The folder in it that holds runs/ and mlflow/. MLflow finds its earlier artifacts only under the same one.
+  # The folder in it that holds runs/, registered/ and mlflow/. MLflow finds its files only under the same one.
   prefix: ""
   # Without SeaweedFS: the URL of a compatible store. Empty means AWS.
   endpoint: ""

@@ -5,7 +5,7 @@ from components.images import on_cpu
 
 @on_cpu
 def register(run: Input[Artifact], model: Output[Model]) -> None:
-    """Registers the trained model in MLflow, and makes it the champion if it beats the current one.
+    """Registers a named model in MLflow, as the champion if it beats its base and the current one.
 
     Args:
         run: From plan.

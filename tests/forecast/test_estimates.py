@@ -188,7 +188,8 @@ def test_disk_counts_the_checkpoints_that_stay_the_best_one_and_each_arm(forecas
         one = checkpoint_bytes(found.scope.policy.shape, found.scope.trained)
         return part(peak(found, "disk"), "checkpoints") / one
 
-    assert checkpoints() == checkpoints("controls.roots_only=true", seeds=2) == 3
+    assert checkpoints() == 3
+    assert checkpoints("controls.roots_only=true", seeds=2) == 6
     assert checkpoints("data.validation=demo-tune") == 4
     assert checkpoints("controls.roots_only=true", "train.keep_after_training=true", seeds=2) == 9
     assert checkpoints("train.steps=5", "train.checkpoint_minutes=null") == 1

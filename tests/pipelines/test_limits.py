@@ -81,5 +81,5 @@ def test_four_arms_are_warned_of_the_nodes_disk_and_the_store_until_both_are_lar
     # A checkpoint has 12 bytes for each of 3.2 billion parameters, which is 36 GiB.
     assert "about 108 GiB of disk, for 3 checkpoint(s)" in training
     assert "tasks.registering.scratch" in registering
-    assert "each of 4 arm(s) and the models, and the store has 200 GiB" in store
+    assert "12 checkpoint(s) of 4 arm(s) and the models, and the store has 200 GiB" in store
     assert not concerns("llama-3b", "3B", *arms, chart=[*large, "tasks.parallelism=1"])[1]

@@ -4,6 +4,7 @@ import stat
 
 import pytest
 import torch
+import yaml
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 from typer.testing import CliRunner
@@ -44,6 +45,16 @@ def test_an_export_carries_its_prompt_and_needs_nothing_of_its_run(run, tmp_path
     assert (config.model, config.prompt, config.domain) == (out, trained.prompt, trained.domain)
     assert (config.verifier.protocol, config.sampler.backend) == ("paper", "transformers")
     assert not [path for path in (tmp_path / "second").iterdir() if b"private" in path.read_bytes()]
+
+
+def test_an_export_leaves_out_a_secret_that_an_earlier_release_stored(run, tmp_path):
+    config = run / "config.yaml"
+    options = "domain_options: {github_token: hunter2hunter2, largest: 3}"
+    config.write_text(config.read_text().replace("domain_options: {}", options))
+
+    export(str(run), str(tmp_path / "out"))
+
+    assert yaml.safe_load((tmp_path / "out/config.yaml").read_text())["domain_options"] == {"largest": 3}
 
 
 def test_an_export_is_not_taken_for_a_run(run, tmp_path):

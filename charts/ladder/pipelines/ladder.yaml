@@ -1390,9 +1390,9 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef register(run: Input[Artifact], model: Output[Model]) -> None:\n\
-          \    \"\"\"Registers the trained model in MLflow, and makes it the champion\
-          \ if it beats the current one.\n\n    Args:\n        run: From plan.\n \
-          \       model: Holds the models:/ URI, which is empty if nothing was registered.\n\
+          \    \"\"\"Registers a named model in MLflow, as the champion if it beats\
+          \ its base and the current one.\n\n    Args:\n        run: From plan.\n\
+          \        model: Holds the models:/ URI, which is empty if nothing was registered.\n\
           \    \"\"\"\n    from ladder import tasks\n\n    tasks.register(run, model=model)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0

@@ -40,8 +40,9 @@ def _trained(scope: Scope, shape: Shape, trained: Trained) -> list[Part]:
     staying = train.keep_checkpoints + keeps_best
     is_by_steps_alone = not (train.checkpoint_minutes or keeps_best)
     taken = ceil(train.steps / train.checkpoint_every) if is_by_steps_alone else train.steps
-    # An arm's checkpoints go once it has its model, and the oldest only once a new one is whole.
-    count = min(taken, staying) * (arms if train.keep_after_training else 1) + (taken > staying)
+    left_by_an_arm = min(taken, staying if train.keep_after_training else 1 + keeps_best)
+    # The oldest checkpoint goes only once a new one is whole.
+    count = (arms - 1) * left_by_an_arm + min(taken, staying + 1)
     merged = SINGLE * shape.parameters
     registered = merged if config.tracking.register_as else 0
     is_stored_here = not scope.in_s3 and artifact_location(DEFAULT_HOME.resolve()) is not None

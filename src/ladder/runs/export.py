@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from ladder.config.loading import read_settings
+from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
 from ladder.models import Dtype, check_model, save_merged
 from ladder.runs.contamination import TRAINED_ON
@@ -55,6 +56,9 @@ def _write(model: str, folder: Path, dtype: Dtype | None, *, name: str) -> None:
     if settings:
         for key in LEFT_BEHIND:
             _drop(settings, key)
+        options = settings.get("domain_options") or {}
+        for option in [key for key, value in options.items() if find_secret(key, value)]:
+            del options[option]  # A run of format 1 may have stored one.
         text = yaml.safe_dump(settings | {"model": name}, sort_keys=False, allow_unicode=True)
         write_text(folder / CONFIG, text)
 

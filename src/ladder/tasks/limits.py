@@ -60,7 +60,8 @@ def disk_concerns(scope: Scope) -> Iterator[Concern]:
         return
     config, shape, train = scope.config, scope.policy.shape, scope.config.train
     checkpoint, model = checkpoint_bytes(shape, scope.trained), model_bytes(shape, scope.trained)
-    kept = train.keep_checkpoints + (bool(scope.plan.validation) and config.validation.keep_best)
+    keeps_best = bool(scope.plan.validation) and config.validation.keep_best
+    kept = train.keep_checkpoints + keeps_best
     # The oldest goes only once a new one is whole, on the pod's disk as in the store.
     checkpoints = min(kept + 1, train.steps)
     merged = SINGLE * shape.parameters if "register" in scope.stages and config.tracking.register_as else 0
@@ -73,12 +74,14 @@ def disk_concerns(scope: Scope) -> Iterator[Concern]:
     arms = 1 + len(scope.controls)
     # `grpo_only` waits for LADDER.
     at_once = int(min(arms - config.controls.grpo_only, _limit("PARALLELISM") or arms))
-    keeping = arms if train.keep_after_training else at_once
-    stored = keeping * checkpoints * checkpoint + arms * model + merged
+    left_by_an_arm = min(kept if train.keep_after_training else 1 + keeps_best, train.steps)
+    count = at_once * checkpoints + (arms - at_once) * left_by_an_arm
+    # The store has each model twice: under its own name, and as `model/`.
+    stored = count * checkpoint + 2 * arms * model + merged
     if (size := _limit("STORE_SIZE")) and stored > size:
         yield Concern(
-            f"The run may need about {gib(stored)} of the store, for {checkpoints} checkpoint(s) of each of "
-            f"{keeping} arm(s) and the models, and the store has {gib(size)} for all runs. Raise the chart's "
+            f"The run may need about {gib(stored)} of the store, for {count} checkpoint(s) of "
+            f"{arms} arm(s) and the models, and the store has {gib(size)} for all runs. Raise the chart's "
             f"seaweedfs.persistence.size{', or lower tasks.parallelism' if at_once > 1 else ''}."
         )
 
