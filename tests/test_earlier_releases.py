@@ -26,6 +26,7 @@ RELEASES = ["c311b01", "b6b9be6"]
 ROOT = Path(__file__).parents[1]
 RUNS = """
 import sys
+from contextlib import suppress
 import ladder
 from ladder.variants.growth import Grower
 
@@ -51,6 +52,10 @@ def die_after_saving(self, *arguments, save=Callback.on_save, **context):
     die()
 
 Callback.on_save = die_after_saving
+if hasattr(ladder, "load"):  # which came with more steps for a finished run
+    ladder.run(f"{runs}/child", out=f"{runs}/reopened", from_run=f"{runs}/child")
+    with suppress(SystemExit):
+        ladder.run(f"{runs}/reopened", overrides=["train.steps=4", "train.checkpoint_every=1"])
 for name in ("training", "writing"):
     try:
         ladder.run(config, out=f"{runs}/{name}", overrides=["train.checkpoint_every=1"])
@@ -108,7 +113,7 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
     del settings["train"]["learning_rate"], settings["ttrl"]
     plain.write_text(yaml.safe_dump(settings))
     in_release(release, RUNS, digits_config, plain, runs)
-    for name in ("finished", "training"):
+    for name in ("finished", "training", "reopened"):
         for path, content in snapshot(runs / name).items():
             s3.put(path.relative_to(runs).as_posix(), content)
     finished, model, child = weights(runs / "finished"), outputs(runs / "finished"), outputs(runs / "child")
@@ -119,13 +124,28 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
     ladder.run(f"{s3.uri}/training", overrides={"ttrl.enabled": False})
     assert s3.get("training/model/adapter_model.safetensors") == finished
 
+    if (runs / "reopened").exists():
+        for run in (runs / "reopened", f"{s3.uri}/reopened"):
+            assert ladder.run(run).training.steps == 4
+            assert outputs(f"{run}/weights/ladder-format-1") == child
+
+    command("export", runs / "finished", "--out", runs / "export")
+    scored = ladder.evaluate(
+        plain, out=runs / "score", overrides={"model": runs / "export"}, test=["1", "41"]
+    )
+    assert scored.contaminated == ("1",)
+    assert "may count problems that training saw" in ladder.load(runs / "child").summary.notes[-1]
+    command("report", runs / "child")
+    assert not any("may count" in note for note in ladder.load(runs / "child").summary.notes)
+
     ladder.run(plain, out=runs / "child", overrides={"model": runs / "finished"})
     assert load_config(runs / "child/config.yaml").train.learning_rate == 1e-6
 
     ladder.run(digits_config, from_run=runs / "finished", out=runs / "branch")
     assert weights(runs / "branch") == finished
-    for run in (str(runs / "finished"), f"{s3.uri}/finished"):
+    for run in (f"{s3.uri}/finished", str(runs / "finished")):
         assert ladder.evaluate(run, test=["1", "41"]).contaminated == ("1",)
+        ladder.run(plain, out=runs / "child", overrides={"model": runs / "finished/model"})
         assert outputs(f"{run}/model") == model
         assert ladder.run(run, overrides={"train.steps": 3, "ttrl.enabled": False}).training.steps == 3
         assert outputs(f"{run}/earlier/1") == model != outputs(run)
@@ -133,6 +153,8 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
     assert ladder.run(runs / "child", overrides={"train.steps": 3}).training.steps == 3
 
     command("clean", runs / "finished")
+    with pytest.raises(ladder.LadderError, match="ladder-format-1"):
+        outputs(runs / "child/earlier/1")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{runs}/mlflow.db")
     assert outputs("models:/old@champion") == model
     assert ladder.solve("1", model="models:/old/1", samples=200)

@@ -82,4 +82,5 @@ def test_four_arms_are_warned_of_the_nodes_disk_and_the_store_until_both_are_lar
     assert "about 108 GiB of disk, for 3 checkpoint(s)" in training
     assert "tasks.registering.scratch" in registering
     assert "12 checkpoint(s) of 4 arm(s) and the models, and the store has 200 GiB" in store
-    assert not concerns("llama-3b", "3B", *arms, chart=[*large, "tasks.parallelism=1"])[1]
+    in_turns = ["tasks.parallelism=1", "seaweedfs.persistence.size=350Gi"]
+    assert not concerns("llama-3b", "3B", *arms, chart=[*large, *in_turns])[1]

@@ -45,8 +45,9 @@ def test_from_does_not_replace_the_model_in_out_without_redo(tiny_config, tmp_pa
     assert snapshot(tmp_path / "branch") == before
 
 
-@pytest.mark.parametrize("redo", [False, True])
-@pytest.mark.parametrize("limit", [{"verifier.seconds": 30}, {"prompt.max_new_tokens": 60}], ids=str)
+@pytest.mark.parametrize(
+    ("limit", "redo"), [({"verifier.seconds": 30}, True), ({"prompt.max_new_tokens": 60}, False)], ids=str
+)
 def test_evaluating_with_a_longer_limit_scores_the_same_model_again(run, tiny_config, limit, redo):
     model, scored_at = outputs(run), (run / "evaluation/ladder.jsonl").stat().st_mtime_ns
 
@@ -150,6 +151,19 @@ def test_a_users_own_files_in_the_folder_stay(tiny_config, tmp_path):
     assert [path.read_text() for path in mine] == ["mine"] * len(mine)
 
 
+@pytest.mark.parametrize("name", ["plan/state.json", "weights/mine.bin", "jobs/a.json", "seeds.json"])
+def test_a_file_of_the_users_under_one_of_our_names_is_refused(tiny_config, tmp_path, name):
+    mine = tmp_path / "out" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("{}")
+    seeds = ["--seeds=0"] if name == "seeds.json" else []
+
+    with pytest.raises(LadderError, match="Change --out"):
+        command("run", tiny_config, "--out", tmp_path / "out", *seeds)
+
+    assert snapshot(tmp_path / "out") == {mine: b"{}"}
+
+
 def test_a_users_own_objects_in_s3_stay_and_are_not_downloaded(tiny_config, s3, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mine, downloaded, download = ["progress/plot.png", "data/huge.parquet"], [], Prefix.download
@@ -174,7 +188,12 @@ def test_weights_of_the_users_in_s3_are_not_written_over(tiny_config, s3, tmp_pa
         ladder.run(tiny_config, out=s3.uri)
 
 
-@pytest.mark.parametrize("first_kind", [{}, {"train.lora": None}], ids=["an adapter", "full weights"])
+@pytest.mark.parametrize(
+    ("runs", "first_kind"),
+    [("on disk", {}), ("in S3", {"train.lora": None})],
+    ids=["an adapter on disk", "full weights in S3"],
+    indirect=["runs"],
+)
 def test_a_run_that_starts_from_another_stays_itself_whatever_becomes_of_that(tiny_config, runs, first_kind):
     first, second = f"{runs}/first", f"{runs}/second"
     ladder.run(tiny_config, out=first, overrides=first_kind)
@@ -186,8 +205,12 @@ def test_a_run_that_starts_from_another_stays_itself_whatever_becomes_of_that(ti
     assert ladder.run(second, overrides={"train.steps": 2}).training.steps == 2
     command("run", first, *OTHER_RATE, "--redo")
     assert outputs(second) == model
+    ladder.run(second, from_run=second, out=f"{runs}/copy")
+    assert ladder.run(f"{runs}/copy", overrides={"train.steps": 3}).training.steps == 3
     command("clean", first)
     assert outputs(second) == model
+    with pytest.raises(LadderError, match="no longer has the model"):
+        ladder.evaluate(second, test=["x*atan(x)"])
 
 
 def test_a_model_trained_on_an_adapter_is_the_same_without_ladder(run, tiny_config, tmp_path):

@@ -58,6 +58,11 @@ def test_what_a_model_has_seen_goes_wherever_it_goes(run, tiny_config, tmp_path,
     assert b"sin" not in (tmp_path / "export/trained_on.json").read_bytes()
 
 
+def test_validation_problems_that_the_starting_model_was_trained_on_are_refused(run, tiny_config, tmp_path):
+    with pytest.raises(LadderError, match=r"data\.validation holds 1 problem.*was trained on"):
+        ladder.run(tiny_config, out=tmp_path / "next", overrides={"model": run}, validation=[SEEN, UNSEEN])
+
+
 def test_every_test_set_that_a_run_has_had_stays_out_of_training(digits_config, tmp_path):
     """The roots' trees hold nothing at first, so training would grow the variants 1, 2 and 3."""
     out = tmp_path / "run"

@@ -100,7 +100,7 @@ def check_taking(source: RunFolder, plan: Plan, *, trains: bool) -> Change:
 def _check_places(folder: RunFolder, config: Config) -> None:
     """A run writes over nothing of the user's, and does not start from weights that it may replace."""
     own = folder.own_paths()
-    if not (folder.state.exists() or folder.holds_a_run):
+    if not folder.is_ours:
         if holds_a_model(folder.location):
             raise LadderError(f"{folder.location} is a model's folder. Change --out.")
         if foreign := _names(folder, filter(folder.sizes, own)):

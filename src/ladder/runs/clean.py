@@ -9,7 +9,8 @@ from pathlib import Path
 from ladder.evaluation.arms import arm_config
 from ladder.runs.layout import KEPT_MODEL, RunFolder
 from ladder.runs.model import config_beside, spare_checkpoints
-from ladder.runs.revision import earlier_numbers
+from ladder.runs.revision import earlier_numbers, take_ownership
+from ladder.storage.fetch import FORMAT_1
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,16 @@ def clean(folder: RunFolder, confirm: Callable[[Sequence[Leftover]], bool]) -> N
     """Show the leftovers to `confirm`, and delete them if it agrees."""
     with ExitStack() as locks:
         for run in _runs(folder):
+            run.stored_plan()  # Holding a folder that is no run's would create it.
             locks.enter_context(run.hold())
         found = leftovers(folder)
         if confirm(found):
+            for run in _runs(folder):
+                take_ownership(run)  # Format 1 has its former test sets in `earlier/` alone.
             for leftover in found:
                 leftover.run.delete(leftover.path)
-                if leftover.path.parent == leftover.run.weights:
+                # The config of format 1 stays, to tell the adapters on `RUN/model` that their base is gone.
+                if leftover.path.parent == leftover.run.weights and not leftover.path.name.endswith(FORMAT_1):
                     leftover.run.delete(config_beside(leftover.path))
 
 

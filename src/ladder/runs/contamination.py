@@ -24,28 +24,32 @@ TRAINED_ON = "trained_on.json"
 
 
 class TrainedOn(Record):
-    """Digests of the text and the fingerprint of all that training could draw on, or was steered by."""
+    """Each problem is in it by a digest of its text, and by one of its fingerprint."""
 
-    digests: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    """All that training could draw on."""
+    validation: tuple[str, ...] = ()
+    """All that it was steered by."""
 
 
 def trained_on(config: Config, training: Training, findings: Findings | None = None) -> TrainedOn:
     """Count what the starting model had seen too. Without `findings`, the arm's own records give them."""
-    run = training.run
-    variants = read_records(training.variants, Variant)
-    rows: list[Variant | Solved | Problem] = [*_kept_with_ancestors(variants)]
+    planned = training.run.stored_plan()
+    rows: list[Variant | Solved] = [*_kept_with_ancestors(read_records(training.variants, Variant))]
     if findings:
         rows += [*findings.grown, *(pair for pair in findings.pairs.values() if pair.uses)]
     else:
         rows += read_records(training.grown, Variant) if training.grown.exists() else []
         rows += read_records(training.solved, Solved) if training.solved.exists() else []
-    if run.validation.exists():
-        rows += read_records(run.validation, Problem)
-    texts = list(dict.fromkeys(row.problem for row in rows))
-    digests = set(seen_by(config, run.stored_plan().config.model))
-    for own in _digests(config, texts):
-        digests |= own
-    return TrainedOn(digests=tuple(sorted(digests)))
+
+    def joined(inherited: Sequence[str], own: Iterable[Variant | Solved | Problem]) -> tuple[str, ...]:
+        texts = list(dict.fromkeys(row.problem for row in own))
+        return tuple(sorted(set(inherited).union(*_digests(config, texts))))
+
+    before = seen_by(config, planned.config.model)
+    return TrainedOn(
+        problems=joined(before.problems, rows), validation=joined(before.validation, planned.validation)
+    )
 
 
 def _kept_with_ancestors(variants: Sequence[Variant]) -> Iterable[Variant]:
@@ -60,28 +64,33 @@ def _kept_with_ancestors(variants: Sequence[Variant]) -> Iterable[Variant]:
     return found.values()
 
 
-def seen_by(config: Config, model: str) -> Sequence[str]:
-    """Return the digests for any model. A checkpoint and a model of format 1 have them in their run."""
+def seen_by(config: Config, model: str) -> TrainedOn:
+    """For a checkpoint or a model of format 1, it is made of their run's records."""
     model = pinned(model)
     if is_on_hub(model) and config.sampler.backend == "openai":  # The name is the server's own.
-        return ()
+        return TrainedOn()
     if path := model_file(model, TRAINED_ON):
-        return read_record(path, TrainedOn).digests
+        return read_record(path, TrainedOn)
     place, run = IN_A_RUN.fullmatch(model), run_of(model)
     if not (place and run):
-        return ()
+        return TrainedOn()
     with open_folder(run, writing=False) as folder:
         training = folder.training(place[2].rpartition("/")[2] if place[2] else LADDER)
         if not (folder.holds_a_run and training.variants.exists()):
-            return ()
+            return TrainedOn()
         is_checkpoint = place[3].startswith(training.checkpoints.name)
         findings = read_findings(folder.fetch(training.path / place[3])) if is_checkpoint else None
-        return trained_on(config, training, findings).digests
+        return trained_on(config, training, findings)
 
 
 def contaminated(config: Config, model: str, problems: Sequence[Problem]) -> list[str]:
     """Return the ids of the problems that the model has seen, in any form that screening calls a leak."""
-    seen = set(seen_by(config, model))
+    seen = seen_by(config, model)
+    return among(config, problems, {*seen.problems, *seen.validation})
+
+
+def among(config: Config, problems: Sequence[Problem], seen: set[str]) -> list[str]:
+    """Return the ids of the problems that have one of those digests."""
     if not seen:
         return []
     digests = _digests(config, [problem.problem for problem in problems])

@@ -1,20 +1,22 @@
 """Writes a model as plain weights for a server such as vLLM, with the prompt that it was trained on."""
 
+import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
 
-from ladder.config.loading import read_settings
+from ladder.config.loading import load_config, read_settings
 from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
 from ladder.models import Dtype, check_model, save_merged
-from ladder.runs.contamination import TRAINED_ON
+from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG
-from ladder.runs.location import config_of_model, stored_config, trained_model
+from ladder.runs.location import config_of_model, run_of, stored_config, trained_model
+from ladder.runs.own_runs import recall
 from ladder.storage.fetch import model_file, pinned
-from ladder.storage.files import atomic, copy, write_text
+from ladder.storage.files import atomic, copy, write_record, write_text
 from ladder.storage.mirror import upload_folder
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix, is_s3
@@ -25,6 +27,8 @@ LEFT_BEHIND = (
     *("variants.writer.model", "variants.writer.sampler", "variants.library.source"),
     *("train.gpus", "train.nodes", "train.cpu_processes", "train.fsdp", "train.rollouts"),
 )
+
+log = logging.getLogger(__name__)
 
 
 def export(source: str, out: str, dtype: Dtype | None = None) -> None:
@@ -51,8 +55,7 @@ def _write(model: str, folder: Path, dtype: Dtype | None, *, name: str) -> None:
     config = config_of_model(model)
     settings = read_settings(config) if config else None
     save_merged(model, folder, dtype)
-    if seen := model_file(model, TRAINED_ON):
-        copy(seen, folder / TRAINED_ON)
+    _write_trained_on(model, config, folder / TRAINED_ON)
     if settings:
         for key in LEFT_BEHIND:
             _drop(settings, key)
@@ -61,6 +64,19 @@ def _write(model: str, folder: Path, dtype: Dtype | None, *, name: str) -> None:
             del options[option]  # A run of format 1 may have stored one.
         text = yaml.safe_dump(settings | {"model": name}, sort_keys=False, allow_unicode=True)
         write_text(folder / CONFIG, text)
+
+
+def _write_trained_on(model: str, config: str | None, out: Path) -> None:
+    """A checkpoint and a model of format 1 have no such file, and making it takes their run's domain."""
+    if own := model_file(model, TRAINED_ON):
+        copy(own, out)
+    elif config and run_of(model):
+        try:
+            stored = load_config(config)
+            recall(stored.domain, config)
+            write_record(out, seen_by(stored, model))
+        except LadderError as error:
+            log.warning("The export does not say what the model was trained on. %s", error)
 
 
 def _drop(settings: Any, key: str) -> None:

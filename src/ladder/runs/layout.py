@@ -22,6 +22,7 @@ CONFIG, MODEL, SAMPLES = "config.yaml", "model", "samples"
 CONTROL = rf"{ROOTS_ONLY}|{GRPO_ONLY}|variants_\d+"
 # The folders under `weights/` that are ours.
 KEPT_MODEL = rf"(?:{LADDER}|{CONTROL}|found)-[\w-]+"
+_NEW_STATE = State().model_dump_json(indent=2).encode()
 
 
 class Training:
@@ -111,7 +112,7 @@ class RunFolder:
         """Return all that a run may write to. Anything else in the folder is the user's."""
         own = self.training(LADDER)
         return [
-            *(self.state, self.config, self.plan, self.generation, self.variants, self.screened),
+            *(self.config, self.plan, self.generation, self.variants, self.screened),
             *(own.checkpoints, *own.records(), own.record, own.model, self.weights, self.controls),
             *(self.evaluation, self.ttrl, self.jobs, self.earlier),
             *(self.report, self.versions, self.summary, self.tracking, self.registration),
@@ -133,6 +134,12 @@ class RunFolder:
     @property
     def holds_a_run(self) -> bool:
         return (self.plan / SETTINGS).exists()
+
+    @property
+    def is_ours(self) -> bool:
+        """A new run's first file is its state, so this holds after a kill before the plan is whole."""
+        is_begun = self.state.exists() and self.state.read_bytes().strip() == _NEW_STATE
+        return self.holds_a_run or is_begun
 
     @property
     def held_out(self) -> Path:

@@ -40,6 +40,7 @@ def conclude(
 ) -> None:
     """Make the model of that step's checkpoint, or else of the best or the last."""
     run, store = training.run, Checkpoints(training.checkpoints)
+    lasting_weights(training, config)
     last = store.steps()[-1]
     history = read_history(run.fetch(store.at(step or last)))
     best = _best_checkpoint(store, history, config)
@@ -161,12 +162,11 @@ def copy_model(source: Training, training: Training, config: Config, *, is_reope
 
 
 def _copy_into(weights: Path, source: Training, config: Config) -> None:
-    if holds_a_model(str(weights)):
-        return
     original = fetch_model(source.run, source.arm)
+    if not holds_a_model(str(weights)):
+        with atomic(weights) as scratch:
+            shutil.copytree(original, scratch)
+            if not (scratch / TRAINED_ON).exists():
+                write_record(scratch / TRAINED_ON, trained_on(config, source))
     own = config_beside(original)
     copy(own if own.exists() else source.run.config, config_beside(weights))
-    with atomic(weights) as scratch:
-        shutil.copytree(original, scratch)
-        if not (scratch / TRAINED_ON).exists():
-            write_record(scratch / TRAINED_ON, trained_on(config, source))

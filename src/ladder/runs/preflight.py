@@ -13,10 +13,13 @@ from ladder.evaluation.overlap import overlap
 from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
 from ladder.grading.official_answers import check_answers
 from ladder.models import adapter_base, check_model
+from ladder.runs.contamination import among, seen_by
+from ladder.runs.location import run_of
 from ladder.runs.plan import Plan
 from ladder.runs.prompt_lengths import check_prompt_lengths
 from ladder.runs.rollout_server import check_samplers
 from ladder.sampling.outline import Outline
+from ladder.storage.fetch import holds_a_model
 from ladder.ttrl.search import ttrl_config
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,8 @@ def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None
     if "ttrl" in stages:
         ttrl_config(config, model=config.model)
     check_models(config, writing="generate" in stages and not config.verifier.needs, training=training)
+    if training:
+        check_validation_is_unseen(planned)
     if training or "ttrl" in stages:
         check_trainable(config)
     check_prompt_lengths(planned, [stage for stage in stages if training or stage != "train"])
@@ -61,6 +66,11 @@ def check_checkable(planned: Plan, stages: Collection[str]) -> None:
 def check_models(config: Config, *, writing: bool, training: bool) -> None:
     """Raise a `LadderError` if a model that will be loaded here cannot be had, or a key is not trusted."""
     require_trusted_keys(config, writing=writing)
+    if (run := run_of(config.model)) and not holds_a_model(config.model):
+        raise LadderError(
+            f"{run} no longer has the model {config.model}. To score or to train a model that was made of "
+            "it, give that one: --set model=RUN --out NEW."
+        )
     if training or config.sampler.backend != "openai":
         check_model(config.model, by_vllm=not training and config.sampler.backend == "vllm")
     writer = config.variants.writer
@@ -96,4 +106,15 @@ def check_validation(planned: Plan) -> None:
         raise LadderError(
             f"data.validation holds {len(shared)} of the test problems, such as {shared[0]!r}, which would "
             "then steer training. Give validation problems of its own."
+        )
+
+
+def check_validation_is_unseen(planned: Plan) -> None:
+    """The model has passed `check_models`. Problems that have only steered it may do so again."""
+    config = planned.config
+    trained = set(seen_by(config, config.model).problems) if planned.validation else set()
+    if seen := among(config, planned.validation, trained):
+        raise LadderError(
+            f"data.validation holds {len(seen)} problem(s) that {config.model} was trained on, such as "
+            f"{seen[0]!r}. Take them out."
         )

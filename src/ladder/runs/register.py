@@ -15,7 +15,7 @@ from ladder.evaluation.arms import BASE, LADDER
 from ladder.evaluation.scores import score
 from ladder.grading.records import Attempt
 from ladder.models import adapter_base, save_merged
-from ladder.runs.contamination import TRAINED_ON, TrainedOn, seen_by
+from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.plan import Plan, digest_of
@@ -133,7 +133,7 @@ def _store(config: Config, folder: RunFolder, tracker: Tracker, weights: str) ->
         own = folder.locate(folder.training(LADDER).model)
         merged, packaged = Path(scratch, "merged"), Path(scratch, REGISTERED)
         save_merged(str(fetch_model(folder, LADDER)), merged)
-        write_record(merged / TRAINED_ON, TrainedOn(digests=tuple(seen_by(config, own))))
+        write_record(merged / TRAINED_ON, seen_by(config, own))
         save_flavor(config, merged, packaged)
         # Beside `model/`, as in a run's folder, so that `ladder solve` finds the prompt.
         shutil.copy(folder.config, packaged / CONFIG)

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 def revise(folder: RunFolder, plan: Plan, change: Change) -> None:
     """Apply a change that has passed its checks."""
-    stored = _own(folder)
+    stored = take_ownership(folder)
     state = _state_after(change, folder, stored, plan) if stored else State()
     if change.keys and present(Result, folder):
         log.info("%s", describe(folder, change))
@@ -54,7 +54,7 @@ def revise(folder: RunFolder, plan: Plan, change: Change) -> None:
             folder.publish(training.weights, training.model)
 
 
-def _own(folder: RunFolder) -> Plan | None:
+def take_ownership(folder: RunFolder) -> Plan | None:
     """Make a new folder ours, or bring one of format 1 to format 2. Return its plan."""
     stored = Plan.stored(folder.plan)
     if folder.state.exists():
@@ -127,7 +127,7 @@ def _copy_records(folder: RunFolder, earlier: RunFolder, config: Config) -> None
 
 def _records(folder: RunFolder) -> list[Path]:
     results = dict.fromkeys(path for result in Result for path in paths_of(result, folder))
-    about = (folder.state, folder.plan, folder.config, folder.summary, folder.report, folder.tracking)
+    about = (folder.plan, folder.config, folder.summary, folder.report, folder.tracking)
     others = [*_bulky_paths(folder), *(training.record for training in folder.trainings())]
     return [path for path in (*results, *about, folder.versions) if has_work(path) and path not in others]
 
@@ -157,8 +157,12 @@ def take_over(folder: RunFolder, source: RunFolder, plan: Plan, change: Change) 
     models: dict[Path, Training] = {}
     for training in source.trainings():
         models |= {training.record: training, training.model: training}
-    # A model that is to stay as it is needs no checkpoints, which are three times its size.
-    finished = [t.checkpoints for t in source.trainings() if t.is_trained and t.arm not in change.reopened]
+    # A model that is to stay as it is can do without its checkpoints, which are three times its size.
+    finished = [
+        training.checkpoints
+        for training in source.trainings()
+        if training.is_trained and training.arm not in change.reopened and has_work(training.progress)
+    ]
     stale = stale_paths(source, change)
     for path in (path for paths in taken.values() for path in paths):
         target = folder.path / path.relative_to(source.path)

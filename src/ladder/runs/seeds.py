@@ -7,10 +7,11 @@ from statistics import fmean, stdev
 from pydantic import BaseModel, ConfigDict
 
 from ladder.config import Config
+from ladder.errors import LadderError
 from ladder.runs.layout import RunFolder
 from ladder.runs.stages import Options
 from ladder.runs.summary import Summary
-from ladder.storage.files import Record, write_record
+from ladder.storage.files import Record, read_record, write_record
 
 REPEATS = "seeds.json"
 
@@ -47,6 +48,13 @@ def repeat(
     options: Options,
     run: Callable[[Config, RunFolder, Options], Summary],
 ) -> Repeats:
+    if (out.path / REPEATS).exists():
+        try:
+            read_record(out.path / REPEATS, Repeats)
+        except LadderError:
+            raise LadderError(
+                f"{out.location} holds a {REPEATS} that is not ladder's. Change --out."
+            ) from None
     summaries = {seed: run(*for_seed(seed, config, out, options)) for seed in seeds}
     arms = dict.fromkeys(arm for summary in summaries.values() for arm in summary.scores)
     repeats = Repeats(

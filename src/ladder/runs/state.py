@@ -4,11 +4,11 @@ from pydantic import Field
 
 from ladder.storage.files import Record
 
-STATE = "ladder.json"
+STATE = "plan/state.json"
 
 
 class State(Record):
-    """The content of `ladder.json`: what the plan and the results do not show of a run's past."""
+    """The content of `plan/state.json`: what the plan and the results do not show of a run's past."""
 
     has_late_test: bool = False
     """The test set was chosen after training began, so screening and the learning curve knew another."""

@@ -6,9 +6,11 @@ from dataclasses import replace
 from ladder.config import load_config
 from ladder.config.loading import Overrides
 from ladder.config.server_keys import require_trusted_keys
+from ladder.domain.code import is_trusted
 from ladder.errors import LadderError
 from ladder.evaluation.arms import LADDER
 from ladder.runs.changes import Change, changed_keys, changes_a_result, check
+from ladder.runs.contamination import note_contamination
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.model import conclude
 from ladder.runs.own_runs import recall, recall_keys
@@ -43,6 +45,9 @@ def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
     with folder.hold():
         planned = _plan(folder, overrides)
         with _begin(planned, folder, check(folder, planned, trains=False)) as tracker:
+            recall(planned.config.domain, folder.location)
+            if folder.arms() and is_trusted(planned.config.domain):
+                note_contamination(planned.config, folder)  # Format 1 did not.
             return report(planned.config, folder, tracker)
 
 

@@ -18,6 +18,7 @@ from ladder.hindsight.records import Solved
 from ladder.problems import GIVEN, RULES, Problem, Variant
 from ladder.runs.damage import check_whole
 from ladder.runs.layout import RunFolder
+from ladder.storage.fetch import IN_A_RUN
 from ladder.storage.files import Record, read_record, read_records
 from ladder.tracking.steps import VALIDATION_ACCURACY, training_seconds
 from ladder.training.history import History
@@ -26,6 +27,7 @@ from ladder.ttrl.results import Totals
 from ladder.variants.funnel import Funnel, funnel
 
 MAX_IDS_SHOWN = 10
+UNCHECKED = "These scores may count problems that training saw. `ladder evaluate` leaves those out."
 
 
 class Training(BaseModel):
@@ -96,6 +98,7 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
         *_training_notes(folder, LADDER),
         *_limit_notes(config, folder),
         *(_contamination_notes(folder, seen) if seen else ()),
+        *([UNCHECKED] if scores and _may_hide_contamination(config, folder) else ()),
         *(_registration_notes(scores) if config.tracking.register_as else ()),
         *(_ttrl_notes(totals) if totals else ()),
     ]
@@ -188,6 +191,12 @@ def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
 def _limit_notes(config: Config, folder: RunFolder) -> Iterator[str]:
     for key, limit in folder.read_state().trained_with.items():
         yield f"Training began with {key}={limit:g}, and the scores are with {get(config, key):g}."
+
+
+def _may_hide_contamination(config: Config, folder: RunFolder) -> bool:
+    """Format 1 looked neither at what a starting model had seen, nor at a test set that came back."""
+    is_unchecked = not folder.seen(BASE).exists()
+    return is_unchecked and bool(IN_A_RUN.fullmatch(config.model) or folder.stored_plan().once_held_out)
 
 
 def _contamination_notes(folder: RunFolder, seen: Sequence[str]) -> Iterator[str]:

@@ -104,7 +104,7 @@ def _weights(model: str) -> str:
     folder = str(Prefix(model)) if is_s3(model) else str(Path(model).expanduser())
     if not (is_s3(model) or Path(folder).is_dir()):
         return model
-    if is_s3(folder) and folder.endswith(f"/{WEIGHTS}"):  # On disk it is a link.
+    if folder.endswith(f"/{WEIGHTS}") and holds_file(folder.removesuffix(f"/{WEIGHTS}"), MODEL_RECORD):
         return _current_weights(folder.removesuffix(f"/{WEIGHTS}")) or folder
     if holds_a_model(folder):
         return folder
@@ -115,7 +115,8 @@ def _weights(model: str) -> str:
 def _current_weights(run: str) -> str | None:
     if not holds_file(run, MODEL_RECORD):
         return None
-    return joined(run, read_record(local_file(f"{run}/{MODEL_RECORD}"), ModelRecord).weights)
+    weights = joined(run, read_record(local_file(f"{run}/{MODEL_RECORD}"), ModelRecord).weights)
+    return weights if holds_a_model(weights) else None
 
 
 def joined(folder: str, relative: str) -> str:
@@ -130,8 +131,9 @@ def named_in_format_1(model: str) -> str:
     match = re.fullmatch(rf"(.+?)(?:/controls/([^/]+))?/{WEIGHTS}", model)
     if not match:
         return model
-    kept = f"{match[1]}/{KEPT_WEIGHTS}/{match[2] or 'ladder'}-{FORMAT_1}"
-    return kept if holds_a_model(kept) else model
+    kept, name = f"{match[1]}/{KEPT_WEIGHTS}", f"{match[2] or 'ladder'}-{FORMAT_1}"
+    # Their config outlasts them, so that no later model is taken for them.
+    return f"{kept}/{name}" if holds_file(kept, f"{name}.yaml") else model
 
 
 def holds_a_model(folder: str) -> bool:
