@@ -37,7 +37,7 @@ except ImportError:
 
 config, plain, runs = sys.argv[1:]
 assert "release" in ladder.__file__
-ladder.run(config, out=f"{runs}/finished", overrides=["tracking.register_as=old"])
+ladder.run(config, out=f"{runs}/finished", overrides=["tracking.register_as=old", "controls.roots_only=true"])
 ladder.run(plain, out=f"{runs}/child", overrides=[f"model={runs}/finished/model"])
 
 def die(*_, **__):
@@ -130,10 +130,8 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
             assert outputs(f"{run}/weights/ladder-format-1") == child
 
     command("export", runs / "finished", "--out", runs / "export")
-    scored = ladder.evaluate(
-        plain, out=runs / "score", overrides={"model": runs / "export"}, test=["1", "41"]
-    )
-    assert scored.contaminated == ("1",)
+    exported, test = {"model": runs / "export"}, ["1", "41"]
+    assert ladder.evaluate(plain, out=runs / "score", overrides=exported, test=test).contaminated == ("1",)
     assert "may count problems that training saw" in ladder.load(runs / "child").summary.notes[-1]
     command("report", runs / "child")
     assert not any("may count" in note for note in ladder.load(runs / "child").summary.notes)

@@ -7,7 +7,7 @@ import time
 import pytest
 import yaml
 
-from tests.test_last_release import RELEASE as LAST_RELEASE
+from tests.test_earlier_releases import RELEASES
 
 pytestmark = pytest.mark.slow
 
@@ -100,9 +100,9 @@ def test_a_release_installs_upgrades_rolls_back_and_leaves_only_its_data(
 
 @pytest.fixture
 def last_chart(chart, tmp_path):
-    archive = subprocess.run(["git", "archive", LAST_RELEASE], cwd=chart, capture_output=True)
+    archive = subprocess.run(["git", "archive", RELEASES[0]], cwd=chart, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"needs a clone whose history has {LAST_RELEASE}")
+        pytest.skip(f"needs a clone whose history has {RELEASES[0]}")
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path, check=True)
     return tmp_path
 

@@ -12,7 +12,7 @@ from tests.cluster.host.places import ROOT
 from tests.cluster.release import SECONDS, Failure, run, until
 from tests.cluster.runner import Runner
 from tests.cluster.user_data import UserData
-from tests.test_last_release import RELEASE
+from tests.test_earlier_releases import RELEASES
 
 
 def is_ready(pod):
@@ -73,7 +73,7 @@ def test_an_unwritable_cache_fails_the_release_with_the_reason_and_blocks_no_upg
 
 @pytest.fixture
 def last_chart(tmp_path):
-    files = subprocess.check_output(["git", "archive", RELEASE, "charts/ladder"], cwd=ROOT)
+    files = subprocess.check_output(["git", "archive", RELEASES[0], "charts/ladder"], cwd=ROOT)
     subprocess.run(["tar", "--extract"], input=files, cwd=tmp_path, check=True)
     return tmp_path / "charts" / "ladder"
 

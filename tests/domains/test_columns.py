@@ -48,7 +48,7 @@ def test_a_problem_keeps_the_columns_that_its_domain_takes_with_their_types(mine
     assert kept.for_checker() == {"reference": "2", "tests": [[1, 2.5]], "level": 0}
     assert kept.without_answer().for_checker() == {}
     assert json.loads(read(load_domain("integration")).model_dump_json()) == {
-        "format": 1,
+        "format": 2,
         "id": "1",
         "problem": "integrate(1 + x, x)",
         "answer": None,

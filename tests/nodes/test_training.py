@@ -80,10 +80,10 @@ def test_plain_torchrun_trains_each_arm_with_the_code_that_its_command_names(
 
 
 def test_a_users_error_ends_both_pods_at_once_with_the_code_that_fails_the_job(store_jobs, node):
-    [job] = store_jobs("train.lora.target_modules=[q_prj]")
+    [job] = store_jobs("train.learning_rate=1e30")
 
     for pod in [node(rank, *POD, *job) for rank in (0, 1)]:
-        assert re.fullmatch(r"Error: train.lora.target_modules has 'q_prj'.*\n", pod.finish(FAULT))
+        assert re.fullmatch(r"Error: .* Lower train.learning_rate.", pod.finish(FAULT).splitlines()[-1])
 
 
 def test_pods_of_two_ranks_that_no_task_follows_write_a_checkpoint_and_end(store_jobs, node, s3, tracking):

@@ -111,7 +111,8 @@ def test_single_gpu_runs_for_two_steps_with_a_tiny_model_on_problems_of_ones_own
     assert summary.training.steps == 2
     assert summary.funnel.writers["rules"]
     assert last["variants/grown"]
-    assert {"validation/accuracy", "pairs/known"} <= last.keys()
+    assert "pairs/known" in last
+    assert "validation/accuracy" not in last
 
 
 def test_seeds_are_run_and_summed_up_and_a_report_needs_only_its_folder(digits_config, ladder_cli, tmp_path):

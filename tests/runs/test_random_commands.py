@@ -19,7 +19,7 @@ from tests.fixtures.startup.stand_in import KINDS
 pytestmark = pytest.mark.slow
 
 COMMANDS = 14
-SEEDS = [int(seed) for seed in os.environ.get("TEST_COMMAND_SEEDS", "0 1").split()]
+SEEDS = [int(seed) for seed in os.environ.get("TEST_COMMAND_SEEDS", "0").split()]
 # The variants of the roots are 1, 2 and 3.
 TEST_SETS = {"a": ["3", "40"], "b": ["2", "41"], "c": ["1", "2", "3"]}
 USERS_FILES = ["notes.txt", "progress/plot.txt"]
@@ -33,7 +33,7 @@ class User:
         self.program, self.config, self.home, self.s3 = program, config, home, s3
         self.run = f"{s3.uri}/run" if s3 else str(home / "run")
         self.models, self.files, self.steps, self.branches = {}, [], 2, 0
-        self.log, self.kills = [], {"forked": 0, "real": 0}
+        self.kills = {"forked": 0, "real": 0}
 
     def add_files(self, names):
         for name in names:

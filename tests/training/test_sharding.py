@@ -69,7 +69,7 @@ def test_fsdp_trains_as_plain_processes_do_and_resumes(
     monkeypatch.setenv("SHARDED", "yes")
     sharded, weights = train(tiny_config, tmp_path / "sharded", *overrides)
     assert not list((tmp_path / "sharded").glob("checkpoints/*/pytorch_model*"))
-    for name in ("model", "checkpoints/step-4"):
+    for name in ("weights", "checkpoints/step-4"):
         shutil.rmtree(tmp_path / "sharded" / name)
     _, resumed_weights = train(tiny_config, tmp_path / "sharded", *overrides)
 

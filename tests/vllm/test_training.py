@@ -1,5 +1,7 @@
 """Training with a real vLLM in each rank."""
 
+import json
+import shutil
 import subprocess
 import time
 
@@ -26,8 +28,11 @@ def test_an_engine_that_sleeps_wakes_with_the_trained_adapter(train_and_compare)
     train_and_compare("train.gpus=1", "train.rollouts.sleep=true", "train.learning_rate=0.03")
 
 
-def test_an_engine_that_cannot_start_beside_training_says_why(vllm_config, tmp_path, capfd):
-    overrides = ["train.gpus=2", "prompt.max_new_tokens=99999"]
+def test_an_engine_that_cannot_start_beside_training_says_why(vllm_config, short_model, tmp_path, capfd):
+    """The KV cache has no room for one such reply."""
+    config = shutil.copytree(short_model, tmp_path / "long") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_position_embeddings": 500_000}))
+    overrides = [f"model={config.parent}", "train.gpus=2", "prompt.max_new_tokens=400000"]
 
     with pytest.raises(LadderError, match=r"^vLLM could not start beside training: .*max_model_len"):
         train(vllm_config, tmp_path / "run", overrides)

@@ -91,17 +91,17 @@ def config_of_model(model: str) -> str | None:
     weights = local_model(model) if model.startswith(REGISTRY) else pinned(model)
     if holds_file(weights, CONFIG) and _is_ours(own := f"{weights}/{CONFIG}"):
         return own
-    run = run_of(weights)
-    if not run:
+    place = IN_A_RUN.fullmatch(weights)
+    if not place:
         return None
     above, _, name = weights.rpartition("/")
-    return f"{weights}.yaml" if holds_file(above, f"{name}.yaml") else stored_config(run)
+    return f"{weights}.yaml" if holds_file(above, f"{name}.yaml") else stored_config(place[1])
 
 
 def run_of(model: str) -> str | None:
     """Return the run in whose folder a pinned model stands."""
     place = IN_A_RUN.fullmatch(model)
-    return place[1] if place and stored_config(place[1]) else None
+    return place[1] if place and holds_file(place[1], f"plan/{SETTINGS}") else None
 
 
 def trained_model(run: str) -> str | None:

@@ -1,8 +1,8 @@
 """Reads the runs of format 1, and brings them to format 2. Nothing that they hold is moved or deleted.
 
-A folder of format 1 has no `plan/state.json`. Its state is in marker files, its weights stand in `model/` itself,
-and its config may lack keys that came later. The readers here give the records of format 2 for such a folder,
-so a command that only reads needs no migration, and `write_records` stores what they give.
+A folder of format 1 has no `plan/state.json`. Its state is in marker files, its weights stand in `model/`
+itself, and its config may lack keys that came later. The readers here give the records of format 2 for such a
+folder, so a command that only reads needs no migration, and `write_records` stores what they give.
 """
 
 import json

@@ -65,13 +65,8 @@ def _current_names() -> re.Pattern[str]:
     """Match what a run works on, in its folder or in a seed's. Earlier results and users' files stay away."""
     run = RunFolder(Path())
     names = [re.escape(str(path)) for path in run.own_paths() if path not in (run.weights, run.earlier)]
-    names += [
-        rf"{KEPT_WEIGHTS}/{KEPT_MODEL}(\.yaml)?",
-        REOPENED,
-        SCREENED_FOR,
-        r"seeds\.json",
-        r"earlier/\d+/test\.jsonl",
-    ]
+    names += [rf"{KEPT_WEIGHTS}/{KEPT_MODEL}(\.yaml)?", r"seeds\.json"]
+    names += [REOPENED, SCREENED_FOR, r"earlier/\d+/test\.jsonl"]  # of format 1
     return re.compile(rf"(seed-\d+/)?({'|'.join(names)})(/.*)?", re.DOTALL)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from transformers import PreTrainedModel
 
+from ladder.errors import LadderError
 from ladder.sampling.decoding_cache import read_prompts
 
 
@@ -77,6 +78,8 @@ def _draw(
         probabilities = kept / kept.sum(dim=1, keepdim=True)
     # Single precision would lose the tail of a large vocabulary once the sum nears 1.
     cumulative = probabilities.cumsum(dim=1, dtype=torch.float64)
+    if cumulative[:, -1].isnan().any():
+        raise LadderError("The model has diverged: its outputs are not finite. Lower train.learning_rate.")
     targets = cumulative.new_tensor(quantiles)[:, None] * cumulative[:, -1:]
     tokens = torch.searchsorted(cumulative, targets, right=True)
     if greedy.any():

@@ -1,12 +1,13 @@
 """Objects in S3. The endpoint and the credentials come from boto3's standard chain."""
 
+import os
 import re
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -43,6 +44,21 @@ class _InternalError(OutageError):
 
 def is_s3(source: object) -> bool:
     return str(source).lower().startswith(SCHEME)
+
+
+@lru_cache(maxsize=1)
+def _client(_process: int, _variables: tuple[tuple[str, str], ...]) -> "S3Client":
+    """A client takes longer to make than a request does, so one serves while these two stay the same."""
+    import boto3
+    from botocore.config import Config
+
+    limits = Config(
+        connect_timeout=10, max_pool_connections=64, retries={"mode": "standard", "total_max_attempts": 3}
+    )
+    try:
+        return boto3.Session().client("s3", config=limits)
+    except ValueError:
+        raise LadderError("AWS_ENDPOINT_URL is not a URL such as http://host:8333.") from None
 
 
 class Prefix:
@@ -146,15 +162,9 @@ class Prefix:
 
     @cached_property
     def _client(self) -> "S3Client":
-        import boto3
-        from botocore.config import Config
-
         configure_boto3()
-        limits = Config(connect_timeout=10, retries={"mode": "standard", "total_max_attempts": 3})
-        try:
-            return boto3.Session().client("s3", config=limits)
-        except ValueError:
-            raise LadderError("AWS_ENDPOINT_URL is not a URL such as http://host:8333.") from None
+        variables = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        return _client(os.getpid(), variables)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
