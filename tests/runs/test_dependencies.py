@@ -262,6 +262,24 @@ def test_another_test_set_is_screened_for_unless_training_has_begun(folder):
     assert not folder.screened.exists()
 
 
+def test_the_base_models_validation_score_goes_with_its_validation_set(folder):
+    claim(folder, smoke("data.validation=demo-tune"), redo=True)
+    fill(folder, "base")
+    write_text(folder.validated("base"), "work")
+
+    claim(folder, smoke("data.validation=contest-tune"), redo=True)
+
+    assert (folder.arm("base").exists(), folder.validated("base").exists()) == (True, False)
+
+
+def test_probed_variants_that_no_model_is_trained_on_are_not_kept_for_another_limit(folder):
+    claim(folder, smoke("variants.growth=probed"), redo=True)
+    fill(folder, "variants")
+
+    with pytest.raises(LadderError, match="the variants: generation"):
+        changes.check(folder, smoke("variants.growth=probed", "prompt.max_new_tokens=7"), trains=False)
+
+
 def test_problem_files_are_compared_by_content(folder, tmp_path):
     for name in ("a.txt", "b.txt"):
         (tmp_path / name).write_text("x*exp(x)")

@@ -130,11 +130,7 @@ def assess(folder: RunFolder, old: Plan, new: Plan, *, trains: bool) -> Change:
     keys = changed_keys(old, new)
     if has_foreign_variants(folder, old.roots):
         keys["data.train"] = "the variants in the folder were grown from other roots, by another run"
-    begun = [training for training in folder.trainings() if training.has_begun]
-    is_only_scoring = not trains and all(training.is_trained for training in begun)
-    state = folder.read_state()
-    as_in_training = {key for key, limit in state.trained_with.items() if limit == get(new.config, key)}
-    limits = keys.keys() & (LIMITS if is_only_scoring else as_in_training)
+    limits = keys.keys() & _limits_of_scoring(folder, new.config, trains=trains)
     invalid, repeated = set(), set()
     for result in Result:
         if (keys.keys() - limits) & (keys_of(result, old.config) | keys_of(result, new.config)):
@@ -149,10 +145,21 @@ def assess(folder: RunFolder, old: Plan, new: Plan, *, trains: bool) -> Change:
     if keys.keys() & STOPPING and Result.TRAINING not in invalid:
         change = _with_another_end(change, folder, new.config)
     # Training starts on variants that were screened for its held-out problems. Once it has begun, they stay.
-    is_screened_for_others = state.has_late_test or _held_out(old) != _held_out(new)
-    if is_screened_for_others and (not begun or Result.TRAINING in change.invalid):
+    is_screened_for_others = folder.read_state().has_late_test or _held_out(old) != _held_out(new)
+    has_begun = any(training.has_begun for training in folder.trainings())
+    if is_screened_for_others and (not has_begun or Result.TRAINING in change.invalid):
         change = replace(change, repeated=repeated | {Result.SCREENING})
     return change
+
+
+def _limits_of_scoring(folder: RunFolder, config: Config, *, trains: bool) -> Collection[str]:
+    """Return the limits that may change and leave the variants and the models valid."""
+    begun = [training for training in folder.trainings() if training.has_begun]
+    is_finished = all(training.is_trained for training in begun) if begun else not folder.variants.exists()
+    if is_finished and not trains:
+        return LIMITS
+    # A limit may also go back to the one that training had.
+    return [key for key, limit in folder.read_state().trained_with.items() if limit == get(config, key)]
 
 
 def changed_keys(old: Plan, new: Plan) -> dict[str, str]:
@@ -257,7 +264,8 @@ def paths_of(result: Result, folder: RunFolder) -> list[Path]:
         case Result.BASE_SCORE:
             return folder.scores(BASE)
         case Result.SCORES:
-            return [path for arm in arms for path in folder.scores(arm)]
+            # The base model's validation score is of the set that training had.
+            return [folder.validated(BASE), *(path for arm in arms for path in folder.scores(arm))]
         case Result.SAMPLES:
             return [folder.samples(arm) for arm in (BASE, *arms)]
         case Result.TTRL:
