@@ -180,4 +180,6 @@ def test_no_sequence_of_commands_and_kills_loses_a_model_or_a_file_or_taints_a_s
             user.give(arguments)
 
     assert user.give(["run", user.config, "--out", user.run, "--redo"]) == 0
+    (user.home / "all.txt").write_text("1\n2\n3\n30\n31\n42\n")
+    assert user.give(["evaluate", user.run, f"--set=data.test={user.home}/all.txt"]) == 0
     assert all(user.kills.values())
