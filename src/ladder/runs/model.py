@@ -155,8 +155,10 @@ def copy_model(source: Training, training: Training, config: Config, *, is_reope
     """Give an arm the model of the same arm in another run, if that still has one."""
     if not source.weights:
         return
-    is_format_1 = source.weights == source.model
-    weights = training.run.weights / (f"{source.arm}-copy" if is_format_1 else source.weights.name)
+    name = source.weights.name
+    if source.weights == source.model or name.endswith(FORMAT_1):  # Neither name says what the weights are.
+        name = f"{source.arm}-copy-{folder_digest(fetch_model(source.run, source.arm))}"
+    weights = training.run.weights / name
     _copy_into(weights, source, config)
     _make_current(training, weights, is_reopened=is_reopened)
 
