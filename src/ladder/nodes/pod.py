@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from multiprocessing.process import BaseProcess
@@ -29,6 +30,8 @@ from ladder.training.launch import MODULE, torchrun
 FRUITLESS_STARTS = 6
 GATHERING_SECONDS = 1800
 SECONDS_BETWEEN_LOOKS = 30
+# The first node's torchrun ends a moment after the others'. A start at once would meet its old store.
+SECONDS_BETWEEN_STARTS = 5
 MORE_MEMORY = "Raise the chart's tasks.training.resources.limits.memory."
 
 log = logging.getLogger(__name__)
@@ -61,6 +64,7 @@ class Pod:
             before, saved = saved, self._checkpoints()
             fruitless = fruitless + 1 if saved == before else 0
             log.info("Starting again, once all nodes are there.")
+            time.sleep(SECONDS_BETWEEN_STARTS)
         return _fail(f"Training began {FRUITLESS_STARTS} times without reaching a checkpoint. See the log.")
 
     @property
