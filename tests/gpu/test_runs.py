@@ -60,7 +60,7 @@ def test_a_run_goes_on_from_a_checkpoint_to_its_report(
         return done.stdout + done.stderr, [step["metrics"]["grad_norm"] for step in steps]
 
     _, unbroken = ladder("train")
-    for name in ("model", "checkpoints/step-3"):
+    for name in ("weights", "checkpoints/step-3"):
         shutil.rmtree(out / name)
     output, resumed = ladder("run")
 
