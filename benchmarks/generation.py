@@ -19,10 +19,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ladder.config import Config, load_config
-from ladder.problems import Problem
+from ladder.curriculum.gate import screen
+from ladder.curriculum.generation import generate
+from ladder.data import Problem
 from ladder.storage.files import write_records
-from ladder.variants.generation import generate
-from ladder.variants.statuses import screen
 
 MAX_GROWTH = 1.2
 TEST_PROBLEMS = 100

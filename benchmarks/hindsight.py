@@ -17,19 +17,19 @@ import peft
 import torch
 
 from ladder.config import Config, load_config
+from ladder.curriculum.bench import Bench, open_bench
+from ladder.curriculum.learner import Learner
+from ladder.curriculum.records import Findings, Outcome, Reply, Solved
+from ladder.data import Problem, Variant, load_problems
 from ladder.domain import load_domain
 from ladder.grading.solver import Solver
-from ladder.hindsight.bench import Bench, open_bench
-from ladder.hindsight.learner import Learner
-from ladder.hindsight.records import Findings, Outcome, Reply, Solved
-from ladder.models import load_model, load_tokenizer
-from ladder.problems import Problem, Variant, load_problems
 from ladder.sampling.backends import open_sampler
-from ladder.training.arguments import lora_arguments
-from ladder.training.freezing import freeze
-from ladder.training.packing import score_pack
-from ladder.training.replay import Example, example
-from ladder.training.whitening import down_projections, whiten
+from ladder.sampling.models import load_model, load_tokenizer
+from ladder.trainer.adapter import down_projections, whiten
+from ladder.trainer.arguments import lora_arguments
+from ladder.trainer.freezing import freeze
+from ladder.trainer.packing import score_pack
+from ladder.trainer.replay import Example, example
 
 CPU = torch.device("cpu")
 HELD_OUT = 72

@@ -17,13 +17,13 @@ from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from ladder.hindsight.choice import Draws
-from ladder.hindsight.likeness import Likeness
-from ladder.problems import Variant
+from ladder.curriculum.choice import Draws
+from ladder.curriculum.draws import Curriculum
+from ladder.curriculum.likeness import Likeness
+from ladder.data import Variant
 from ladder.runs.mirrored import HEAVY
 from ladder.storage.mirror import Mirror
 from ladder.storage.s3 import Prefix
-from ladder.training.curriculum import Curriculum
 
 MAX_DRAW_SECONDS = 0.1
 MAX_GROWTH = 2

@@ -16,11 +16,11 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from ladder.config import load_config
-from ladder.problems import Problem, Variant
+from ladder.curriculum.funnel import describe
+from ladder.curriculum.gate import merge_screened, screen_shard
+from ladder.curriculum.shards import WHOLE
+from ladder.data import Problem, Variant
 from ladder.storage.files import read_records, write_records
-from ladder.variants.funnel import describe
-from ladder.variants.shards import WHOLE
-from ladder.variants.statuses import merge_screened, screen_shard
 
 TEST_PROBLEMS = 100
 VARIANTS_PER_ROOT = 500

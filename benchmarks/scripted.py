@@ -7,8 +7,8 @@ import random
 from dataclasses import dataclass
 
 from ladder.config import load_config
-from ladder.training.balance import deal_packs
-from ladder.training.packing import Pack
+from ladder.trainer.balance import deal_packs
+from ladder.trainer.packing import Pack
 
 OPENING, PROBLEM = 80, (20, 50)
 """The tokens that all prompts start with, and the least and most that a problem adds."""

@@ -29,18 +29,18 @@ from transformers import PrinterCallback, TrainerCallback  # noqa: E402
 from trl import GRPOConfig, GRPOTrainer  # noqa: E402
 
 from ladder.config import load_config  # noqa: E402
+from ladder.data import Problem, Variant  # noqa: E402
 from ladder.grading.solver import Solver  # noqa: E402
-from ladder.models import load_model, load_tokenizer  # noqa: E402
-from ladder.problems import Problem, Variant  # noqa: E402
 from ladder.runs.layout import RunFolder  # noqa: E402
 from ladder.runs.stages import run_stages  # noqa: E402
 from ladder.sampling.codec import Codec  # noqa: E402
 from ladder.sampling.local import LocalSampler  # noqa: E402
+from ladder.sampling.models import load_model, load_tokenizer  # noqa: E402
 from ladder.storage.files import read_records  # noqa: E402
-from ladder.training.adapter import merged_adapter  # noqa: E402
-from ladder.training.arguments import SCHEDULES, lora_arguments  # noqa: E402
-from ladder.training.grpo import build_trainer  # noqa: E402
-from ladder.training.history import History  # noqa: E402
+from ladder.trainer.adapter import merged_adapter  # noqa: E402
+from ladder.trainer.arguments import SCHEDULES, lora_arguments  # noqa: E402
+from ladder.trainer.grpo import build_trainer  # noqa: E402
+from ladder.trainer.history import History  # noqa: E402
 
 TARGET = 0.7
 

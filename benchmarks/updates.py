@@ -27,11 +27,11 @@ from trl import GRPOTrainer  # noqa: E402
 from benchmarks.random_model import random_model, shaped_like  # noqa: E402
 from benchmarks.scripted import GROUP, WORKLOADS, count_work, script  # noqa: E402
 from ladder.config import load_config  # noqa: E402
-from ladder.models import load_tokenizer  # noqa: E402
-from ladder.training.arguments import grpo_arguments, lora_arguments  # noqa: E402
-from ladder.training.launch import uses_gpu  # noqa: E402
-from ladder.training.loading import load_policy  # noqa: E402
-from ladder.training.trainer import PackedTrainer  # noqa: E402
+from ladder.sampling.models import load_tokenizer  # noqa: E402
+from ladder.trainer.arguments import grpo_arguments, lora_arguments  # noqa: E402
+from ladder.trainer.launch import uses_gpu  # noqa: E402
+from ladder.trainer.loading import load_policy  # noqa: E402
+from ladder.trainer.trainer import PackedTrainer  # noqa: E402
 
 SMALL = {"hidden": 128, "intermediate": 384, "layers": 2, "heads": 2, "shared": 1}
 # For a GPU with 80 GB, which cannot train all the weights of mit-bee's 7B model.

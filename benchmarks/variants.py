@@ -12,18 +12,16 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from ladder.config import Config, load_config
+from ladder.curriculum.gate import Screen, candidates, open_screen
+from ladder.curriculum.probing import Prober
+from ladder.curriculum.tree import Cost, Tree, flatten
+from ladder.curriculum.tree_growth import Grower, is_grown
+from ladder.curriculum.writers import ModelWriter, Recipe, shipped_library
+from ladder.data import Problem, load_problems
 from ladder.grading.solver import Solver
-from ladder.problems import Problem, load_problems
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
-from ladder.variants.growth import Grower, is_grown
-from ladder.variants.library import shipped_library
-from ladder.variants.probing import Prober
-from ladder.variants.recipe import Recipe
-from ladder.variants.screening import Screen, candidates, open_screen
-from ladder.variants.tree import Cost, Tree, flatten
-from ladder.variants.writers import ModelWriter
 
 MEASURING_ATTEMPTS = 8
 FIRST_GUESS_AT_TOKENS_PER_VARIANT = 30

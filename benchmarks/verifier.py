@@ -24,11 +24,11 @@ from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
 
+from ladder.builtin.integration import verifier
+from ladder.builtin.integration.expression import ZERO, substitute
+from ladder.builtin.integration.notation import read_answer, read_problem
 from ladder.errors import UnreadableError
 from ladder.grading.grader import DEFAULT_SECONDS, Claim, Grader
-from ladder.integration import verifier
-from ladder.integration.expression import ZERO, substitute
-from ladder.integration.notation import read_answer, read_problem
 from ladder.process.workers import Failure, Workers
 
 ADDRESS_SPACE = 4 << 30
@@ -50,7 +50,7 @@ def by_simplify(problem, answer, reference):
     """`simplify(F' - f) == 0`, or `simplify(answer - reference) == 0`. It reads text with our grammar."""
     import sympy
 
-    from ladder.integration.symbolic import to_sympy
+    from ladder.builtin.integration.symbolic import to_sympy
 
     integral = read_problem(problem)
     try:
@@ -67,7 +67,7 @@ def as_boxed_latex(problem, text):
     """Math-Verify reads only LaTeX and knows no `+ C`, so our grammar translates for it, off the clock."""
     import sympy
 
-    from ladder.integration.symbolic import to_sympy
+    from ladder.builtin.integration.symbolic import to_sympy
 
     formula = substitute(read_answer(text, read_problem(problem))[0], {"C": ZERO})
     return f"\\boxed{{{sympy.latex(to_sympy(formula), inv_trig_style='full')}}}"

@@ -13,10 +13,10 @@ from tempfile import mkdtemp
 from typing import get_args
 
 from ladder.config import load_config
-from ladder.problems import Status, Variant, load_problems
+from ladder.curriculum.gate import screen
+from ladder.curriculum.generation import generate
+from ladder.data import Status, Variant, load_problems
 from ladder.storage.files import read_records, write_records
-from ladder.variants.generation import generate
-from ladder.variants.statuses import screen
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from kfp import dsl, kubernetes
 
-from ladder.kubeflow.package import ROLE_LABEL
+from ladder.kubeflow.client import ROLE_LABEL
 
 USER = 10001
 CACHE = "/cache"

@@ -173,14 +173,14 @@ def ranks_run(tmp_path, monkeypatch):
     def run(source):
         (tmp_path / "own_rank.py").write_text(source)
         monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-        monkeypatch.setattr("ladder.training.launch.MODULE", "own_rank")
+        monkeypatch.setattr("ladder.trainer.launch.MODULE", "own_rank")
 
     return run
 
 
 @pytest.fixture
 def events(monkeypatch, tmp_path):
-    from tests.ttrl.watch import Events
+    from tests.trainer.ttrl.watch import Events
 
     return Events(monkeypatch, tmp_path / "events")
 

@@ -6,9 +6,9 @@ from datasets import Dataset
 
 import ladder
 from ladder.config import load_config
+from ladder.data.problem_files import read_in_memory
 from ladder.domain import load_domain
 from ladder.errors import LadderError
-from ladder.problems.memory import read_in_memory
 
 ROWS = [{"problem": "x*exp(x)", "answer": None}, {"problem": "integrate(x, (x, 0, 1))", "answer": "1/2"}]
 

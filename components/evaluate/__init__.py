@@ -15,6 +15,6 @@ def evaluate(
         metrics: Accuracy with its interval, the counts, and pass@k.
         arm: base, or an arm that has been trained. Empty scores base and all that the run has trained.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)

@@ -61,8 +61,9 @@ deploymentSpec:
           \        attempts: The final attempt at each problem, with its verdict.\n\
           \        metrics: Accuracy with its interval, the counts, and pass@k.\n\
           \        arm: base, or an arm that has been trained. Empty scores base and\
-          \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
-          \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
+          \ all that the run has trained.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\
+          \n"
         image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: evaluate

@@ -12,6 +12,6 @@ def generate(run: Input[Artifact], shard: int, part: Output[Dataset]) -> None:
         shard: One of plan's numbers.
         part: The trees, for merge.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.generate(run, shard, part=part)

@@ -15,6 +15,6 @@ def list_arms(run: Input[Artifact]) -> List[str]:
     Returns:
         The arms' names, to loop over. There may be none.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     return tasks.list_arms(run)

@@ -44,7 +44,8 @@ deploymentSpec:
           \ the arms that screening left something to train on: ladder, and the config's\
           \ controls.\n\n    Args:\n        run: From plan.\n\n    Returns:\n    \
           \    The arms' names, to loop over. There may be none.\n    \"\"\"\n   \
-          \ from ladder import tasks\n\n    return tasks.list_arms(run)\n\n"
+          \ from ladder.kubeflow import tasks\n\n    return tasks.list_arms(run)\n\
+          \n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: list-arms

@@ -15,6 +15,6 @@ def list_unsolved(run: Input[Artifact]) -> List[int]:
     Returns:
         Positions in the test set, to loop over. There are none unless ttrl.enabled is set.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     return tasks.list_unsolved(run)

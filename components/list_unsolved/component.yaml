@@ -44,8 +44,8 @@ deploymentSpec:
           Lists the test problems that are left for test-time RL, as judged by the\
           \ verifier alone.\n\n    Args:\n        run: From plan.\n\n    Returns:\n\
           \        Positions in the test set, to loop over. There are none unless\
-          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
-          \ return tasks.list_unsolved(run)\n\n"
+          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
+          \n    return tasks.list_unsolved(run)\n\n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: list-unsolved

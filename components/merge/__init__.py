@@ -15,6 +15,6 @@ def merge(run: Input[Artifact], stage: str, parts: Input[List[Dataset]], variant
         parts: One from each shard, by dsl.Collected.
         variants: variants.jsonl or screened.jsonl.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.merge(run, stage, parts, variants=variants)

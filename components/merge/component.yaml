@@ -60,7 +60,7 @@ deploymentSpec:
           \        run: From plan.\n        stage: Which component wrote the parts:\
           \ generate or screen.\n        parts: One from each shard, by dsl.Collected.\n\
           \        variants: variants.jsonl or screened.jsonl.\n    \"\"\"\n    from\
-          \ ladder import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
+          \ ladder.kubeflow import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:

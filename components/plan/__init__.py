@@ -43,8 +43,8 @@ def plan(
     Returns:
         The shards' numbers, to loop over.
     """
-    from ladder import tasks
-    from ladder.form import Form
+    from ladder.kubeflow import tasks
+    from ladder.kubeflow.form import Form
 
     form = Form(preset, model, train_data, test_data, overrides, out, register_as, defaults, from_run, redo)
     return tasks.plan(

@@ -141,12 +141,12 @@ deploymentSpec:
           \ again.\n        shards: The most pods that write and screen variants.\n\
           \        from_run: The pipelines' field `from`.\n        redo: As in the\
           \ pipelines.\n\n    Returns:\n        The shards' numbers, to loop over.\n\
-          \    \"\"\"\n    from ladder import tasks\n    from ladder.form import Form\n\
-          \n    form = Form(preset, model, train_data, test_data, overrides, out,\
-          \ register_as, defaults, from_run, redo)\n    return tasks.plan(\n     \
-          \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
-          \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
-          \        nodes=nodes,\n    )\n\n"
+          \    \"\"\"\n    from ladder.kubeflow import tasks\n    from ladder.kubeflow.form\
+          \ import Form\n\n    form = Form(preset, model, train_data, test_data, overrides,\
+          \ out, register_as, defaults, from_run, redo)\n    return tasks.plan(\n\
+          \        form,\n        stages=stages.split(),\n        shards=shards,\n\
+          \        name=name,\n        kfp_run=kfp_run,\n        run=run,\n      \
+          \  links=links,\n        nodes=nodes,\n    )\n\n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: plan

@@ -11,6 +11,6 @@ def register(run: Input[Artifact], model: Output[Model]) -> None:
         run: From plan.
         model: Holds the models:/ URI, which is empty if nothing was registered.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.register(run, model=model)

@@ -46,8 +46,8 @@ deploymentSpec:
           \    \"\"\"Registers a named model in MLflow, as the champion if it beats\
           \ its base and the current one.\n\n    Args:\n        run: From plan.\n\
           \        model: Holds the models:/ URI, which is empty if nothing was registered.\n\
-          \    \"\"\"\n    from ladder import tasks\n\n    tasks.register(run, model=model)\n\
-          \n"
+          \    \"\"\"\n    from ladder.kubeflow import tasks\n\n    tasks.register(run,\
+          \ model=model)\n\n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: register

@@ -15,6 +15,6 @@ def report(
         summary: summary.json.
         metrics: Each arm's accuracy.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.report(run, page=page, summary=summary, metrics=metrics)

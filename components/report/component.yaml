@@ -56,8 +56,8 @@ deploymentSpec:
           \ Output[Artifact], metrics: Output[Metrics]\n) -> None:\n    \"\"\"Compares\
           \ the arms, writes the report, and sends the results to MLflow.\n\n    Args:\n\
           \        run: From plan.\n        page: report.html.\n        summary: summary.json.\n\
-          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
-          \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
+          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:

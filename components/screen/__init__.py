@@ -13,6 +13,6 @@ def screen(run: Input[Artifact], variants: Input[Dataset], shard: int, part: Out
         shard: One of plan's numbers.
         part: The shard's rows, for merge.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.screen(run, variants, shard, part=part)

@@ -58,8 +58,8 @@ deploymentSpec:
           \ one shard a status: kept, or why not.\n\n    Args:\n        run: From\
           \ plan.\n        variants: From the merge of generate's parts.\n       \
           \ shard: One of plan's numbers.\n        part: The shard's rows, for merge.\n\
-          \    \"\"\"\n    from ladder import tasks\n\n    tasks.screen(run, variants,\
-          \ shard, part=part)\n\n"
+          \    \"\"\"\n    from ladder.kubeflow import tasks\n\n    tasks.screen(run,\
+          \ variants, shard, part=part)\n\n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:
   name: screen

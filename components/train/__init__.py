@@ -12,6 +12,6 @@ def train(run: Input[Artifact], model: Output[Model], arm: str = "ladder") -> No
         model: Holds the weights' URI, not the weights.
         arm: One of those from list-arms.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.train(run, arm, model=model)

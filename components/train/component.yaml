@@ -53,8 +53,8 @@ deploymentSpec:
           \ \"ladder\") -> None:\n    \"\"\"Trains one arm with GRPO, from its newest\
           \ complete checkpoint in S3.\n\n    Args:\n        run: From plan.\n   \
           \     model: Holds the weights' URI, not the weights.\n        arm: One\
-          \ of those from list-arms.\n    \"\"\"\n    from ladder import tasks\n\n\
-          \    tasks.train(run, arm, model=model)\n\n"
+          \ of those from list-arms.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.train(run, arm, model=model)\n\n"
         image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: train

@@ -53,7 +53,7 @@ deploymentSpec:
           \ str = \"ladder\") -> None:\n    \"\"\"Has a Job train one arm on train.nodes\
           \ pods, and follows it. It needs no GPU itself.\n\n    Args:\n        run:\
           \ From plan.\n        model: Holds the weights' URI, not the weights.\n\
-          \        arm: One of those from list-arms.\n    \"\"\"\n    from ladder\
+          \        arm: One of those from list-arms.\n    \"\"\"\n    from ladder.kubeflow\
           \ import tasks\n\n    tasks.train(run, arm, model=model)\n\n"
         image: localhost/ladder-cpu:0.2.0
 pipelineInfo:

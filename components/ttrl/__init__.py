@@ -12,6 +12,6 @@ def ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics]) -> None:
         position: One of those from list-unsolved.
         metrics: Whether each solved it, and at what cost.
     """
-    from ladder import tasks
+    from ladder.kubeflow import tasks
 
     tasks.attack(run, position, metrics=metrics)

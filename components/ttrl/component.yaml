@@ -51,8 +51,8 @@ deploymentSpec:
           \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
           \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
           \ One of those from list-unsolved.\n        metrics: Whether each solved\
-          \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
-          \  tasks.attack(run, position, metrics=metrics)\n\n"
+          \ it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
+          \n    tasks.attack(run, position, metrics=metrics)\n\n"
         image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: ttrl

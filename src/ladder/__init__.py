@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ladder.domain import Domain, Fingerprint, Pair, Prompts, Rewrite, Transformation, Verdict
     from ladder.errors import LadderError, UnreadableError
     from ladder.grading.rewards import accuracy_reward, format_reward
-    from ladder.grading.shared import verify
+    from ladder.grading.verification import verify
 
     __version__: str
 
@@ -41,7 +41,7 @@ _MODULES = {
     **dict.fromkeys(("Run", "evaluate", "load", "run", "solve"), "api"),
     **dict.fromkeys(("LadderError", "UnreadableError"), "errors"),
     **dict.fromkeys(("accuracy_reward", "format_reward"), "grading.rewards"),
-    "verify": "grading.shared",
+    "verify": "grading.verification",
 }
 
 

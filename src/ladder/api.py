@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ladder.check.check import admit
 from ladder.config.loading import Overrides, followed_by
+from ladder.data.problem_files import IN_MEMORY, Rows, read_in_memory
 from ladder.domain import Columns
 from ladder.errors import LadderError
-from ladder.forecast.check import admit
-from ladder.grading.records import Attempt
-from ladder.problems.memory import IN_MEMORY, Rows, read_in_memory
+from ladder.grading.attempts import Attempt
 from ladder.runs import solve as solving
 from ladder.runs.location import Source, locate, open_folder, trained_model
 from ladder.runs.stages import Options, Stage, every_stage, run_stages

@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 import ladder
+from ladder.check import check as workflow
+from ladder.check import trial
 from ladder.cli.app import app
-from ladder.forecast import check as workflow
-from ladder.forecast import trial
 from ladder.sampling import decoding
 from ladder.sampling.sampler import Completion
 

@@ -1,8 +1,8 @@
 import pytest
 
 from ladder.cli.tree import tree
+from ladder.data import RULES, Variant
 from ladder.errors import LadderError
-from ladder.problems import RULES, Variant
 from ladder.storage.files import write_records
 
 

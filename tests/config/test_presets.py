@@ -5,8 +5,8 @@ import yaml
 
 from ladder.config import load_config
 from ladder.config.loading import PRESETS, followed_by, to_yaml
+from ladder.data.problem_files import IN_MEMORY
 from ladder.kubeflow.form import Form
-from ladder.problems.memory import IN_MEMORY
 
 MINE = {"train": "roots.csv", "test": "test.csv"}
 

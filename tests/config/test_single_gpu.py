@@ -6,11 +6,11 @@ from pathlib import Path
 import yaml
 from transformers import SmolLM3Config
 
+from ladder.check.estimate import estimate
+from ladder.check.machine import Machine
+from ladder.check.memory import GIB
+from ladder.check.work import Scope
 from ladder.config import load_config
-from ladder.forecast.estimate import estimate
-from ladder.forecast.machine import Machine
-from ladder.forecast.needs import GIB
-from ladder.forecast.scope import Scope
 from ladder.runs.plan import plan
 from ladder.runs.stages import every_stage
 

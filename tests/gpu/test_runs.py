@@ -7,8 +7,8 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from ladder.models import allow_any_input_shape, load_model
 from ladder.sampling.decoding import Decoding, decode
+from ladder.sampling.models import allow_any_input_shape, load_model
 
 pytestmark = pytest.mark.slow
 

@@ -7,12 +7,12 @@ from transformers import TrainerCallback
 
 from benchmarks.scripted import GROUP, WORKLOADS, script
 from benchmarks.updates import last_step_seconds, scripted_trainer
+from ladder.check.estimate import estimate
+from ladder.check.machine import Machine
+from ladder.check.memory import gib
+from ladder.check.text import table
+from ladder.check.work import Scope
 from ladder.config import load_config
-from ladder.forecast.estimate import estimate
-from ladder.forecast.machine import Machine
-from ladder.forecast.needs import gib
-from ladder.forecast.scope import Scope
-from ladder.forecast.text import table
 from ladder.runs.plan import plan
 
 pytestmark = pytest.mark.slow

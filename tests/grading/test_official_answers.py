@@ -1,6 +1,6 @@
 from ladder.config import load_config
+from ladder.data import Problem
 from ladder.grading.official_answers import check_answers
-from ladder.problems import Problem
 
 
 def warnings_about(answers, caplog):

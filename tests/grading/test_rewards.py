@@ -6,7 +6,7 @@ import torch
 import ladder
 from ladder.errors import LadderError
 from ladder.grading.rewards import _warn_of_references
-from ladder.models import load_model
+from ladder.sampling.models import load_model
 
 RIGHT = "<answer>x^2 + C</answer>"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from ladder.config import load_config
+from ladder.data import Problem, Variant
 from ladder.grading.solver import Solver
-from ladder.problems import Problem, Variant
 from ladder.sampling.sampler import Completion
 
 pytestmark = pytest.mark.slow
@@ -36,8 +36,8 @@ def brief_config(tiny_config, thinking_model):
 
 
 def test_training_shows_the_system_prompt_and_the_templates_variables(brief_config, tmp_path):
-    from ladder.training.grpo import build_trainer
-    from ladder.training.history import History
+    from ladder.trainer.grpo import build_trainer
+    from ladder.trainer.history import History
 
     with Solver(brief_config) as solver:
         variants = [Variant(id="1", root="1", problem="x")]
@@ -52,7 +52,7 @@ def test_a_registered_models_template_has_the_system_prompt_and_the_variables(
 ):
     from mlflow.models import Model
 
-    from ladder.tracking.flavor import save_flavor
+    from ladder.results.flavor import save_flavor
 
     save_flavor(brief_config, thinking_model, tmp_path / "flavor")
     template = Model.load(str(tmp_path / "flavor")).metadata["prompt_template"]

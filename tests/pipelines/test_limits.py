@@ -5,13 +5,13 @@ import subprocess
 import pytest
 import yaml
 
+from ladder.check import machine as limits
+from ladder.check.estimate import estimate
+from ladder.check.work import Scope
 from ladder.config import load_config
-from ladder.forecast.estimate import estimate
-from ladder.forecast.scope import Scope
 from ladder.runs.plan import plan
-from ladder.tasks import limits
 from pipelines.compile import COMPILED
-from tests.forecast.conftest import sized  # noqa: F401
+from tests.check.conftest import sized  # noqa: F401
 
 pytestmark = pytest.mark.slow
 

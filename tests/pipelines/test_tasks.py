@@ -4,13 +4,12 @@ from types import SimpleNamespace
 import pytest
 
 import ladder
-from ladder import tasks
 from ladder.errors import LadderError
+from ladder.kubeflow import handle, tasks
 from ladder.kubeflow.form import Form
+from ladder.results.stage_runs import STAGE
+from ladder.results.tracker import children
 from ladder.storage.files import read_record
-from ladder.tasks import handle, planning
-from ladder.tracking.stage_runs import STAGE
-from ladder.tracking.tracker import children
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +23,7 @@ def artifact(tmp_path):
 def plan(s3, tracking, tiny_config, artifact, monkeypatch):
     """The tasks run in this process, so they leave its logging and its signals alone."""
     monkeypatch.setenv("LADDER_RUNS", s3.uri)
-    for module in (planning, handle):
+    for module in (tasks, handle):
         monkeypatch.setattr(module, "as_a_program", nullcontext)
 
     def start(overrides="", shards=1, name="mine", **fields):

@@ -9,8 +9,8 @@ from mlflow import MlflowClient
 
 import ladder
 from ladder.errors import LadderError, OutageError
-from ladder.training.callback import StepCallback
-from ladder.training.periodic import PeriodicEvaluation
+from ladder.trainer.callback import StepCallback
+from ladder.trainer.periodic import PeriodicEvaluation
 from tests.fixtures.run_files import command
 
 pytestmark = pytest.mark.slow
@@ -97,7 +97,7 @@ def test_a_control_trains_while_mlflow_is_away(tiny_config, out, monkeypatch):
             raise OutageError("MLflow does not answer.")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ladder.tracking.tracker.Tracker.arm", away)
+    monkeypatch.setattr("ladder.results.tracker.Tracker.arm", away)
 
     with pytest.raises(KeyboardInterrupt):
         ladder.run(tiny_config, out=out, overrides={"controls.roots_only": True, "train.steps": 1})
@@ -138,7 +138,7 @@ def test_another_test_set_keeps_the_model_and_names_the_problems_that_training_s
 def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(tiny_config, out, monkeypatch):
     ladder.run(tiny_config, out=out)
     files = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
-    monkeypatch.setattr("ladder.variants.generation.generate", None)
+    monkeypatch.setattr("ladder.curriculum.generation.generate", None)
 
     command("run", tiny_config, "--from", out, "--out", out.with_name("slower"), "--set", "train.kl=0")
     monkeypatch.setattr("ladder.runs.train.job_of", None)

@@ -8,14 +8,14 @@ import pytest
 from ladder.config import Config, load_config
 from ladder.config.dependencies import OPERATIONAL, STOPPING, TABLE, TESTING
 from ladder.config.keys import leaves
+from ladder.data import Problem, Variant
 from ladder.errors import LadderError
-from ladder.problems import Problem, Variant
+from ladder.results.steps import Step
 from ladder.runs import changes, revision
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan, plan
 from ladder.storage.files import write_record, write_text
-from ladder.tracking.steps import Step
-from ladder.training.history import History
+from ladder.trainer.history import History
 
 FILES = {
     "variants": ["generation/trees/a.json", "variants.jsonl"],

@@ -13,9 +13,9 @@ from ladder.cli.app import app
 from ladder.config import load_config
 from ladder.config.loading import to_yaml
 from ladder.errors import LadderError
-from ladder.models import load_model
 from ladder.runs.export import export
 from ladder.runs.location import config_of_model, locate, stored_config
+from ladder.sampling.models import load_model
 
 SETTINGS = [
     *("prompt.solve=Mine: {problem} =", "verifier.protocol=paper", "data.train=/private/roots.txt"),

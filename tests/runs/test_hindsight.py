@@ -15,11 +15,11 @@ from safetensors.torch import load_file
 import ladder
 from ladder.cli.tree import tree
 from ladder.config import load_config
+from ladder.curriculum.learner import Learner
 from ladder.domain import load_domain
-from ladder.hindsight.learner import Learner
-from ladder.models import load_model, load_tokenizer
 from ladder.runs.layout import RunFolder
 from ladder.runs.stages import run_stages
+from ladder.sampling.models import load_model, load_tokenizer
 from tests.fixtures.run_files import rows
 
 pytestmark = pytest.mark.slow

@@ -1,8 +1,8 @@
 import pytest
 
 from ladder.config import load_config
+from ladder.data import Problem, Variant
 from ladder.errors import LadderError
-from ladder.problems import Problem, Variant
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan
 from ladder.storage.files import write_records

@@ -4,17 +4,17 @@ import pytest
 from mlflow import MlflowClient
 
 from ladder.config import load_config
-from ladder.evaluation.scores import score
-from ladder.grading.records import Attempt
-from ladder.problems import Problem
+from ladder.data import Problem
+from ladder.grading.attempts import Attempt
+from ladder.results.scores import score
+from ladder.results.steps import Step
+from ladder.results.tracker import start
 from ladder.runs import register as stage
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan
 from ladder.runs.summary import Summary
 from ladder.storage.files import remove, write_record, write_records, write_text
-from ladder.tracking.steps import Step
-from ladder.tracking.tracker import start
-from ladder.training.history import History
+from ladder.trainer.history import History
 
 pytestmark = pytest.mark.slow
 

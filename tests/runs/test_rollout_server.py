@@ -3,7 +3,7 @@ import pytest
 import ladder
 from ladder.config import load_config
 from ladder.errors import LadderError
-from ladder.runs.rollout_server import check_parallel_trainings, check_samplers
+from ladder.runs.preflight import check_parallel_trainings, check_samplers
 
 SERVED = ["train.gpus=1", "train.rollouts={backend: vllm, url: 'http://localhost:8000'}"]
 

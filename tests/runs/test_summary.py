@@ -1,8 +1,8 @@
 import pytest
 
 from ladder.config import load_config
-from ladder.grading.records import Attempt
-from ladder.problems import Problem
+from ladder.data import Problem
+from ladder.grading.attempts import Attempt
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan
 from ladder.runs.summary import summarize

@@ -119,7 +119,7 @@ def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path,
 
 
 def test_the_trained_weights_leave_memory_before_evaluation_loads_more(tiny_config, tmp_path, monkeypatch):
-    from ladder.training import grpo
+    from ladder.trainer import grpo
 
     load, loaded = grpo.load_policy, []
 
@@ -180,9 +180,9 @@ RANK_SPY = """
 import json, os, sys
 from pathlib import Path
 from safetensors.torch import save_file
-from ladder.training.job import Job, work
-from ladder.training.launch import run_launched
-from ladder.training.callback import StepCallback
+from ladder.trainer.job import Job, work
+from ladder.trainer.launch import run_launched
+from ladder.trainer.callback import StepCallback
 
 def on_train_end(self, args, state, control, model, **_):
     mine = Path(__file__).with_name(f"rank-{os.environ['RANK']}")
@@ -218,8 +218,8 @@ def test_two_processes_agree_with_each_other_and_with_one(tiny_config, tmp_path,
 THREAD_SPY = """
 import gc, os
 from pathlib import Path
-from ladder.training.job import Job, work
-from ladder.training.launch import run_launched
+from ladder.trainer.job import Job, work
+from ladder.trainer.launch import run_launched
 
 def note_threads(moment):
     names = "".join(name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
@@ -291,7 +291,7 @@ def test_the_real_models_reward_rises(tmp_path):
 
 
 def test_the_optimizers_and_the_adapters_keys_reach_training(tiny_config, tmp_path, monkeypatch):
-    from ladder.training.trainer import PackedTrainer
+    from ladder.trainer.trainer import PackedTrainer
 
     seen, train = {}, PackedTrainer.train
 

@@ -11,9 +11,9 @@ from ladder.errors import LadderError
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
 from ladder.runs.stages import run_stages, ttrl_on_some
-from ladder.ttrl import problems as ttrl
-from ladder.ttrl.search import ttrl_config
-from tests.ttrl.searching import search, stored, without_times
+from ladder.trainer.ttrl import problems as ttrl
+from ladder.trainer.ttrl.search import ttrl_config
+from tests.trainer.ttrl.searching import search, stored, without_times
 
 pytestmark = pytest.mark.slow
 

@@ -6,11 +6,11 @@ import torch
 from transformers import MinPLogitsWarper
 
 from ladder.errors import LadderError
-from ladder.models import load_model, load_tokenizer
-from ladder.sampling import decoding_cache
+from ladder.sampling import kv_cache
 from ladder.sampling.codec import Codec
 from ladder.sampling.decoding import Decoding, decode
 from ladder.sampling.local import LocalSampler
+from ladder.sampling.models import load_model, load_tokenizer
 from ladder.sampling.sampler import Request
 
 PROMPTS = [(5, 6, 7, 8), (5, 6, 7, 9, 10, 11), (5, 6), (40,)]
@@ -25,7 +25,7 @@ def model(tiny_model):
 @pytest.fixture(params=["tree", "rows"])
 def layout(request, monkeypatch):
     if request.param == "rows":
-        monkeypatch.setattr(decoding_cache, "MAX_TREE_NODES", 0)
+        monkeypatch.setattr(kv_cache, "MAX_TREE_NODES", 0)
 
 
 @pytest.mark.usefixtures("layout")

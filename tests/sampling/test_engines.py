@@ -7,14 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError, OutageError
-from ladder.sampling.backends import open_sampler
-from ladder.sampling.engine import Draw
-from ladder.sampling.engine_messages import explaining
-from ladder.sampling.engines import deal, gpu_groups
-from ladder.sampling.kept import KeptSamplers
+from ladder.sampling.backends import KeptSamplers, open_sampler
 from ladder.sampling.sampler import Request
+from ladder.sampling.vllm_engine import Draw, explaining
+from ladder.sampling.vllm_sampler import deal, gpu_groups
 
 ASK = Request("x", "chat", 8)
 VLLM, SMALL_VLLM, LOCAL = {"backend": "vllm"}, {"backend": "vllm", "gpu_memory": 0.4}, {}
@@ -47,7 +45,7 @@ def test_too_few_gpus_for_one_engine_are_reported(monkeypatch):
 
 
 def test_a_missing_vllm_is_reported(monkeypatch):
-    monkeypatch.setattr("ladder.sampling.engines.find_spec", lambda _: None)
+    monkeypatch.setattr("ladder.sampling.vllm_sampler.find_spec", lambda _: None)
 
     with pytest.raises(LadderError, match="`gpu` extra"), open_sampler("m", SamplerConfig(**VLLM)):
         pass

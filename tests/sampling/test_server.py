@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ladder.config import load_config
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.config.server_keys import key_variable
 from ladder.errors import LadderError
 from ladder.prompts import Chat

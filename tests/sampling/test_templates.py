@@ -1,10 +1,10 @@
 import pytest
 
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError
-from ladder.models import load_tokenizer
 from ladder.prompts import Chat
 from ladder.sampling.backends import open_sampler
+from ladder.sampling.models import load_tokenizer
 from ladder.sampling.sampler import Request
 from ladder.sampling.templates import encode_prompt
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from ladder.data import load_problems
 from ladder.domain import load_domain
 from ladder.errors import LadderError
-from ladder.problems import load_problems
 from ladder.storage.fetch import local_model
 from ladder.storage.s3 import Prefix
 

@@ -13,7 +13,7 @@ from statistics import fmean
 
 import pytest
 
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.sampling.backends import open_sampler
 from tests.fixtures.fork_server import ALSO_PRELOADED
 
@@ -94,11 +94,11 @@ def train_and_compare(vllm_config, short_model, tmp_path, monkeypatch):
     import torch
 
     from ladder.config import load_config
-    from ladder.models import load_model
     from ladder.runs.layout import RunFolder
     from ladder.runs.stages import run_stages
+    from ladder.sampling.models import load_model
 
-    monkeypatch.setattr("ladder.training.launch.MODULE", "recording_rank")
+    monkeypatch.setattr("ladder.trainer.launch.MODULE", "recording_rank")
     monkeypatch.setenv("RECORDS", str(tmp_path))
 
     def gap(model, record):

@@ -20,7 +20,7 @@ def test_a_writer_and_probing_take_turns_with_a_root_for_each_engine(
             yield sampler
         events.append("closed")
 
-    monkeypatch.setattr("ladder.variants.generation.open_sampler", open_and_note)
+    monkeypatch.setattr("ladder.curriculum.generation.open_sampler", open_and_note)
     overrides = [
         "variants={per_root: 2, depth: 1, growth: probed, roots_at_once: 1, rule_share: 0}",
         "variants.probe.attempts=1",

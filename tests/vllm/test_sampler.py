@@ -12,13 +12,13 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError
-from ladder.models import load_model
 from ladder.prompts import Chat
 from ladder.sampling.backends import open_sampler
-from ladder.sampling.engines import VllmSampler
+from ladder.sampling.models import load_model
 from ladder.sampling.sampler import Request
+from ladder.sampling.vllm_sampler import VllmSampler
 
 VLLM = SamplerConfig(backend="vllm", context=128)
 ONE = VLLM.model_copy(update={"engines": 1})
@@ -143,7 +143,7 @@ def test_ctrl_c_ends_the_engine_in_the_midst_of_its_work(tiny_model):
 # It has no guard for `__main__`, and whatever is forked from it fails, as after a look for a GPU.
 SCRIPT = """
 import os, sys
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Request
 

@@ -12,7 +12,7 @@ from urllib.request import Request as Post
 import psutil
 import pytest
 
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError
 from ladder.prompts import Chat
 from ladder.sampling.backends import open_sampler

@@ -2,9 +2,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 
 from ladder.config import load_config
-from ladder.models import load_model
-from tests.ttrl.searching import FIVE, search
-from tests.ttrl.watch import digest
+from ladder.sampling.models import load_model
+from tests.trainer.ttrl.searching import FIVE, search
+from tests.trainer.ttrl.watch import digest
 
 BRIEF = [
     "ttrl={variants: 2, depth: 1, steps: 1, samples: 0}",

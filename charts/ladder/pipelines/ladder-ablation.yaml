@@ -1033,8 +1033,9 @@ deploymentSpec:
           \        attempts: The final attempt at each problem, with its verdict.\n\
           \        metrics: Accuracy with its interval, the counts, and pass@k.\n\
           \        arm: base, or an arm that has been trained. Empty scores base and\
-          \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
-          \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
+          \ all that the run has trained.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\
+          \n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -1073,8 +1074,9 @@ deploymentSpec:
           \        attempts: The final attempt at each problem, with its verdict.\n\
           \        metrics: Accuracy with its interval, the counts, and pass@k.\n\
           \        arm: base, or an arm that has been trained. Empty scores base and\
-          \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
-          \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
+          \ all that the run has trained.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\
+          \n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -1113,8 +1115,9 @@ deploymentSpec:
           \        attempts: The final attempt at each problem, with its verdict.\n\
           \        metrics: Accuracy with its interval, the counts, and pass@k.\n\
           \        arm: base, or an arm that has been trained. Empty scores base and\
-          \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
-          \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
+          \ all that the run has trained.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\
+          \n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -1150,8 +1153,8 @@ deploymentSpec:
           \ *\n\ndef generate(run: Input[Artifact], shard: int, part: Output[Dataset])\
           \ -> None:\n    \"\"\"Writes a tree of variants under each root of one shard.\n\
           \n    Args:\n        run: From plan.\n        shard: One of plan's numbers.\n\
-          \        part: The trees, for merge.\n    \"\"\"\n    from ladder import\
-          \ tasks\n\n    tasks.generate(run, shard, part=part)\n\n"
+          \        part: The trees, for merge.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.generate(run, shard, part=part)\n\n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -1188,7 +1191,8 @@ deploymentSpec:
           \ the arms that screening left something to train on: ladder, and the config's\
           \ controls.\n\n    Args:\n        run: From plan.\n\n    Returns:\n    \
           \    The arms' names, to loop over. There may be none.\n    \"\"\"\n   \
-          \ from ladder import tasks\n\n    return tasks.list_arms(run)\n\n"
+          \ from ladder.kubeflow import tasks\n\n    return tasks.list_arms(run)\n\
+          \n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
@@ -1220,8 +1224,8 @@ deploymentSpec:
           Lists the test problems that are left for test-time RL, as judged by the\
           \ verifier alone.\n\n    Args:\n        run: From plan.\n\n    Returns:\n\
           \        Positions in the test set, to loop over. There are none unless\
-          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
-          \ return tasks.list_unsolved(run)\n\n"
+          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
+          \n    return tasks.list_unsolved(run)\n\n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
@@ -1255,7 +1259,7 @@ deploymentSpec:
           \        run: From plan.\n        stage: Which component wrote the parts:\
           \ generate or screen.\n        parts: One from each shard, by dsl.Collected.\n\
           \        variants: variants.jsonl or screened.jsonl.\n    \"\"\"\n    from\
-          \ ladder import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
+          \ ladder.kubeflow import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0
         resources:
@@ -1290,7 +1294,7 @@ deploymentSpec:
           \        run: From plan.\n        stage: Which component wrote the parts:\
           \ generate or screen.\n        parts: One from each shard, by dsl.Collected.\n\
           \        variants: variants.jsonl or screened.jsonl.\n    \"\"\"\n    from\
-          \ ladder import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
+          \ ladder.kubeflow import tasks\n\n    tasks.merge(run, stage, parts, variants=variants)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0
         resources:
@@ -1339,12 +1343,12 @@ deploymentSpec:
           \ again.\n        shards: The most pods that write and screen variants.\n\
           \        from_run: The pipelines' field `from`.\n        redo: As in the\
           \ pipelines.\n\n    Returns:\n        The shards' numbers, to loop over.\n\
-          \    \"\"\"\n    from ladder import tasks\n    from ladder.form import Form\n\
-          \n    form = Form(preset, model, train_data, test_data, overrides, out,\
-          \ register_as, defaults, from_run, redo)\n    return tasks.plan(\n     \
-          \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
-          \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
-          \        nodes=nodes,\n    )\n\n"
+          \    \"\"\"\n    from ladder.kubeflow import tasks\n    from ladder.kubeflow.form\
+          \ import Form\n\n    form = Form(preset, model, train_data, test_data, overrides,\
+          \ out, register_as, defaults, from_run, redo)\n    return tasks.plan(\n\
+          \        form,\n        stages=stages.split(),\n        shards=shards,\n\
+          \        name=name,\n        kfp_run=kfp_run,\n        run=run,\n      \
+          \  links=links,\n        nodes=nodes,\n    )\n\n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
@@ -1376,8 +1380,8 @@ deploymentSpec:
           \ Output[Artifact], metrics: Output[Metrics]\n) -> None:\n    \"\"\"Compares\
           \ the arms, writes the report, and sends the results to MLflow.\n\n    Args:\n\
           \        run: From plan.\n        page: report.html.\n        summary: summary.json.\n\
-          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
-          \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
+          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0
         resources:
@@ -1411,8 +1415,8 @@ deploymentSpec:
           \ one shard a status: kept, or why not.\n\n    Args:\n        run: From\
           \ plan.\n        variants: From the merge of generate's parts.\n       \
           \ shard: One of plan's numbers.\n        part: The shard's rows, for merge.\n\
-          \    \"\"\"\n    from ladder import tasks\n\n    tasks.screen(run, variants,\
-          \ shard, part=part)\n\n"
+          \    \"\"\"\n    from ladder.kubeflow import tasks\n\n    tasks.screen(run,\
+          \ variants, shard, part=part)\n\n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
@@ -1444,8 +1448,8 @@ deploymentSpec:
           \ \"ladder\") -> None:\n    \"\"\"Trains one arm with GRPO, from its newest\
           \ complete checkpoint in S3.\n\n    Args:\n        run: From plan.\n   \
           \     model: Holds the weights' URI, not the weights.\n        arm: One\
-          \ of those from list-arms.\n    \"\"\"\n    from ladder import tasks\n\n\
-          \    tasks.train(run, arm, model=model)\n\n"
+          \ of those from list-arms.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.train(run, arm, model=model)\n\n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -1482,7 +1486,7 @@ deploymentSpec:
           \ str = \"ladder\") -> None:\n    \"\"\"Has a Job train one arm on train.nodes\
           \ pods, and follows it. It needs no GPU itself.\n\n    Args:\n        run:\
           \ From plan.\n        model: Holds the weights' URI, not the weights.\n\
-          \        arm: One of those from list-arms.\n    \"\"\"\n    from ladder\
+          \        arm: One of those from list-arms.\n    \"\"\"\n    from ladder.kubeflow\
           \ import tasks\n\n    tasks.train(run, arm, model=model)\n\n"
         image: localhost/ladder-cpu:0.2.0
         resources:
@@ -1515,8 +1519,8 @@ deploymentSpec:
           \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
           \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
           \ One of those from list-unsolved.\n        metrics: Whether each solved\
-          \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
-          \  tasks.attack(run, position, metrics=metrics)\n\n"
+          \ it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
+          \n    tasks.attack(run, position, metrics=metrics)\n\n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:

@@ -385,8 +385,9 @@ deploymentSpec:
           \        attempts: The final attempt at each problem, with its verdict.\n\
           \        metrics: Accuracy with its interval, the counts, and pass@k.\n\
           \        arm: base, or an arm that has been trained. Empty scores base and\
-          \ all that the run has trained.\n    \"\"\"\n    from ladder import tasks\n\
-          \n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\n"
+          \ all that the run has trained.\n    \"\"\"\n    from ladder.kubeflow import\
+          \ tasks\n\n    tasks.evaluate(run, arm, attempts=attempts, metrics=metrics)\n\
+          \n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -423,8 +424,8 @@ deploymentSpec:
           Lists the test problems that are left for test-time RL, as judged by the\
           \ verifier alone.\n\n    Args:\n        run: From plan.\n\n    Returns:\n\
           \        Positions in the test set, to loop over. There are none unless\
-          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder import tasks\n\n   \
-          \ return tasks.list_unsolved(run)\n\n"
+          \ ttrl.enabled is set.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
+          \n    return tasks.list_unsolved(run)\n\n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
@@ -472,12 +473,12 @@ deploymentSpec:
           \ again.\n        shards: The most pods that write and screen variants.\n\
           \        from_run: The pipelines' field `from`.\n        redo: As in the\
           \ pipelines.\n\n    Returns:\n        The shards' numbers, to loop over.\n\
-          \    \"\"\"\n    from ladder import tasks\n    from ladder.form import Form\n\
-          \n    form = Form(preset, model, train_data, test_data, overrides, out,\
-          \ register_as, defaults, from_run, redo)\n    return tasks.plan(\n     \
-          \   form,\n        stages=stages.split(),\n        shards=shards,\n    \
-          \    name=name,\n        kfp_run=kfp_run,\n        run=run,\n        links=links,\n\
-          \        nodes=nodes,\n    )\n\n"
+          \    \"\"\"\n    from ladder.kubeflow import tasks\n    from ladder.kubeflow.form\
+          \ import Form\n\n    form = Form(preset, model, train_data, test_data, overrides,\
+          \ out, register_as, defaults, from_run, redo)\n    return tasks.plan(\n\
+          \        form,\n        stages=stages.split(),\n        shards=shards,\n\
+          \        name=name,\n        kfp_run=kfp_run,\n        run=run,\n      \
+          \  links=links,\n        nodes=nodes,\n    )\n\n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
@@ -509,8 +510,8 @@ deploymentSpec:
           \ Output[Artifact], metrics: Output[Metrics]\n) -> None:\n    \"\"\"Compares\
           \ the arms, writes the report, and sends the results to MLflow.\n\n    Args:\n\
           \        run: From plan.\n        page: report.html.\n        summary: summary.json.\n\
-          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder import\
-          \ tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
+          \        metrics: Each arm's accuracy.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.report(run, page=page, summary=summary, metrics=metrics)\n\
           \n"
         image: localhost/ladder-cpu:0.2.0
         resources:
@@ -543,8 +544,8 @@ deploymentSpec:
           \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
           \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
           \ One of those from list-unsolved.\n        metrics: Whether each solved\
-          \ it, and at what cost.\n    \"\"\"\n    from ladder import tasks\n\n  \
-          \  tasks.attack(run, position, metrics=metrics)\n\n"
+          \ it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
+          \n    tasks.attack(run, position, metrics=metrics)\n\n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from ladder.check.check import check_live, check_static
+from ladder.check.machine import Machine
+from ladder.check.memory import GIB
+from ladder.check.text import describe, describe_concerns, table
+from ladder.check.trial import Tally, Trial
 from ladder.cli.arguments import From, Out, Overrides, Redo, Source, parse_seeds
-from ladder.forecast.check import check_live, check_static
-from ladder.forecast.machine import Machine
-from ladder.forecast.needs import GIB
-from ladder.forecast.text import describe, describe_concerns, table
-from ladder.forecast.trial import Tally, Trial
 from ladder.process.output import printable
 from ladder.runs.location import locate, open_folder
 from ladder.runs.stages import Options

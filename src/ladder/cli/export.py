@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ladder.models import Dtype
 from ladder.runs import export as workflow
+from ladder.sampling.models import Dtype
 
 
 def export(

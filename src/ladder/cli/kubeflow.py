@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from ladder.cli.arguments import From, Overrides, Redo, Source
-from ladder.config.section import plain_url
+from ladder.config.sections import plain_url
 from ladder.errors import LadderError
-from ladder.kubeflow.client import SUCCEEDED, Server
-from ladder.kubeflow.package import Package
+from ladder.kubeflow.client import SUCCEEDED, Package, Server
 from ladder.kubeflow.submit import form_fields
-from ladder.process.progress import console
+from ladder.process.output import console
 from ladder.storage.fetch import local_file
 
 Host = Annotated[

@@ -6,8 +6,8 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Column, Table
 
-from ladder.evaluation.arms import BASE, LADDER
-from ladder.evaluation.scores import Score
+from ladder.results.arms import BASE, LADDER
+from ladder.results.scores import Score
 from ladder.runs.layout import RunFolder
 from ladder.runs.seeds import Repeats
 from ladder.runs.summary import Summary

@@ -8,15 +8,14 @@ from typing import Annotated
 
 import typer
 
+from ladder.check.check import admit
 from ladder.cli.arguments import DryRun, From, Out, Overrides, Redo, Source, parse_seeds
 from ladder.cli.results import print_repeats, print_results
 from ladder.config import Config
 from ladder.config.loading import to_yaml
+from ladder.data import Problem
 from ladder.errors import LadderError
-from ladder.forecast.check import admit
-from ladder.problems import Problem
-from ladder.process.output import printable
-from ladder.process.progress import console
+from ladder.process.output import console, printable
 from ladder.runs import stored
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import locate, open_folder

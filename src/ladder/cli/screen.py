@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ladder.cli.columns import DomainName, DomainOptions, read_options
-from ladder.config.variants import ScreenConfig
+from ladder.cli.arguments import DomainName, DomainOptions, read_options
+from ladder.config.sections import ScreenConfig
 from ladder.domain import DEFAULT_DOMAIN, load_domain
 from ladder.domain.code import trust
 from ladder.runs.screen_file import screen_file

@@ -4,10 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ladder.cli.arguments import Overrides
-from ladder.cli.columns import ColumnValues, Reference, read_columns
-from ladder.process.output import printable
-from ladder.process.progress import console
+from ladder.cli.arguments import ColumnValues, Overrides, Reference, read_columns
+from ladder.process.output import console, printable
 from ladder.runs import solve as workflow
 
 

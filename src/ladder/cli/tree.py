@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from ladder.curriculum.funnel import funnel
+from ladder.curriculum.records import Account
+from ladder.data import RULES, Variant
 from ladder.errors import LadderError
-from ladder.hindsight.account import Account
-from ladder.problems import RULES, Variant
 from ladder.process.output import printable
 from ladder.runs.location import open_folder
 from ladder.runs.summary import read_account
 from ladder.storage.files import read_records
-from ladder.variants.funnel import funnel
 
 MAX_PROBLEM_SHOWN = 200
 

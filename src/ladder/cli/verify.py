@@ -9,18 +9,25 @@ from typing import Annotated, get_args
 
 import typer
 
-from ladder.cli.columns import ColumnValues, DomainName, DomainOptions, Reference, read_columns, read_options
+from ladder.cli.arguments import (
+    ColumnValues,
+    DomainName,
+    DomainOptions,
+    Reference,
+    read_columns,
+    read_options,
+)
+from ladder.data import Problem
+from ladder.data.bounds import between_bounds
+from ladder.data.problem_files import other_columns
+from ladder.data.tables import read_rows
 from ladder.domain import DEFAULT_DOMAIN, LoadedDomain, Outcome, load_domain
 from ladder.domain.code import trust
 from ladder.errors import LadderError, UnreadableError
 from ladder.grading.grader import DEFAULT_SECONDS, Claim, Grader
 from ladder.grading.official_answers import check_references
-from ladder.problems import Problem
-from ladder.problems.bounds import between_bounds
-from ladder.problems.loading import other_columns
-from ladder.process.progress import console
+from ladder.process.output import console
 from ladder.storage.fetch import local_file
-from ladder.storage.tables import read_rows
 
 
 def verify(

@@ -12,17 +12,23 @@ from pydantic import (
     model_validator,
 )
 
-from ladder.config.data import DataConfig
-from ladder.config.evaluation import ControlsConfig, EvaluationConfig, TtrlConfig, ValidationConfig
 from ladder.config.keys import explain, keys, put
-from ladder.config.passed_on import DomainOptions
-from ladder.config.prompt import PromptConfig
-from ladder.config.sampler import SamplerConfig
-from ladder.config.secrets import hide_secrets
-from ladder.config.section import Name, Section
-from ladder.config.tracking import TrackingConfig
+from ladder.config.secrets import DomainOptions, hide_secrets
+from ladder.config.sections import (
+    ControlsConfig,
+    DataConfig,
+    EvaluationConfig,
+    Name,
+    PromptConfig,
+    SamplerConfig,
+    ScreenConfig,
+    Section,
+    TrackingConfig,
+    TtrlConfig,
+    ValidationConfig,
+    VariantsConfig,
+)
 from ladder.config.train import TrainConfig, batch_fault
-from ladder.config.variants import ScreenConfig, VariantsConfig
 from ladder.domain import DEFAULT_DOMAIN, LoadedDomain, load_domain
 from ladder.domain.code import is_code
 from ladder.errors import LadderError

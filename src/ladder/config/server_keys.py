@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Collection
 
 from ladder.config.run import Config
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError
 from ladder.process.output import printable
 

@@ -1,6 +1,7 @@
 """What a kind of problem supplies to LADDER, and how one is found by its name."""
 
 from ladder.domain.base import Domain, Hindsight, Typesetter
+from ladder.domain.default_prompts import Prompts
 from ladder.domain.records import (
     REFERENCE,
     Columns,
@@ -14,7 +15,6 @@ from ladder.domain.records import (
     lacking,
 )
 from ladder.domain.registry import DEFAULT_DOMAIN, ENTRY_POINT_GROUP, LoadedDomain, load_domain
-from ladder.domain.wording import Prompts
 
 __all__ = [
     "DEFAULT_DOMAIN",

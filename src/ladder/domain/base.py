@@ -5,9 +5,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Protocol, runtime_checkable
 
+from ladder.domain.default_prompts import PERSONAS, TRANSFORMATIONS, Prompts
 from ladder.domain.records import Fingerprint, Pair, Rewrite, Transformation, Verdict
-from ladder.domain.text_keys import text_family, text_identity
-from ladder.domain.wording import PERSONAS, TRANSFORMATIONS, Prompts
+from ladder.domain.text_fingerprint import text_family, text_identity
 from ladder.errors import UnreadableError
 
 

@@ -9,8 +9,7 @@ from typing import Any
 
 from ladder.domain import code
 from ladder.domain.base import Domain, Hindsight, Typesetter, overrides
-from ladder.domain.checker import Checker
-from ladder.domain.keywords import Keywords
+from ladder.domain.checker import Checker, Keywords
 from ladder.domain.records import Columns
 from ladder.errors import LadderError
 

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Self
 from ladder.domain import REFERENCE, Columns, LoadedDomain, Verdict, lacking, load_domain
 from ladder.domain.code import is_code
 from ladder.errors import LadderError
-from ladder.grading.checker_errors import ErrorLog, shown
+from ladder.grading.attempts import ErrorLog, shown
 from ladder.process.secrets import redact
 from ladder.process.workers import Failure, Workers
 
 if TYPE_CHECKING:
     from ladder.config import Config
-    from ladder.problems import Problem
+    from ladder.data import Problem
 
 DEFAULT_SECONDS = 2.5
 ERRORS_BEFORE_DOUBT = 8

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from itertools import compress
 
 from ladder.config import Config
+from ladder.data import Problem
 from ladder.domain import REFERENCE, Verdict, lacking
 from ladder.errors import LadderError
 from ladder.grading.grader import Claim, Grader, broken_checker, trial_claims
-from ladder.problems import Problem
 
 ROOTS_TRIED = 3
 SCORED_SETS = ("data.test", "data.validation")

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from ladder.config import Config
+from ladder.data import Problem
 from ladder.domain import REFERENCE, Verdict
 from ladder.grading.grader import Claim, Grader
-from ladder.problems import Problem
 
 MAX_DOUBTS_SHOWN = 5
 

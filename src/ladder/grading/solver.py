@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Self
 
 from ladder.config import Config
+from ladder.data import Problem
 from ladder.domain import Verdict
 from ladder.domain.base import overrides
 from ladder.grading.answers import final_answer, is_well_formed
+from ladder.grading.attempts import BATCH_TIMED_OUT, Attempt
 from ladder.grading.grader import Claim, Grader
-from ladder.grading.records import BATCH_TIMED_OUT, Attempt
-from ladder.problems import Problem
 from ladder.process.secrets import redact
 from ladder.prompts import fill
 from ladder.sampling.reasoning import after_reasoning

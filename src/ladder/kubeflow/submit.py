@@ -8,11 +8,11 @@ from ladder.config import Config
 from ladder.config.admission import check_settings, refuse_secrets
 from ladder.config.loading import PRESETS, read_overrides
 from ladder.config.server_keys import require_trusted_keys
+from ladder.data.data_sets import HUB
 from ladder.domain.code import is_code, require_in_image, require_trust
 from ladder.errors import LadderError
 from ladder.runs.location import locate
 from ladder.runs.plan import ROLES
-from ladder.storage.data_sets import HUB
 from ladder.storage.s3 import is_s3
 
 # Parameters travel in the workflow's manifest and in each task's command line.

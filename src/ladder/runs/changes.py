@@ -11,15 +11,15 @@ from ladder.config import Config
 from ladder.config.dependencies import LIMITS, OPERATIONAL, STOPPING, Result, keys_of, with_later
 from ladder.config.keys import get, leaves
 from ladder.errors import LadderError
-from ladder.evaluation.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, arm_config
+from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, arm_config
+from ladder.runs.integrity import has_foreign_variants
 from ladder.runs.layout import RunFolder, Training
-from ladder.runs.lineage import has_foreign_variants
 from ladder.runs.plan import Plan
 from ladder.runs.summary import read_funnel
 from ladder.storage.fetch import holds_a_model
-from ladder.training.checkpoints import HISTORY, Checkpoints
-from ladder.training.history import History
-from ladder.training.stopping import is_over, why_early
+from ladder.trainer.checkpoints import HISTORY, Checkpoints
+from ladder.trainer.history import History
+from ladder.trainer.stopping import is_over, why_early
 
 MAX_VALUE_SHOWN = 40
 MODELS = (Result.TRAINING, Result.GRPO_ONLY)

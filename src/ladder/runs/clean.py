@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ladder.evaluation.arms import arm_config
+from ladder.results.arms import arm_config
 from ladder.runs.layout import KEPT_MODEL, RunFolder
 from ladder.runs.model import config_beside, spare_checkpoints
 from ladder.runs.revision import earlier_numbers, take_ownership

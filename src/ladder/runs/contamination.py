@@ -8,17 +8,16 @@ import hashlib
 from collections.abc import Iterable, Sequence
 
 from ladder.config import Config
-from ladder.domain.text_keys import text_family
-from ladder.evaluation.arms import BASE, LADDER
-from ladder.evaluation.overlap import Seen
-from ladder.hindsight.records import Findings, Solved
-from ladder.problems import Problem, Variant
+from ladder.curriculum.gate import Seen, leak_keys, open_inspectors
+from ladder.curriculum.records import Findings, Solved
+from ladder.data import Problem, Variant
+from ladder.domain.text_fingerprint import text_family
+from ladder.results.arms import BASE, LADDER
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.location import open_folder, run_of
 from ladder.storage.fetch import IN_A_RUN, is_on_hub, model_file, pinned
 from ladder.storage.files import Record, read_record, read_records, write_record
-from ladder.training.checkpoints import read_findings
-from ladder.variants.screening import leak_keys, open_inspectors
+from ladder.trainer.checkpoints import read_findings
 
 TRAINED_ON = "trained_on.json"
 

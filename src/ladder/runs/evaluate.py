@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.evaluation.arms import BASE, LADDER
-from ladder.grading.records import Attempt
+from ladder.data import Problem
+from ladder.grading.attempts import Attempt
 from ladder.grading.solver import Solver
-from ladder.problems import Problem
-from ladder.process.progress import progress
+from ladder.process.output import progress
+from ladder.results.arms import BASE, LADDER
+from ladder.results.steps import TEST_ACCURACY
+from ladder.results.tracker import Tracker
 from ladder.runs.contamination import note_contamination
-from ladder.runs.damage import missing_rows
+from ladder.runs.integrity import missing_rows
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.summary import arm_score
@@ -20,8 +22,6 @@ from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_records
-from ladder.tracking.steps import TEST_ACCURACY
-from ladder.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,10 @@ import yaml
 from ladder.config.loading import load_config, read_settings
 from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
-from ladder.models import Dtype, check_model, save_merged
 from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG
-from ladder.runs.location import config_of_model, run_of, stored_config, trained_model
-from ladder.runs.own_runs import recall
+from ladder.runs.location import config_of_model, recall, run_of, stored_config, trained_model
+from ladder.sampling.models import Dtype, check_model, save_merged
 from ladder.storage.fetch import model_file, pinned
 from ladder.storage.files import atomic, copy, write_record, write_text
 from ladder.storage.mirror import upload_folder

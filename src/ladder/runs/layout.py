@@ -9,14 +9,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ladder.errors import LadderError
-from ladder.evaluation.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, TTRL
+from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, TTRL
 from ladder.runs import migrate
 from ladder.runs.plan import HELD_OUT, ROOTS, SETTINGS, TEST, VALIDATION, Plan
 from ladder.runs.state import STATE, State
 from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, holds_a_model
 from ladder.storage.files import copy, locked, read_record, remove, write_record
-from ladder.training.checkpoints import PROGRESS, Checkpoints
-from ladder.training.history import History
+from ladder.trainer.checkpoints import PROGRESS, Checkpoints
+from ladder.trainer.history import History
 
 CONFIG, MODEL, SAMPLES = "config.yaml", "model", "samples"
 CONTROL = rf"{ROOTS_ONLY}|{GRPO_ONLY}|variants_\d+"

@@ -1,23 +1,29 @@
-"""Finds a run's config and its folder, which may be on this machine or in S3."""
+"""Remembers which code and keys the user has named for which run, so that its folder is then enough.
+
+The note is kept in the user's home. One in the run's folder would come along with a download.
+
+Finds a run's config and its folder, which may be on this machine or in S3.
+"""
 
 import hashlib
+import os
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
 from ladder.config import Config, load_config
 from ladder.config.loading import PRESETS, Overrides, read_settings
-from ladder.config.server_keys import trust_keys
-from ladder.domain.code import is_trusted
+from ladder.config.server_keys import is_trusted as is_key_trusted
+from ladder.config.server_keys import servers_with_keys, trust_key, trust_keys
+from ladder.domain.code import absolute, is_code, is_trusted, trust
 from ladder.errors import LadderError
-from ladder.evaluation.arms import LADDER
+from ladder.results.arms import LADDER
 from ladder.runs import migrate
 from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.mirrored import open_mirrored
-from ladder.runs.own_runs import recall, recall_keys, remember, remember_keys
 from ladder.runs.plan import SETTINGS
 from ladder.runs.state import STATE
 from ladder.storage.fetch import (
@@ -32,6 +38,56 @@ from ladder.storage.fetch import (
 )
 from ladder.storage.mlflow_store import DEFAULT_HOME
 from ladder.storage.s3 import Prefix, is_s3
+
+
+def remember(domain: str, run: str) -> None:
+    """Trust the domain, which the user has named for the run at that place."""
+    trust(domain)
+    if is_code(domain):
+        _write_note(absolute(domain), run)
+
+
+def recall(domain: str, stored: str) -> None:
+    """Trust a stored domain, if the user has named the same code for that folder or one above it."""
+    if is_code(domain) and "://" not in domain and _has_note(absolute(domain), stored):
+        trust(domain)
+
+
+def remember_keys(config: Config, run: str) -> None:
+    """Note which of the config's servers the user has trusted with a key, for the run at that place."""
+    for sampler in servers_with_keys(config).values():
+        if is_key_trusted(sampler):
+            _write_note(f"${sampler.key_variable} {sampler.url}", run)
+
+
+def recall_keys(config: Config, stored: str) -> None:
+    """As `recall`, for each server with the variable that holds its key."""
+    for sampler in servers_with_keys(config).values():
+        if _has_note(f"${sampler.key_variable} {sampler.url}", stored):
+            trust_key(sampler)
+
+
+def _write_note(subject: str, run: str) -> None:
+    note = _note(subject, _place(run))
+    with suppress(OSError):  # Without the note, the user is asked to name it again.
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.touch()
+
+
+def _has_note(subject: str, stored: str) -> bool:
+    place = _place(stored)
+    return any(_note(subject, around).exists() for around in (place, *place.parents))
+
+
+def _place(location: str) -> PurePosixPath:
+    return PurePosixPath(location if is_s3(location) else Path(location).expanduser().resolve())
+
+
+def _note(subject: str, place: PurePosixPath) -> Path:
+    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    digest = hashlib.sha256(ascii((subject, place)).encode()).hexdigest()
+    return home / "ladder" / "own-runs" / digest
+
 
 Source = str | Path | Mapping[str, Any]
 

@@ -13,7 +13,7 @@ from typing import Any
 from ladder.config import Config
 from ladder.config.keys import get
 from ladder.config.server_keys import OPENAI_VARIABLE
-from ladder.problems import Problem
+from ladder.data import Problem
 from ladder.runs.state import STATE, State
 from ladder.storage.fetch import MODEL_RECORD, WEIGHTS, ModelRecord, holds_a_model, named_in_format_1
 from ladder.storage.files import read_records, remove, write_record

@@ -10,16 +10,16 @@ from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
 from ladder.errors import LadderError
-from ladder.models import ADAPTER_CONFIG, MODEL_CONFIG
 from ladder.runs.layout import KEPT_MODEL, MODEL, RunFolder
 from ladder.runs.migrate import REOPENED, SCREENED_FOR
 from ladder.storage.fetch import KEPT_WEIGHTS, holds_a_model, joined, local_model
+from ladder.storage.hub import ADAPTER_CONFIG, MODEL_CONFIG
 from ladder.storage.lease import Lease
 from ladder.storage.mirror import Mirror
 from ladder.storage.mlflow_store import DEFAULT_HOME
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix
-from ladder.training.checkpoints import MANIFEST
+from ladder.trainer.checkpoints import MANIFEST
 
 # These folders hold weights. Until a stage fetches one, its outline stands for it.
 HEAVY = re.compile(rf"(.*/)?({MODEL}|({KEPT_WEIGHTS}|checkpoints)/[^/]+)")

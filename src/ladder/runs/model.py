@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ladder.config import Config
 from ladder.config.loading import to_yaml
+from ladder.curriculum.records import HINDSIGHT, Findings
 from ladder.errors import LadderError
-from ladder.hindsight.records import HINDSIGHT, Findings
-from ladder.models import adapter_base, save_merged
 from ladder.runs.contamination import TRAINED_ON, trained_on
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.location import run_of
+from ladder.sampling.models import adapter_base, save_merged
 from ladder.storage.contents import folder_digest
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.fetch import FORMAT_1, holds_a_model
@@ -23,7 +23,7 @@ from ladder.storage.files import (
     write_records,
     write_text,
 )
-from ladder.training.checkpoints import (
+from ladder.trainer.checkpoints import (
     Checkpoints,
     copy_progress,
     copy_weights,
@@ -31,8 +31,8 @@ from ladder.training.checkpoints import (
     read_findings,
     read_history,
 )
-from ladder.training.history import History
-from ladder.training.stopping import best_step, is_over, why_early
+from ladder.trainer.history import History
+from ladder.trainer.stopping import best_step, is_over, why_early
 
 
 def conclude(

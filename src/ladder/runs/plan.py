@@ -12,15 +12,15 @@ from pydantic import Field
 from ladder.config import Config
 from ladder.config.admission import check_config
 from ladder.config.keys import get
+from ladder.data import Problem, Variant, load_problems
+from ladder.data.problem_files import IN_MEMORY
+from ladder.data.variant_files import load_variants
 from ladder.domain import code
 from ladder.errors import LadderError
 from ladder.grading.needs import with_needs
-from ladder.models import adapter_base
-from ladder.problems import Problem, Variant, load_problems
-from ladder.problems.given import load_variants
-from ladder.problems.memory import IN_MEMORY
 from ladder.runs import migrate
 from ladder.runs.token_limits import with_token_limits
+from ladder.sampling.models import adapter_base
 from ladder.storage import hub
 from ladder.storage.contents import content_digest, settings_digest
 from ladder.storage.fetch import is_on_hub, pinned

@@ -13,8 +13,9 @@ from collections.abc import Callable
 from ladder.config import Config
 from ladder.domain.code import is_trusted
 from ladder.errors import LadderError, OutageError, first_line
-from ladder.evaluation.arms import GRPO_ONLY, LADDER, arm_config
 from ladder.process.signals import SIGNALS
+from ladder.results.arms import GRPO_ONLY, LADDER, arm_config
+from ladder.results.tracker import Tracker
 from ladder.runs.group import AGAIN, DONE, FAULT, LOST, BrokenGroupError, Ending, Group
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
@@ -26,10 +27,9 @@ from ladder.storage.mirror import clear_incomplete
 from ladder.storage.mlflow_store import DEFAULT_HOME, URI_VARIABLE
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix
-from ladder.tracking.tracker import Tracker
-from ladder.training.checkpoints import Checkpoints, damage_of
-from ladder.training.job import Job, work
-from ladder.training.launch import MODULE, check_gpus
+from ladder.trainer.checkpoints import Checkpoints, damage_of
+from ladder.trainer.job import Job, work
+from ladder.trainer.launch import MODULE, check_gpus
 
 STEP = "step"
 STOPPED = Ending(code=AGAIN, message="A node was told to stop.")

@@ -11,23 +11,23 @@ from urllib.parse import unquote
 
 from ladder.config import Config
 from ladder.errors import LadderError
-from ladder.evaluation.arms import BASE, LADDER
-from ladder.evaluation.scores import score
-from ladder.grading.records import Attempt
-from ladder.models import adapter_base, save_merged
+from ladder.grading.attempts import Attempt
+from ladder.results.arms import BASE, LADDER
+from ladder.results.flavor import save_flavor
+from ladder.results.registry import Entry, Registration, Registry
+from ladder.results.scores import score
+from ladder.results.tracker import Tracker
 from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.plan import Plan, digest_of
 from ladder.runs.summary import Summary
+from ladder.sampling.models import adapter_base, save_merged
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import Record, follow_umask, read_record, read_records, write_record
 from ladder.storage.mirror import upload_folder
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import SCHEME, Prefix, is_s3
-from ladder.tracking.flavor import save_flavor
-from ladder.tracking.registry import Entry, Registration, Registry
-from ladder.tracking.tracker import Tracker
 
 REGISTERED = "registered"
 

@@ -1,22 +1,21 @@
 """Ends a run: writes the summary and the report, and sends the results to MLflow."""
 
 from ladder.config import Config
-from ladder.evaluation.arms import LADDER
-from ladder.grading.records import Attempt
-from ladder.problems import Problem, Variant
-from ladder.report.contents import Contents
+from ladder.data import Problem, Variant
+from ladder.grading.attempts import Attempt
+from ladder.results.arms import LADDER
+from ladder.results.steps import TEST_ACCURACY
+from ladder.results.tracker import Tracker, read_versions, running
 from ladder.runs.evaluate import start_curve
 from ladder.runs.layout import MODEL, RunFolder
 from ladder.runs.model import fetch_model
+from ladder.runs.report_page import Contents
 from ladder.runs.summary import Summary, read_account, summarize
 from ladder.storage.files import read_records, write_record, write_text
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import is_s3
-from ladder.tracking.steps import TEST_ACCURACY
-from ladder.tracking.tracker import Tracker, running
-from ladder.tracking.versions import read_versions
-from ladder.training.history import History
-from ladder.ttrl.problems import read_results
+from ladder.trainer.history import History
+from ladder.trainer.ttrl.problems import read_results
 
 
 def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
@@ -60,7 +59,7 @@ def _shown_history(folder: RunFolder, arm: str) -> History:
 
 
 def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
-    from ladder.report.page import render
+    from ladder.runs.report_page import render
 
     test = read_records(folder.test, Problem)
     arms = [arm for arm in reversed(folder.trained_arms()) if folder.training(arm).history.exists()]

@@ -29,7 +29,7 @@ from ladder.runs.model import copy_model, lasting_weights
 from ladder.runs.plan import Plan
 from ladder.runs.state import State
 from ladder.storage.files import atomic, copy, remove, write_record, write_text
-from ladder.training.checkpoints import Checkpoints
+from ladder.trainer.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 

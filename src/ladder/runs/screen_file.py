@@ -7,16 +7,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ladder.config.variants import ScreenConfig
+from ladder.config.sections import ScreenConfig
+from ladder.curriculum.funnel import describe
+from ladder.curriculum.gate import Candidate, open_screen
+from ladder.data import GIVEN, Problem, load_problems
+from ladder.data.bounds import with_bounds
+from ladder.data.problem_files import other_columns, read_files, refuse_conflicts
+from ladder.data.tables import Row
+from ladder.data.worksheets import Worksheet
 from ladder.domain import REFERENCE, Domain, LoadedDomain, load_domain
 from ladder.errors import LadderError, UnreadableError
-from ladder.problems import GIVEN, Problem, load_problems
-from ladder.problems.bounds import with_bounds
-from ladder.problems.loading import other_columns, read_files, refuse_conflicts
-from ladder.problems.worksheets import Worksheet
-from ladder.storage.tables import Row
-from ladder.variants.funnel import describe
-from ladder.variants.screening import Candidate, open_screen
 
 log = logging.getLogger(__name__)
 

@@ -9,17 +9,24 @@ from ladder.config import Config, load_config
 from ladder.config.admission import check_config
 from ladder.config.loading import Overrides
 from ladder.config.server_keys import trust_keys
+from ladder.data import Problem
+from ladder.data.bounds import between_bounds
 from ladder.domain import REFERENCE, Columns, lacking
 from ladder.domain.code import trust
 from ladder.errors import LadderError, UnreadableError
+from ladder.grading.attempts import Attempt
 from ladder.grading.grader import Claim
 from ladder.grading.needs import named, refuse_ttrl, with_needs
-from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
-from ladder.problems import Problem
-from ladder.problems.bounds import between_bounds
-from ladder.runs.location import Source, config_of_model, read_stored, stored_config, trained_model
-from ladder.runs.own_runs import recall, recall_keys
+from ladder.runs.location import (
+    Source,
+    config_of_model,
+    read_stored,
+    recall,
+    recall_keys,
+    stored_config,
+    trained_model,
+)
 from ladder.runs.plan import with_pinned_model
 from ladder.runs.preflight import check_models
 from ladder.runs.token_limits import with_token_limits
@@ -28,9 +35,9 @@ from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
 from ladder.storage.fetch import pinned
 from ladder.storage.files import write_records
-from ladder.training.launch import check_hardware
-from ladder.ttrl.search import search_by_training, seeded_for, ttrl_config
-from ladder.ttrl.weights import Weights
+from ladder.trainer.launch import check_hardware
+from ladder.trainer.ttrl.search import search_by_training, seeded_for, ttrl_config
+from ladder.trainer.ttrl.weights import Weights
 
 WITHOUT_A_MODEL = "smoke"
 # An adapter and a small batch, so that test-time RL fits wherever the model itself does.

@@ -11,12 +11,12 @@ from typing import Literal
 from ladder.config import Config
 from ladder.config.dependencies import Result
 from ladder.config.server_keys import require_trusted_keys
+from ladder.data import Problem
 from ladder.errors import LadderError, OutageError
-from ladder.evaluation.arms import BASE
-from ladder.problems import Problem
+from ladder.results.arms import BASE
+from ladder.results.tracker import Tracker, note_versions, running, start
 from ladder.runs.changes import Change, changes_a_result, check, check_source, check_taking, present
 from ladder.runs.evaluate import evaluate, start_curve
-from ladder.runs.generate import generate
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
 from ladder.runs.plan import Plan, at_one_commit, missing_problems, plan
@@ -24,15 +24,13 @@ from ladder.runs.preflight import preflight
 from ladder.runs.register import check_registry_place, register
 from ladder.runs.report import report
 from ladder.runs.revision import revise, take_over
-from ladder.runs.screen import screen
 from ladder.runs.stored_job import leave_to_nodes
 from ladder.runs.summary import Summary, summarize
 from ladder.runs.train import has_training_left, join_trainings, run_trainings
 from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
+from ladder.runs.variants import generate, screen
 from ladder.storage.s3 import is_s3
-from ladder.tracking.tracker import Tracker, running, start
-from ladder.tracking.versions import note_versions
-from ladder.training.launch import NODE_RANK, check_hardware, is_first_node
+from ladder.trainer.launch import NODE_RANK, check_hardware, is_first_node
 
 Stage = Literal["generate", "train", "evaluate", "ttrl"]
 Admit = Callable[[Plan, RunFolder, Collection[str], Change], None]

@@ -9,12 +9,12 @@ from typing import Self
 from ladder.config import Config
 from ladder.domain.code import is_code
 from ladder.errors import LadderError
+from ladder.results.tracker import Tracker
 from ladder.runs.layout import RunFolder
 from ladder.runs.train import every_arm
 from ladder.storage.files import Record, write_record
 from ladder.storage.s3 import Prefix
-from ladder.tracking.tracker import Tracker
-from ladder.training.launch import MODULE
+from ladder.trainer.launch import MODULE
 
 JOBS = "jobs"
 

@@ -7,24 +7,22 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ladder.config import Config
 from ladder.config.keys import get
-from ladder.evaluation.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, control_sizes, pairs
-from ladder.evaluation.overlap import Seen
-from ladder.evaluation.scores import Comparison, Score, compare, score
-from ladder.grading.checker_errors import CheckerErrors
+from ladder.curriculum.funnel import Funnel, funnel
+from ladder.curriculum.gate import Seen
+from ladder.curriculum.records import Account, Solved
+from ladder.data import GIVEN, RULES, Problem, Variant
+from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
-from ladder.grading.records import Attempt
-from ladder.hindsight.account import Account
-from ladder.hindsight.records import Solved
-from ladder.problems import GIVEN, RULES, Problem, Variant
-from ladder.runs.damage import check_whole
+from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, control_sizes, pairs
+from ladder.results.scores import Comparison, Score, compare, score
+from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
+from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
 from ladder.storage.fetch import IN_A_RUN
 from ladder.storage.files import Record, read_record, read_records
-from ladder.tracking.steps import VALIDATION_ACCURACY, training_seconds
-from ladder.training.history import History
-from ladder.ttrl.problems import read_results
-from ladder.ttrl.results import Totals
-from ladder.variants.funnel import Funnel, funnel
+from ladder.trainer.history import History
+from ladder.trainer.ttrl.problems import read_results
+from ladder.trainer.ttrl.results import Totals
 
 MAX_IDS_SHOWN = 10
 UNCHECKED = "These scores may count problems that training saw. `ladder evaluate` leaves those out."

@@ -4,12 +4,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ladder.config import Config
-from ladder.config.sampler import SamplerConfig
-from ladder.models.checking import find_model
+from ladder.config.sections import SamplerConfig
+from ladder.curriculum.writers import writer_request
 from ladder.prompts import Chat
+from ladder.sampling.models import find_model
 from ladder.sampling.outline import Outline, reasons
 from ladder.storage.fetch import pinned
-from ladder.variants.requests import writer_request
 
 REASONING_TOKENS = 8192
 PROMPT_TOKENS = 1024

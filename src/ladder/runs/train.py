@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from ladder.config import Config
+from ladder.data import Problem, Variant
 from ladder.errors import OutageError
-from ladder.evaluation.arms import (
+from ladder.results.arms import (
     ENDLESS,
     GRPO_ONLY,
     LADDER,
@@ -15,17 +16,16 @@ from ladder.evaluation.arms import (
     control_set,
     control_sizes,
 )
-from ladder.problems import Problem, Variant
+from ladder.results.steps import training_seconds
+from ladder.results.tracker import Tracker, running
 from ladder.runs.contamination import contaminated
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import conclude
 from ladder.runs.summary import possible_controls, read_funnel
 from ladder.storage.files import read_records, remove, write_records
-from ladder.tracking.steps import training_seconds
-from ladder.tracking.tracker import Tracker, running
-from ladder.training.checkpoints import HISTORY, Checkpoints, read_history
-from ladder.training.job import Job, Policy, start
-from ladder.training.stopping import is_over
+from ladder.trainer.checkpoints import HISTORY, Checkpoints, read_history
+from ladder.trainer.job import Job, Policy, start
+from ladder.trainer.stopping import is_over
 
 log = logging.getLogger(__name__)
 

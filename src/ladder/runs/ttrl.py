@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from ladder.config import Config
+from ladder.curriculum.generation import LIBRARY
+from ladder.data import Problem
 from ladder.errors import LadderError
-from ladder.evaluation.arms import BEST_OF_N, LADDER, TTRL
+from ladder.grading.attempts import Attempt
 from ladder.grading.needs import refuse_ttrl
-from ladder.grading.records import Attempt
 from ladder.grading.solver import Solver
-from ladder.problems import Problem
+from ladder.results.arms import BEST_OF_N, LADDER, TTRL
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
 from ladder.storage.files import read_records, write_records
-from ladder.ttrl.problems import pending, read_results, search_each
-from ladder.ttrl.results import Search
-from ladder.ttrl.search import ttrl_config
-from ladder.variants.generation import LIBRARY
+from ladder.trainer.ttrl.problems import pending, read_results, search_each
+from ladder.trainer.ttrl.results import Search
+from ladder.trainer.ttrl.search import ttrl_config
 
 
 def unsolved(config: Config, folder: RunFolder) -> list[Problem]:

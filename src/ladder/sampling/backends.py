@@ -1,10 +1,16 @@
-"""Opens the sampler that a config names. Each backend's libraries load only when it is used."""
+"""Opens the sampler that a config names. Each backend's libraries load only when it is used.
+
+Keeps samplers open between uses, as far as they can share the GPUs.
+"""
 
 import gc
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
-from ladder.config.sampler import SamplerConfig
+from ladder.config.sections import SamplerConfig
 from ladder.sampling.sampler import Completion, Request, Sampler
 
 
@@ -16,7 +22,7 @@ def open_sampler(model: str, config: SamplerConfig) -> Iterator[Sampler]:
             with closing(_Lease(model, config)) as lease:
                 yield lease
         case "vllm":
-            from ladder.sampling.engines import open_engines
+            from ladder.sampling.vllm_sampler import open_engines
 
             with open_engines(model, config) as engines:
                 yield engines
@@ -31,7 +37,7 @@ def engine_count(config: SamplerConfig) -> int:
     """Return how many copies of the model a sampler would run, each of which needs a full batch."""
     if config.backend != "vllm":
         return 1
-    from ladder.sampling.engines import gpu_groups
+    from ladder.sampling.vllm_sampler import gpu_groups
 
     return len(gpu_groups(config))
 
@@ -53,3 +59,67 @@ class _Lease:
         del self._sampler
         gc.collect()
         torch.cuda.empty_cache()
+
+
+# The share of a GPU that two engines may take together. Each also needs room for CUDA itself.
+ROOM = 0.9
+
+OpenModel = Callable[[str, SamplerConfig], AbstractContextManager[Sampler]]
+
+
+class KeptSamplers:
+    """A sampler is opened when it is first asked. Two that cannot share the GPUs take turns."""
+
+    def __init__(self, open_model: OpenModel = open_sampler) -> None:
+        self._open_model = open_model
+        self._kept: list[_Kept] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self, model: str, config: SamplerConfig) -> AbstractContextManager[Sampler]:
+        """Stands in for `open_sampler`. The end of the block closes nothing."""
+        return nullcontext(_Borrowed(partial(self._sampler, model, config)))
+
+    def close(self) -> None:
+        """A sampler that is asked after this is opened again."""
+        while self._kept:
+            self._kept.pop().stack.close()
+
+    def _sampler(self, model: str, config: SamplerConfig) -> Sampler:
+        for kept in self._kept:
+            if (kept.model, kept.config) == (model, config):
+                return kept.sampler
+        for rival in [kept for kept in self._kept if not can_share(kept.config, config)]:
+            self._kept.remove(rival)
+            rival.stack.close()
+        stack = ExitStack()
+        self._kept.append(_Kept(model, config, stack.enter_context(self._open_model(model, config)), stack))
+        return self._kept[-1].sampler
+
+
+@dataclass(frozen=True)
+class _Kept:
+    model: str
+    config: SamplerConfig
+    sampler: Sampler
+    stack: ExitStack
+
+
+@dataclass(frozen=True)
+class _Borrowed:
+    find: Callable[[], Sampler]
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
+        return self.find().sample(requests) if requests else []
+
+
+def can_share(one: SamplerConfig, other: SamplerConfig) -> bool:
+    """vLLM takes its share of a GPU whatever the model's size, and does not start if less is free."""
+    backends = {one.backend, other.backend}
+    if backends == {"vllm"}:
+        return one.gpu_memory + other.gpu_memory <= ROOM
+    return backends != {"vllm", "transformers"}

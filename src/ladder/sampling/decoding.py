@@ -8,7 +8,7 @@ import torch
 from transformers import PreTrainedModel
 
 from ladder.errors import LadderError
-from ladder.sampling.decoding_cache import read_prompts
+from ladder.sampling.kv_cache import read_prompts
 
 
 @dataclass(frozen=True)

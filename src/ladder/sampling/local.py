@@ -8,9 +8,9 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ladder.errors import LadderError
-from ladder.models import allow_any_input_shape, load_model, load_tokenizer
 from ladder.sampling.codec import Codec
 from ladder.sampling.decoding import decode
+from ladder.sampling.models import allow_any_input_shape, load_model, load_tokenizer
 from ladder.sampling.sampler import Completion, Request
 
 

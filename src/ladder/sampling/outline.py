@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ladder.config.sampler import SamplerConfig
-from ladder.models import MODEL_CONFIG, adapter_base
-from ladder.models.loading import TOKENIZER_FILES
+from ladder.config.sections import SamplerConfig
 from ladder.prompts import Chat
+from ladder.sampling.models import TOKENIZER_FILES, adapter_base
 from ladder.sampling.reasoning import closed_by, has_a_mark, opened_by
 from ladder.sampling.templates import DATE
+from ladder.storage.hub import MODEL_CONFIG
 from ladder.storage.outline import model_outline
 
 CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")

@@ -1,5 +1,5 @@
 from ladder import __version__ as ladder_version  # noqa: F401
-from ladder.integration.domain import Integration
+from ladder.builtin.integration.domain import Integration
 
 
 class Lines(Integration):

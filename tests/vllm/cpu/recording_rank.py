@@ -6,7 +6,7 @@ import runpy
 from itertools import count
 from pathlib import Path
 
-from ladder.training.engine import Colocated, Served
+from ladder.sampling.vllm_training import Colocated, Served
 
 calls = count(1)
 

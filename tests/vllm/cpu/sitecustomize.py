@@ -10,7 +10,9 @@ import stand_in
 
 def _kind_of(program, otherwise=stand_in.kind_of):
     """A sampler's engines and vLLM's server are forked too, as importing vLLM takes ten seconds."""
-    is_vllm = "ladder.sampling.engine " in " ".join(program[:2]) or "vllm.entrypoints.cli.main" in program[:2]
+    is_vllm = (
+        "ladder.sampling.vllm_engine " in " ".join(program[:2]) or "vllm.entrypoints.cli.main" in program[:2]
+    )
     return "command" if is_vllm else otherwise(program)
 
 

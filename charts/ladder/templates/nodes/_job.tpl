@@ -1,4 +1,4 @@
-{{/* The Job that trains on several nodes. A task adds the rest: see ladder/nodes/manifest.py. */}}
+{{/* The Job that trains on several nodes. A task adds the rest: see ladder/kubeflow/job.py. */}}
 {{- define "ladder.nodesJob" -}}
 {{- $values := .Values.multiNode }}{{ $name := printf "%s-nodes" (include "ladder.name" .) }}
 {{- $pod := include "ladder.taskPodTemplate" (list . "training" "nodes") | fromYaml }}

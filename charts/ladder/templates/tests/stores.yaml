@@ -14,7 +14,7 @@ spec:
   containers:
     - name: stores
       {{- include "ladder.errand" . | nindent 6 }}
-      command: [python, -m, ladder.tasks.stores]
+      command: [python, -m, ladder.kubeflow.stores]
       env: {{- include "ladder.taskEnv" . | nindent 8 }}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}

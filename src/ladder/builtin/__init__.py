@@ -1,0 +1,1 @@
+"""The shipped domains. Each is found through the entry point group `ladder.domains`."""

@@ -1,0 +1,199 @@
+"""Says what a run will need and whether it can learn. Nothing is written to its folder."""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ladder.check.advice import Concern, noting
+from ladder.check.estimate import Estimate, estimate
+from ladder.check.machine import Machine, missing_hardware, shortfalls
+from ladder.check.memory import memory_needs
+from ladder.check.trial import GROUPS, TREES, Trial, advise, run_trial, small_config
+from ladder.check.work import Scope, count_work
+from ladder.config import Config
+from ladder.config.dependencies import Result
+from ladder.data import Variant
+from ladder.errors import first_line
+from ladder.process.output import printable
+from ladder.results.arms import BASE, TTRL
+from ladder.runs.changes import Change
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import open_folder
+from ladder.runs.plan import Plan, missing_problems
+from ladder.runs.preflight import (
+    check_adapter,
+    check_checkable,
+    check_models,
+    check_samplers,
+    check_validation,
+)
+from ladder.runs.seeds import for_seed
+from ladder.runs.stages import PLAIN, Options, every_stage, open_origin, plan_run
+from ladder.runs.train import has_training_left
+from ladder.sampling.models import adapter_base
+from ladder.storage.files import read_records
+from ladder.storage.mlflow_store import without_secrets
+from ladder.storage.s3 import is_s3
+
+# The largest live trial that runs unasked on a CPU, in parameters times tokens: about ten minutes of a core.
+MOST_CPU_WORK = 2e13
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Static:
+    """What is known of a run without loading its model."""
+
+    estimate: Estimate
+    variants_in: str | None
+    """The folder whose variants the run would train on, if they are written."""
+
+
+@dataclass(frozen=True)
+class _Held:
+    """The stages that a folder has finished, and that the plan leaves valid."""
+
+    location: str
+    stages: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Live:
+    """What a trial of the model showed."""
+
+    trial: Trial | None = None
+    skipped: str = ""
+    """Why there was no trial."""
+    concerns: Sequence[Concern] = ()
+
+
+def check_static(
+    config: Config,
+    out: RunFolder,
+    options: Options = PLAIN,
+    *,
+    seeds: Sequence[int] = (),
+    machine: Machine | None = None,
+) -> Static:
+    """Check what `ladder run` would do. Without a `machine`, it is checked for this one."""
+    missing = missing_problems(config, roots=True)
+    concerns = [Concern(missing, is_fatal=True)] if missing else []
+    runs = [for_seed(seed, config, out, options) for seed in seeds] or [(config, out, options)]
+    plans = [plan_run(*run) for run in runs]
+    held = [
+        _held(planned, folder, own, concerns) for planned, (_, folder, own) in zip(plans, runs, strict=True)
+    ]
+    finished = [stage for stage in held[0].stages if all(stage in own.stages for own in held)]
+    scope = replace(_scope(plans[0], out, every_stage(config), finished), seeds=len(runs))
+
+    found = estimate(scope, machine or Machine.here(out.path))
+    concerns += [*_refusals(found.scope), *found.concerns]
+    found = replace(found, concerns=list(dict.fromkeys(concerns)))
+    return Static(found, held[0].location if "generate" in held[0].stages else None)
+
+
+def estimate_what_is_left(
+    planned: Plan, folder: RunFolder, stages: Collection[str], machine: Machine, change: Change
+) -> Estimate:
+    """Estimate the rest of a run that is about to make that change to its folder."""
+    return estimate(_scope(planned, folder, stages, _finished(planned, folder, change)), machine)
+
+
+def admit(planned: Plan, folder: RunFolder, stages: Collection[str], change: Change) -> None:
+    """Before a run on this machine, warn of what `ladder check` would."""
+    try:
+        concerns = estimate_what_is_left(planned, folder, stages, Machine.here(folder.path), change).concerns
+    except Exception as error:  # any library may fail on a model that it does not know
+        concerns = [Concern(f"No estimate could be made: {without_secrets(first_line(error))}")]
+    for concern in concerns:
+        log.warning("%s", printable(concern.text))
+
+
+def check_live(static: Static, *, however_long: bool = False) -> Live:
+    """Make a trial on this machine, if the models can run here."""
+    if obstacle := _obstacle(static, however_long=however_long):
+        return Live(skipped=obstacle)
+    planned, variants = static.estimate.scope.plan, None
+    if static.variants_in:
+        with open_folder(static.variants_in, writing=False) as folder:
+            variants = read_records(folder.screened, Variant)
+    concerns: list[Concern] = []
+    # A server that is down now may be up for the run.
+    with noting(concerns, fatal=False):
+        trial = run_trial(planned, variants)
+        return Live(trial, concerns=advise(planned.config, trial))
+    return Live(skipped="it failed, for the reason below", concerns=concerns)
+
+
+def _scope(planned: Plan, folder: RunFolder, stages: Collection[str], finished: Sequence[str]) -> Scope:
+    left = [stage for stage in stages if stage not in finished]
+    return Scope(planned, left, finished, in_s3=is_s3(folder.location))
+
+
+def _held(planned: Plan, folder: RunFolder, options: Options, concerns: list[Concern]) -> _Held:
+    """Find the work that the run would keep. A folder that `ladder run` would refuse counts as empty."""
+    stages = every_stage(planned.config)
+    with noting(concerns), open_origin(planned, folder, stages, options) as (origin, change):
+        return _Held(origin.location, _finished(planned, origin, change))
+    return _Held(folder.location, [])
+
+
+def _finished(planned: Plan, folder: RunFolder, change: Change) -> list[str]:
+    is_trained = not (change.trains_again or has_training_left(planned.config, folder))
+    keeps_scores = is_trained and not change.has_other_test
+    results = [folder.arm, folder.samples] if planned.config.evaluation.samples else [folder.arm]
+    is_scored = all(path(arm).exists() for arm in (BASE, *folder.trained_arms()) for path in results)
+    stages = {
+        "generate": (folder.screened.exists(), {Result.SCREENING}),
+        "train": (is_trained, {Result.TRAINING}),
+        "evaluate": (keeps_scores and is_scored, {Result.BASE_SCORE, Result.SCORES, Result.SAMPLES}),
+        "ttrl": (keeps_scores and folder.arm(TTRL).exists(), {Result.TTRL}),
+    }
+    return [stage for stage, (is_there, made) in stages.items() if is_there and made.isdisjoint(change.stale)]
+
+
+def _refusals(scope: Scope) -> list[Concern]:
+    """Return what `ladder run` refuses before it starts, as far as that takes no download of weights."""
+    config, training = scope.config, "train" in scope.stages
+    concerns: list[Concern] = []
+    with noting(concerns):
+        check_samplers(config)
+    with noting(concerns):
+        check_checkable(scope.plan, scope.stages)
+    if training:
+        with noting(concerns):
+            check_validation(scope.plan)
+    if scope.policy:
+        with noting(concerns):
+            if not adapter_base(config.model):
+                check_models(config, writing=False, training=training)
+            elif training:
+                check_adapter(config)
+    return concerns
+
+
+def _obstacle(static: Static, *, however_long: bool) -> str | None:
+    """Say why no live trial can be made on this machine."""
+    scope = static.estimate.scope
+    config = scope.config
+    if not scope.plan.roots:
+        return "there are no roots"
+    if not scope.policy and config.sampler.backend != "openai":
+        return "the model could not be read"
+    here = static.estimate.machine if static.estimate.machine.is_here else Machine.here(Path())
+    small = Plan(small_config(config), scope.plan.roots[:TREES], test=())
+    stages = ["evaluate"] if static.variants_in else ["generate", "evaluate"]
+    trial = Scope(small, stages, policy=scope.policy, writer=scope.writer)
+    if any(missing_hardware(trial, here)):
+        return "the sampler needs vLLM and GPUs, which this machine lacks"
+    needs = list(memory_needs(trial, has_gpu=bool(here.gpus)))
+    if any(concern.is_fatal for concern in shortfalls(needs, here)):
+        return "the model does not fit into this machine's memory"
+    if needs and not (here.gpus or however_long):
+        tokens = sum(work.tokens for work in count_work(trial))
+        tokens += GROUPS * config.train.group_size * config.prompt.max_new_tokens
+        if tokens * max(m.shape.parameters for m in (scope.policy, scope.writer) if m) > MOST_CPU_WORK:
+            return f"up to {tokens:,} tokens would take long on a CPU; --live runs it all the same"
+    return None

@@ -1,0 +1,243 @@
+"""The live part of a check: a few trees, attempted as the first step of training would.
+
+Held-out problems serve only the screen for leaks, so that none of them is attempted under another name.
+
+What to change, going by a trial. It is a small sample, so none of this is fatal.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from functools import cache
+from math import ceil
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from ladder.check.advice import Concern
+from ladder.config import Config
+from ladder.curriculum.gate import screen
+from ladder.curriculum.generation import generate
+from ladder.data import Status, Variant
+from ladder.grading.attempts import Attempt, CheckerErrors
+from ladder.grading.solver import Solver
+from ladder.process.output import progress
+from ladder.runs.plan import Plan
+from ladder.sampling.backends import open_sampler
+from ladder.sampling.sampler import Sampler
+from ladder.seeds import derive_seed
+from ladder.storage.files import read_records, write_records
+
+TREES, VARIANTS_A_LEVEL, GROUPS = 6, 6, 32
+
+
+@dataclass(frozen=True)
+class Group:
+    """The attempts at one variant, with the rewards that training would give them."""
+
+    depth: int
+    attempts: Sequence[Attempt]
+    rewards: Sequence[float]
+    unformatted: int
+    """Attempts that ended in time, without an answer in the form that was asked for."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Shares of the attempts in some groups, except `with_gradient`, which is a share of the groups."""
+
+    groups: int
+    attempts: int
+    correct: float
+    with_gradient: float
+    unformatted: float
+    cut_off: float
+    unverifiable: float
+
+    @classmethod
+    def of(cls, groups: Sequence[Group]) -> "Tally":
+        attempts = [attempt for group in groups for attempt in group.attempts]
+        return cls(
+            groups=len(groups),
+            attempts=len(attempts),
+            correct=sum(attempt.is_correct for attempt in attempts) / len(attempts),
+            with_gradient=sum(len(set(group.rewards)) > 1 for group in groups) / len(groups),
+            unformatted=sum(group.unformatted for group in groups) / len(attempts),
+            cut_off=sum(attempt.truncated for attempt in attempts) / len(attempts),
+            unverifiable=sum(attempt.verdict == "unverifiable" for attempt in attempts) / len(attempts),
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    statuses: Mapping[Status | None, int]
+    """Of the variants, without the roots."""
+    is_stored: bool
+    """The variants are the run's own, and were not written for the trial."""
+    replies_cut_off: int
+    groups: Sequence[Group]
+
+    def by_depth(self) -> dict[int, Tally]:
+        depths = sorted({group.depth for group in self.groups})
+        return {depth: Tally.of([g for g in self.groups if g.depth == depth]) for depth in depths}
+
+    def checker_errors(self) -> CheckerErrors | None:
+        return CheckerErrors.of(attempt.traceback for group in self.groups for attempt in group.attempts)
+
+    def undecided(self) -> Counter[str]:
+        """Return why the checker gave no verdict where it did not raise, and how often."""
+        attempts = (a for group in self.groups for a in group.attempts if not a.traceback)
+        return Counter(attempt.reason for attempt in attempts if attempt.verdict == "unverifiable")
+
+
+def small_config(config: Config) -> Config:
+    settings = config.variants
+    return config.replace({"variants.per_root": min(settings.per_root, VARIANTS_A_LEVEL * settings.depth)})
+
+
+def run_trial(plan: Plan, stored: Sequence[Variant] | None = None) -> Trial:
+    """Attempt a sample of the `stored` variants, or else of a few trees that are written for it."""
+    config = plan.config
+    random = Random(derive_seed(config.seed, "trial"))
+    with ExitStack() as stack:
+        # It loads once, and after a writer of another model has gone.
+        policy = cache(lambda: stack.enter_context(open_sampler(config.model, config.sampler)))
+        variants, cut_off = stored, 0
+        if variants is None:
+            variants, cut_off = _write_trees(plan, random, lambda: nullcontext(policy()))
+        sample = _sample([variant for variant in variants if variant.status == "kept"], random)
+        groups = _attempt(config, policy(), sample) if sample else []
+    statuses = Counter(variant.status for variant in variants if variant.depth)
+    return Trial(statuses, stored is not None, cut_off, groups)
+
+
+def _write_trees(
+    plan: Plan, random: Random, open_policy: Callable[[], AbstractContextManager[Sampler]]
+) -> tuple[list[Variant], int]:
+    config = small_config(plan.config)
+    with TemporaryDirectory() as scratch:
+        roots, test, variants, screened = (Path(scratch, f"{number}.jsonl") for number in range(4))
+        write_records(roots, random.sample(plan.roots, min(TREES, len(plan.roots))))
+        write_records(test, (problem.without_answer() for problem in (*plan.test, *plan.validation)))
+        given = random.sample(plan.variants, min(GROUPS, len(plan.variants)))
+        cost = generate(
+            config,
+            roots=roots,
+            test=test,
+            out=variants,
+            work=Path(scratch),
+            open_policy=open_policy,
+            given=given,
+        )
+        screen(config, variants=variants, test=test, out=screened)
+        return read_records(screened, Variant), cost.replies_cut_off
+
+
+def _sample(kept: Sequence[Variant], random: Random) -> list[Variant]:
+    """Each depth gets an equal share of the groups."""
+    levels = [[v for v in kept if v.depth == depth] for depth in sorted({v.depth for v in kept})]
+    return [v for level in levels for v in random.sample(level, min(len(level), ceil(GROUPS / len(levels))))]
+
+
+def _attempt(config: Config, sampler: Sampler, variants: Sequence[Variant]) -> list[Group]:
+    train = config.train
+    problems, seed = [variant.as_problem() for variant in variants], derive_seed(config.seed, "trial")
+    # The other samplers are quickest when they have all the work at once.
+    is_batched = config.sampler.backend == "transformers"
+    size = max(1, config.sampler.batch_size // train.group_size) if is_batched else len(problems)
+    graded: list[list[Attempt]] = []
+    with Solver(config) as solver, progress("Attempting", len(problems)) as advance:
+        for start in range(0, len(problems), size):
+            batch = problems[start : start + size]
+            graded += solver.attempt(
+                sampler, batch, count=train.group_size, temperature=train.temperature, seed=seed
+            )
+            advance(len(batch))
+        return [
+            Group(
+                variant.depth,
+                attempts,
+                rewards=[reward for reward in map(solver.reward, attempts) if reward is not None],
+                unformatted=sum(not (a.truncated or solver.is_well_formed(a)) for a in attempts),
+            )
+            for variant, attempts in zip(variants, graded, strict=True)
+        ]
+
+
+FEW_KEPT, MANY_LOST, FEW_MIXED, NEARLY_ALL = 0.15, 0.3, 0.1, 0.9
+
+BETTER_WRITER = "Put examples like your problems in variants.writer.prompt, or set variants.writer.model."
+FOR_STATUS: dict[Status | None, str] = {
+    "duplicate": "Raise variants.temperatures, or let rules write some with variants.rule_share.",
+    "unrelated": f"{BETTER_WRITER} screen.unrelated=keep keeps them.",
+    "uncheckable": "Give the variants the columns in verifier.needs.",
+    "unsolvable": "Raise screen.seconds, or set screen.unsolvable=keep.",
+}
+
+
+def advise(config: Config, trial: Trial) -> list[Concern]:
+    return [Concern(text) for rule in (_variants, _answers, _difficulty) for text in rule(config, trial)]
+
+
+def _variants(config: Config, trial: Trial) -> Iterator[str]:
+    written, kept = sum(trial.statuses.values()), trial.statuses.get("kept", 0)
+    if not trial.groups:
+        yield "Screening kept no root and no variant, so there is nothing to train on. Check data.train."
+    elif config.variants.per_root and not written:
+        remedy = "Lower variants.rule_share." if config.variants.rule_share == 1 else BETTER_WRITER
+        if config.verifier.needs:
+            remedy = "Give data.variants, or rules, with the columns that the checker needs."
+        yield f"No variant was written, so training would have only the roots. {remedy}"
+    elif kept < FEW_KEPT * written:
+        cause = max(trial.statuses, key=lambda status: trial.statuses[status] * (status != "kept"))
+        remedy = FOR_STATUS.get(cause, BETTER_WRITER)
+        yield f"Screening kept {kept} of {written} variants, and most often found one {cause}. {remedy}"
+    if trial.replies_cut_off > written:
+        yield f"The writer was cut off {trial.replies_cut_off} times. Raise variants.writer.max_new_tokens."
+
+
+def _answers(config: Config, trial: Trial) -> Iterator[str]:
+    if not trial.groups:
+        return
+    total = Tally.of(trial.groups)
+    if total.cut_off > MANY_LOST:
+        yield (
+            f"{total.cut_off:.0%} of the attempts were cut off, and earn nothing. Raise "
+            f"prompt.max_new_tokens from {config.prompt.max_new_tokens}."
+        )
+    if total.unformatted > MANY_LOST:
+        remedy = "Show worked examples in prompt.solve."
+        if config.prompt.style == "chat":
+            remedy = "Show the tags in prompt.solve; for a very small model, set prompt.style=completion."
+        yield f"{total.unformatted:.0%} of the attempts gave no answer in the form asked for. {remedy}"
+    if errors := trial.checker_errors():
+        yield f"{errors.note.rstrip('.')}. Have the checker turn down what it cannot read, without raising."
+    elif total.unverifiable > MANY_LOST:
+        yield (
+            f"The checker gave no verdict on {total.unverifiable:.0%} of the attempts, which earn nothing. "
+            "If it ran out of time, raise verifier.seconds."
+        )
+
+
+def _difficulty(config: Config, trial: Trial) -> Iterator[str]:
+    if not trial.groups:
+        return
+    total, roots = Tally.of(trial.groups), trial.by_depth().get(0)
+    mixed = sum(len({attempt.is_correct for attempt in group.attempts}) > 1 for group in trial.groups)
+    if total.correct >= NEARLY_ALL or (roots and roots.correct >= NEARLY_ALL):
+        yield (
+            "The model already solves nearly all of the roots, so there is little to learn. Give harder "
+            "ones in data.train, and see that the checker refuses a wrong answer."
+        )
+    # Hindsight learns from wrong answers too.
+    elif not total.correct and not config.train.hindsight:
+        yield (
+            f"None of {total.attempts} attempts was right, and GRPO cannot start without one. Raise "
+            "variants.depth or variants.rule_share, put examples in prompt.solve, or use a larger model."
+        )
+    elif mixed < FEW_MIXED * total.groups and not config.train.hindsight:
+        remedy = "Raise train.group_size or variants.depth"
+        if config.train.curriculum != "live":
+            remedy += ", or set train.curriculum=live"
+        yield f"Only {mixed} of {total.groups} groups had both right and wrong answers. {remedy}."

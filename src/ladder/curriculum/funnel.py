@@ -1,0 +1,45 @@
+"""What screening left of the trees, in figures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from ladder.data import Status, Variant
+
+
+class Funnel(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    statuses: dict[Status, int]
+    """The rows of each status, roots among them."""
+    writers: dict[str, int]
+    """The kept variants of each writer."""
+    roots_without_ground: list[str]
+    """Probed roots in whose tree the policy solved nothing."""
+
+    @property
+    def variants(self) -> int:
+        """The kept rows that are not roots."""
+        return sum(self.writers.values())
+
+
+def funnel(variants: Sequence[Variant]) -> Funnel:
+    statuses = Counter(variant.status for variant in variants)
+    writers = Counter(variant.writer for variant in variants if variant.status == "kept" and variant.writer)
+    probed = dict.fromkeys(variant.root for variant in variants if variant.pass_rate is not None)
+    grounded = {variant.root for variant in variants if variant.pass_rate}
+    return Funnel(
+        # Most checkers need no columns, and their runs have no use for a count of `uncheckable`.
+        statuses={s: statuses[s] for s in get_args(Status) if statuses[s] or s != "uncheckable"},
+        writers=dict(writers.most_common()),
+        roots_without_ground=[root for root in probed if root not in grounded],
+    )
+
+
+def describe(statuses: Sequence[Status | None]) -> str:
+    counts = Counter(statuses)
+    return f"Screened {len(statuses)}: " + ", ".join(
+        f"{counts[s]} {s}" for s in get_args(Status) if counts[s]
+    )

@@ -1,0 +1,102 @@
+"""The checks of one row that need no other row. They run in workers, since a model's text can stall them.
+
+The rule for leaks, which screening and the search for contaminated test problems share.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ladder.domain import Domain, Fingerprint
+from ladder.domain.text_fingerprint import text_family
+from ladder.errors import UnreadableError
+from ladder.process.workers import Failure
+
+
+@dataclass(frozen=True)
+class Inspection:
+    problem: str | None = None
+    """As the domain writes it, or None if it is no problem."""
+    fingerprint: Fingerprint | None = None
+    is_related: bool = True
+
+
+def inspect(domain: Domain, texts: tuple[str, str | None]) -> Inspection:
+    """Inspect a problem's text, beside its parent's if it is to be held to one."""
+    text, parent = texts
+    try:
+        problem = domain.read(text)
+    except UnreadableError:
+        return Inspection()
+    is_related = True
+    if parent is not None:
+        # Any variant counts as related to a parent that cannot be read.
+        with suppress(UnreadableError):
+            is_related = domain.is_related(problem, domain.read(parent))
+    return Inspection(problem, domain.fingerprint(problem), is_related)
+
+
+def is_solvable(domain: Domain, problem: str) -> bool:
+    return domain.is_solvable(problem)
+
+
+def warm_up(domain: Domain, *, solving: bool) -> None:
+    """Have the domain load its libraries before any deadline runs. It may refuse the empty problem."""
+    with suppress(Exception):
+        (domain.is_solvable if solving else domain.fingerprint)("")
+
+
+@dataclass(frozen=True)
+class LeakKey:
+    """What a problem is compared by. `family` is None if it has no fingerprint."""
+
+    problem: str
+    family: str | None
+
+    @classmethod
+    def of(cls, text: str, result: Inspection | Failure) -> "LeakKey":
+        if isinstance(result, Failure) or result.problem is None:
+            return cls(text, None)
+        return cls(result.problem, result.fingerprint.family if result.fingerprint else None)
+
+
+class HeldOut:
+    """Finds the held-out problems that another problem gives away.
+
+    Two problems are compared by their families, or by their text if either has no fingerprint.
+    """
+
+    def __init__(self, keys: Iterable[LeakKey]) -> None:
+        self._by_family: dict[str, list[int]] = defaultdict(list)
+        self._by_text: dict[str, list[int]] = defaultdict(list)
+        self._without_family: dict[str, list[int]] = defaultdict(list)
+        for position, key in enumerate(keys):
+            text = text_family(key.problem)
+            self._by_text[text].append(position)
+            if key.family is None:
+                self._without_family[text].append(position)
+            else:
+                self._by_family[key.family].append(position)
+
+    def given_away_by(self, key: LeakKey) -> list[int]:
+        """Return their positions."""
+        if key.family is None:
+            return self._by_text.get(text_family(key.problem), [])
+        same_text = self._without_family.get(text_family(key.problem), []) if self._without_family else []
+        return self._by_family.get(key.family, []) + same_text
+
+
+def with_descendants(rows: Iterable[int], parents: Sequence[int | None]) -> set[int]:
+    """Return these rows and all that are under them. `parents` has the position of each row's parent."""
+    children = defaultdict(list)
+    for row, parent in enumerate(parents):
+        children[parent].append(row)
+    found = set(rows)
+    waiting = list(found)
+    while waiting:
+        for child in children[waiting.pop()]:
+            if child not in found:
+                found.add(child)
+                waiting.append(child)
+    return found

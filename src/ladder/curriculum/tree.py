@@ -1,0 +1,95 @@
+"""A root's tree as it grows, which is also what a killed run resumes from.
+
+Keeps each tree in a file as it grows, so that a killed run resumes.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ladder.data import Problem, Variant
+from ladder.storage.files import Record, read_record, write_record
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What the models generated. Prompts' tokens are not counted."""
+
+    writing_tokens: int = 0
+    probing_tokens: int = 0
+    replies_cut_off: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.writing_tokens + self.probing_tokens
+
+    def __add__(self, other: Self) -> "Cost":
+        return Cost(
+            self.writing_tokens + other.writing_tokens,
+            self.probing_tokens + other.probing_tokens,
+            self.replies_cut_off + other.replies_cut_off,
+        )
+
+
+class Tree(Record):
+    root: Variant
+    nodes: tuple[Variant, ...] = ()
+    """What may be a parent, the root first. There are none under a root that has no fingerprint or leaks."""
+    rejects: tuple[Variant, ...] = ()
+    identities: tuple[str, ...] = ()
+    """The nodes' fingerprints."""
+    levels: int = 0
+    """The rounds of writing that are done."""
+    spent: int = 0
+    """The variants that have been asked for."""
+    heat: int = 0
+    """In adaptive growth, the rank of the next level's temperature, from the coolest."""
+    cost: Cost = Cost()
+
+    @classmethod
+    def bare(cls, root: Problem) -> Self:
+        return cls(root=Variant(id=root.id, problem=root.problem, root=root.id, columns=root.for_checker()))
+
+
+def flatten(trees: Sequence[Tree], given: Sequence[Variant] = ()) -> list[Variant]:
+    """List the roots, then the user's variants, then the other nodes by depth, then the rejects.
+
+    Screening keeps the first of equal problems. In this order that is never a reject, or a copy of a root.
+    """
+    nodes = sorted((node for tree in trees for node in tree.nodes[1:]), key=lambda node: node.depth)
+    rejects = (reject for tree in trees for reject in tree.rejects)
+    return [*(tree.root for tree in trees), *given, *nodes, *rejects]
+
+
+class TreeStore:
+    """A tree is written to `trees/by-root/`, under a digest of its root, so a shard reads only its own.
+
+    Earlier releases used the same names in a folder that was named for the settings, or other names in
+    `trees/` itself. Those are read too.
+    """
+
+    def __init__(self, work: Path) -> None:
+        self._folder = work / "trees"
+
+    def write(self, tree: Tree) -> None:
+        write_record(self._folder / "by-root" / _file_name(tree.root), tree)
+
+    def read(self, roots: Sequence[Problem]) -> dict[str, Tree]:
+        """Return the stored trees of these roots by id. Of two for one root, that is the further grown."""
+        names = {_file_name(root) for root in roots}
+        files = sorted(self._folder.glob("*.json"))
+        files += sorted(file for file in self._folder.glob("*/*.json") if file.name in names)
+        trees: dict[str, Tree] = {}
+        for file in files:
+            tree = read_record(file, Tree)
+            other = trees.get(tree.root.id)
+            if _file_name(tree.root) in names and (other is None or tree.levels > other.levels):
+                trees[tree.root.id] = tree
+        return trees
+
+
+def _file_name(root: Problem | Variant) -> str:
+    digest = hashlib.sha256(f"{root.id}\0{root.problem}".encode()).hexdigest()
+    return f"{digest[:20]}.json"

@@ -1,0 +1,333 @@
+"""Finds the files behind `data.train` or `data.test`.
+
+Finds rows with one text and different answer keys. The model sees only the text, so cannot solve both.
+
+Reads a set of problems from a user's files.
+
+Reads problems that a Python program holds, by the rules for a file.
+"""
+
+import json
+import logging
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+from glob import glob
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ladder.data.bounds import with_bounds
+from ladder.data.data_sets import HUB, data_set_files, is_data_set
+from ladder.data.problems import Problem
+from ladder.data.tables import MAX_BYTES, MissingColumnError, Row, Schema, read_rows, too_large
+from ladder.data.worksheets import Worksheet, is_problem
+from ladder.domain import REFERENCE, Domain, LoadedDomain
+from ladder.domain.code import is_code
+from ladder.errors import LadderError, UnreadableError
+from ladder.storage.fetch import s3_files
+from ladder.storage.s3 import is_s3
+
+
+def problem_files(source: str, domain: Domain, *, split: str) -> list[Path]:
+    """Of a data set, or of the shipped pair `NAME-train` and `NAME-test`, take that split."""
+    if is_s3(source):
+        if not (copies := s3_files(source, pattern=True)):
+            raise LadderError(
+                f"No object is at {source}. Name one, or a pattern such as s3://bucket/exams/*.csv."
+            )
+        return copies
+    path, shipped = Path(source).expanduser(), domain.problem_sets
+    if named := shipped.get(source) or (None if path.is_file() else shipped.get(f"{source}-{split}")):
+        return [named]
+    if is_data_set(source):
+        return data_set_files(source, default_split=split)
+    if path.is_dir():
+        raise LadderError(f"{source} is a folder. Name a file, or a pattern such as '{path / '*.jsonl'}'.")
+    if paths := [path] if path.exists() else sorted(map(Path, glob(str(path)))):  # noqa: PTH207
+        return paths
+    hint = f" A data set on the hub is {HUB}{source}." if re.fullmatch(r"[\w-]+/[\w-]+", source) else ""
+    names = ", ".join(sorted(shipped)) or "none"
+    raise LadderError(f"{source} is neither a file nor a shipped problem set (shipped: {names}).{hint}")
+
+
+LIKE_AN_ANSWER = re.compile(
+    r".*(?:answer|solution|antiderivative).*|reference|result|value|target|label|expected|gold|ground.?truth"
+)
+# Two numbers this close may be one value, rounded twice.
+ROUNDING = 0.01
+
+_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?")
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """The positions of two problems with the same text, and how their keys differ."""
+
+    first: int
+    second: int
+    cause: str
+
+
+def find_conflicts(problems: Sequence[Problem], domain: LoadedDomain) -> list[Conflict]:
+    """Compare each problem's key with the first that was given for its text."""
+    is_graded_by_key = domain.keeps(REFERENCE)
+    earliest: dict[tuple[str, str], tuple[int, str]] = {}
+    conflicts = []
+    for position, problem in enumerate(problems):
+        for column, key in _keys(problem):
+            # A checker that does without the key may accept many answers, such as one formula's spellings.
+            is_exact = is_graded_by_key or column != "answer"
+            if not (is_exact or _NUMBER.fullmatch(key)):
+                continue
+            first, other = earliest.setdefault((problem.problem, column), (position, key))
+            if not _agree(key, other, exactly=is_exact):
+                cause = f"{problem.problem[:80]!r} has the {column} {key[:40]!r}, but {other[:40]!r}"
+                conflicts.append(Conflict(first, position, cause))
+                break
+    return conflicts
+
+
+def _keys(problem: Problem) -> Iterator[tuple[str, str]]:
+    """Yield the official answer, or without one the columns that are named like an answer."""
+    if problem.answer is not None:
+        yield "answer", problem.answer
+        return
+    for column, value in problem.columns.items():
+        if LIKE_AN_ANSWER.fullmatch(column):
+            yield column, str(value)
+
+
+def _agree(key: str, other: str, *, exactly: bool) -> bool:
+    if not (_NUMBER.fullmatch(key) and _NUMBER.fullmatch(other)):
+        return key.split() == other.split()
+    if exactly:
+        return Decimal(key) == Decimal(other)
+    return math.isclose(float(key), float(other), rel_tol=ROUNDING)
+
+
+MAX_FAULTS_SHOWN = 10
+MAX_CONFLICTS_SHOWN = 3
+MAX_PROBLEMS = 500_000
+MAX_SET_CHARACTERS = 1_000_000_000
+OWN = ("id", "problem", "answer")
+
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+Renamed = Mapping[str, str | None]
+
+log = logging.getLogger(__name__)
+
+
+def load_problems(
+    source: str,
+    domain: LoadedDomain,
+    *,
+    role: str = "test",
+    columns: Renamed | None = None,
+    also: Collection[str] = (),
+) -> list[Problem]:
+    """Read a shipped set, a file, the files that match a pattern, or a data set's split for that role.
+
+    `columns` is as `data.columns`. A problem keeps the columns that the domain takes, and those in `also`.
+    Every bad row is reported at once.
+    """
+    renamed = columns or {}
+    try:
+        files = read_files(source, problem_files(source, domain, split=role), domain, renamed)
+    except MissingColumnError as error:
+        raise LadderError(f"{error} For another name, add --set data.columns.NAME=problem.") from None
+    problems: list[Problem] = []
+    faults: list[str] = []
+    for outcome in _problems(files, domain, renamed, also):
+        if isinstance(outcome, Problem):
+            problems.append(outcome)
+        elif len(faults) < MAX_FAULTS_SHOWN:
+            faults.append(outcome)
+        else:
+            faults.append("The rest was not checked.")
+            break
+    if faults:
+        raise LadderError("\n".join(faults))
+    if not problems:
+        raise LadderError(f"{source} holds no problems.")
+    refuse_conflicts(problems, files, domain)
+    rows = [row for own in files.values() for row in own]
+    if is_code(domain.name):
+        _refuse_hidden_columns(source, rows, domain)
+        _warn_of_answers_as_text(source, rows, domain, renamed)
+    if role != "train":
+        _warn_of_unused_answers(source, rows, domain, renamed)
+    return problems
+
+
+def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Renamed) -> dict[Path, list[Row]]:
+    """Return all the rows of each file. They are held in memory, so a set that is too large is refused."""
+    for path in paths:
+        if path.is_file() and path.stat().st_size > MAX_BYTES:
+            raise too_large(path)
+    files: dict[Path, list[Row]] = {path: [] for path in paths}
+    count = characters = 0
+    for path, rows in files.items():
+        for row in read_rows(path, renamed=renamed, is_data=partial(is_problem, domain=domain)):
+            rows.append(row)
+            count += 1
+            characters += sum(map(len, row.cells.values()))
+            if count > MAX_PROBLEMS:
+                raise LadderError(f"{source} holds more than {MAX_PROBLEMS:,} problems. Save a part of it.")
+            if characters > MAX_SET_CHARACTERS:
+                raise LadderError(
+                    f"{source} holds more than {MAX_SET_CHARACTERS:,} characters. Save just the rows and "
+                    "columns that you need."
+                )
+    return files
+
+
+def _problems(
+    files: Mapping[Path, Sequence[Row]], domain: LoadedDomain, renamed: Renamed, also: Collection[str]
+) -> Iterator[Problem | str]:
+    """Yield each row's problem, or what is wrong with the row."""
+    owners: dict[str, tuple[Path, Row]] = {}
+    position = 0
+    for path, rows in files.items():
+        sheet = Worksheet(path, rows, domain)
+        for row in rows:
+            position += 1
+            name, where = row.cells.get("id") or str(position), f"{path}, {row.place}"
+            file, owner = owners.setdefault(name, (path, row))
+            others = other_columns(row, domain, renamed, also)
+            if owner is not row:
+                first = owner.place if file == path else f"{owner.place} of {file}"
+                yield f"{where}: the id {name!r} is taken by {first}. Give each row its own id."
+            elif broken := [
+                key for key in (*OWN, *others) if _is_broken(others.get(key, row.cells.get(key)))
+            ]:
+                cell = row.cells[broken[0]][:80]
+                yield f"{where}: the {broken[0]} {cell!a} holds half of a character (a lone surrogate)."
+            else:
+                try:
+                    problem = with_bounds(sheet.read(row), row.cells, domain)
+                except UnreadableError as error:
+                    yield f"{where}: cannot read {row.cells['problem'][:80]!r}: {error}"
+                else:
+                    reference = str(others.pop(REFERENCE, ""))
+                    answer = row.cells.get("answer") or reference or None
+                    yield Problem(id=name, problem=problem, answer=answer, columns=others)
+
+
+def refuse_conflicts(
+    problems: Sequence[Problem], files: Mapping[Path, Sequence[Row]], domain: LoadedDomain
+) -> None:
+    """Refuse rows with one text and different keys. There is a problem for each row of the files."""
+    conflicts = find_conflicts(problems, domain)
+    if not conflicts:
+        return
+    rows = [(path, row) for path, own in files.items() for row in own]
+    lines = []
+    for conflict in conflicts[:MAX_CONFLICTS_SHOWN]:
+        (file, first), (path, second) = rows[conflict.first], rows[conflict.second]
+        place = first.place if file == path else f"{first.place} of {file}"
+        lines.append(f"{path}, {second.place}: {conflict.cause} in {place}.")
+    lines.append(
+        f"{len(conflicts):,} row(s) repeat an earlier problem with another answer. The model sees only the "
+        "column 'problem', so a part of the problem is probably in another."
+    )
+    if column := _lost_column(rows[conflicts[0].first][1], rows[conflicts[0].second][1]):
+        lines[-1] += f" It may be the column {column!r}."
+    lines.append("Put the whole problem into one column, or keep one row of each problem.")
+    raise LadderError("\n".join(lines))
+
+
+def _lost_column(first: Row, second: Row) -> str | None:
+    """Return the column with the most text among those that tell two rows apart."""
+    names = [name for name in first.cells if name and name not in OWN and not LIKE_AN_ANSWER.fullmatch(name)]
+    differing = [name for name in names if first.cells[name] != second.cells.get(name)]
+    return max(differing, key=lambda name: len(first.cells[name]), default=None)
+
+
+def other_columns(
+    row: Row, domain: LoadedDomain, renamed: Renamed, also: Collection[str] = ()
+) -> dict[str, object]:
+    """Return the filled cells that the domain takes: as text, or typed if the format has types."""
+    names = [name for name, cell in row.cells.items() if name and cell and name not in OWN]
+    if not (kept := [name for name in names if name in also or domain.keeps(name)]):
+        return {}
+    typed = _typed(row, renamed)
+    return {name: row.cells[name] if name == REFERENCE else typed.get(name, row.cells[name]) for name in kept}
+
+
+def _typed(row: Row, renamed: Renamed) -> dict[str, object]:
+    written = row.written or {}
+    return dict(zip(Schema((), renamed).rename(written), written.values(), strict=True))
+
+
+def _is_broken(value: object) -> bool:
+    """JSON can spell half of a character, which no UTF-8 file can store."""
+    return bool(_SURROGATE.search(json.dumps(value, ensure_ascii=False, default=str)))
+
+
+def _refuse_hidden_columns(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
+    """A checker that meant the column would grade every row by the setting."""
+    if hidden := domain.checker.shadowed & {name for row in rows for name in row.cells}:
+        name = min(hidden)
+        raise LadderError(
+            f"The checker's {name!r} is a setting, and would not be the column of that name in {source}. "
+            f"Rename the column and the checker's keyword, or ignore it with --set data.columns.{name}=null."
+        )
+
+
+def _warn_of_answers_as_text(
+    source: str, rows: Sequence[Row], domain: LoadedDomain, renamed: Renamed
+) -> None:
+    typed = (_typed(row, renamed).get(name) for row in rows for name in ("answer", REFERENCE))
+    if domain.keeps(REFERENCE) and any(isinstance(answer, list | dict) for answer in typed):
+        log.warning(
+            "The checker gets the answers in %s as text, though some are lists or objects. A column of "
+            "another name keeps its type.",
+            source,
+        )
+
+
+def _warn_of_unused_answers(source: str, rows: Sequence[Row], domain: LoadedDomain, renamed: Renamed) -> None:
+    """A `solution` may be a whole derivation and a `reference` a citation, so neither is used unasked."""
+    filled = {name for row in rows for name, cell in row.cells.items() if cell}
+    suspects = filled & {REFERENCE} if "answer" in filled else filled
+    unused = sorted(name for name in suspects if LIKE_AN_ANSWER.fullmatch(name) and not domain.keeps(name))
+    if unused:
+        log.warning(
+            "%s: the column %r is not used. If it holds the official answers, add "
+            "--set data.columns.%s=answer, and if not, =null.",
+            *(source, unused[0], unused[0]),
+        )
+    elif "answer" not in filled and (mapped := [name for name in renamed if renamed[name] == "answer"]):
+        log.warning("%s has no answers in a column %r, which data.columns names.", source, mapped[0])
+
+
+IN_MEMORY = "<in memory>"
+"""Stands for such problems in the config. The run's folder keeps the problems themselves."""
+
+Rows = Iterable[str | Mapping[str, Any]]
+"""Texts, or rows with a `problem`: a list, a Hugging Face `Dataset`, or a pandas `DataFrame`."""
+
+
+def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Renamed) -> list[Problem]:
+    if isinstance(rows, str | Path | Mapping):
+        raise LadderError(f"`{role}` takes a list of problems. For a file, set data.{role}.")
+    if hasattr(rows, "to_json") and hasattr(rows, "iterrows"):
+        rows = json.loads(rows.to_json(orient="records", double_precision=15))
+    records = (dict(row) if isinstance(row, Mapping) else {"problem": row} for row in rows)
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, f"{role}.jsonl")
+        with path.open("w", encoding="utf-8") as file:
+            for record in islice(records, MAX_PROBLEMS + 1):
+                file.write(json.dumps(record, default=str) + "\n")
+        try:
+            return load_problems(str(path), domain, role=role, columns=columns)
+        except LadderError as error:
+            # The caller knows its argument and its rows, and not the scratch file.
+            message = str(error).replace(str(path), f"`{role}`")
+            raise LadderError(re.sub(r"(`,| in| by) line (?=\d)", r"\1 row ", message)) from None

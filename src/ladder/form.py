@@ -1,5 +1,0 @@
-"""Compiled pipelines import `Form` from here."""
-
-from ladder.kubeflow.form import Form
-
-__all__ = ["Form"]

@@ -1,0 +1,102 @@
+"""A model's graded attempt at a problem.
+
+What is kept and told of the exceptions that a domain's checker raises.
+"""
+
+import logging
+from collections.abc import Iterable
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ladder.domain import Outcome
+from ladder.process.output import printable
+from ladder.process.workers import CRASHED, TIMED_OUT
+from ladder.storage.files import Record
+
+BATCH_TIMED_OUT = "the batch ran out of time"
+
+
+def is_ungraded(verdict: Outcome, reason: str) -> bool:
+    """Whether a deadline or a killed worker gave the verdict, so that the answer may as well be right."""
+    return verdict == "unverifiable" and reason.startswith((TIMED_OUT, CRASHED, BATCH_TIMED_OUT))
+
+
+class Attempt(Record):
+    """Also a row of `evaluation/ARM.jsonl`."""
+
+    id: str
+    problem: str
+    completion: str
+    answer: str | None
+    verdict: Outcome
+    reason: str
+    truncated: bool
+    tokens: int
+    traceback: str | None = Field(default=None, exclude_if=lambda traceback: not traceback)
+    """Where the checker raised an exception."""
+
+    @property
+    def is_correct(self) -> bool:
+        return self.verdict == "correct"
+
+    @property
+    def is_ungraded(self) -> bool:
+        """Whether the checker never decided: it met its deadline or the batch's, or its worker was killed."""
+        return is_ungraded(self.verdict, self.reason)
+
+
+log = logging.getLogger(__name__)
+
+
+class CheckerErrors(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    count: int
+    """The answers on which it raised."""
+    traceback: str
+    """The first one's."""
+
+    @classmethod
+    def of(cls, tracebacks: Iterable[str | None]) -> Self | None:
+        raised = list(filter(None, tracebacks))
+        return cls(count=len(raised), traceback=raised[0]) if raised else None
+
+    @classmethod
+    def total(cls, parts: Iterable[Self | None]) -> Self | None:
+        found = list(filter(None, parts))
+        return cls(count=sum(part.count for part in found), traceback=found[0].traceback) if found else None
+
+    @property
+    def note(self) -> str:
+        return (
+            f"The checker raised an exception on {self.count:,} answer(s), which count as unverifiable. "
+            f"The first: {printable(self.traceback.strip().splitlines()[-1])}"
+        )
+
+
+def shown(traceback: str) -> str:
+    """Escape control characters, since an exception's message may quote a model's text."""
+    return "\n".join(map(printable, traceback.strip().splitlines()))
+
+
+class ErrorLog:
+    """Logs one traceback for each domain in a process, and counts the rest."""
+
+    _told: ClassVar[set[str]] = set()
+
+    def __init__(self, domain: str) -> None:
+        self._domain = domain
+        self.count = 0
+        self.first = ""
+
+    def add(self, traceback: str) -> None:
+        self.count, self.first = self.count + 1, self.first or traceback
+        if self._domain not in self._told:
+            self._told.add(self._domain)
+            log.warning("The checker raised, so the answer counts as unverifiable:\n%s", shown(traceback))
+
+    def close(self) -> None:
+        if self.count > 1:
+            log.warning("%s", CheckerErrors(count=self.count, traceback=self.first).note)
+        self.count, self.first = 0, ""

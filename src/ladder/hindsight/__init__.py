@@ -1,1 +1,0 @@
-"""What training finds as it runs: solved pairs and new variants. It loads without torch."""

@@ -1,0 +1,99 @@
+"""What the plan task hands to all others, and how they open the run with it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ladder.config import Config
+from ladder.config.server_keys import trust_keys
+from ladder.domain import DEFAULT_DOMAIN
+from ladder.domain.code import trust
+from ladder.errors import LadderError
+from ladder.process.output import as_a_program
+from ladder.results.stage_runs import finish, running_task
+from ladder.results.tracker import Tracker, note_versions, version_tags
+from ladder.runs.layout import RunFolder
+from ladder.runs.location import open_folder
+from ladder.runs.plan import Plan
+from ladder.storage.files import Record, read_record, write_record
+from ladder.storage.mlflow_store import DEFAULT_HOME
+
+IMAGE_VARIABLE = "LADDER_IMAGE"
+
+
+class Artifact(Protocol):
+    """An input or output of a KFP task."""
+
+    @property
+    def path(self) -> str: ...
+
+    metadata: dict[str, Any]
+
+
+class RunHandle(Record):
+    """The content of the artifact `run`."""
+
+    folder: str
+    mlflow_run: str
+    stages: tuple[str, ...]
+    shards: int
+    pipeline: str = ""
+    """The id of the pipeline's run, whose tasks share the folder."""
+    plan: str = ""
+    """The digest of the folder's plan."""
+    domain: str = DEFAULT_DOMAIN
+    """As the form named it. A task imports no other, whatever the folder says."""
+
+
+class Reference(Record):
+    """The content of an artifact that is too large for KFP to copy from pod to pod."""
+
+    uri: str
+
+
+@dataclass(frozen=True)
+class Task:
+    config: Config
+    folder: RunFolder
+    tracker: Tracker
+    stages: tuple[str, ...]
+    shards: int
+    pipeline: str
+
+
+@contextmanager
+def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:
+    """Yield the run's folder. The task counts as finished only once all that it wrote is uploaded."""
+    with as_a_program():
+        handle = read_record(Path(run.path), RunHandle)
+        trust(handle.domain)
+        tracker = Tracker(DEFAULT_HOME, handle.mlflow_run)
+        pipeline, is_last = handle.pipeline or handle.mlflow_run, stage == handle.stages[-1]
+        with (
+            running_task(tracker, stage, name, provenance(name)),
+            open_folder(handle.folder, checked=True, pipeline=pipeline, last=is_last) as folder,
+        ):
+            if handle.plan not in ("", folder.plan_digest()):
+                raise LadderError(
+                    f"Another run has taken {handle.folder} with other settings, while this pipeline was "
+                    "waiting. Start it again with another `out`."
+                )
+            note_versions(folder.versions)
+            config = Plan.read(folder.plan).config
+            trust_keys(config)  # The plan task has refused any key that the form does not name.
+            yield Task(config, folder, tracker, handle.stages, handle.shards, pipeline)
+        if is_last:
+            finish(tracker)
+
+
+def provenance(task: str) -> dict[str, str]:
+    """Return the tags that say what ran a task."""
+    return version_tags() | ({f"image.{task}": image} if (image := os.environ.get(IMAGE_VARIABLE)) else {})
+
+
+def write_reference(artifact: Artifact, uri: str) -> None:
+    write_record(Path(artifact.path), Reference(uri=uri))
+    artifact.metadata["location"] = uri

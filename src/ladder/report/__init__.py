@@ -1,1 +1,0 @@
-"""The report of a run: one page that needs no network and runs no script."""

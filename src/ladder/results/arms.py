@@ -1,0 +1,63 @@
+"""The arms of a run: their names, what the controls train on, and which arms are compared."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from random import Random
+
+from ladder.config import Config
+from ladder.config.sections import ControlsConfig
+from ladder.data import Variant
+from ladder.seeds import derive_seed
+
+BASE, LADDER, ROOTS_ONLY, TTRL, BEST_OF_N = "base", "ladder", "roots_only", "ttrl", "best_of_n"
+GRPO_ONLY = "grpo_only"
+# A number of steps that no training reaches. `grpo_only` ends when its time is up.
+ENDLESS = 10**6
+
+
+def arm_config(config: Config, arm: str) -> Config:
+    """Return the config that the arm trains with.
+
+    A control's trees do not grow, so that it has just the variants that its name says. `roots_only` and
+    `grpo_only` never stop early: if they earn no reward, that is the result.
+    """
+    if arm == LADDER:
+        return config
+    changes: dict[str, object] = {"train.growth": None}
+    if arm in (ROOTS_ONLY, GRPO_ONLY):
+        changes |= {"train.hindsight": None, "train.patience": ENDLESS, "validation.patience": None}
+    if arm == GRPO_ONLY:
+        rate = config.controls.grpo_learning_rate or config.train.learning_rate
+        changes |= {"train.steps": ENDLESS, "train.learning_rate": rate}
+    return config.replace(changes)
+
+
+def control_sizes(controls: ControlsConfig) -> dict[str, int]:
+    """Return the number of variants that each control trains on, beside the roots."""
+    sizes = {f"variants_{size}": size for size in sorted(controls.variants)}
+    return {ROOTS_ONLY: 0} | sizes if controls.roots_only else sizes
+
+
+def control_set(variants: Sequence[Variant], size: int, seed: int) -> list[Variant]:
+    """Return the kept roots, and `size` kept variants drawn at random from each tree in turn.
+
+    A smaller set is part of every larger one, so the arms differ in nothing but the variants added.
+    """
+    kept = [variant for variant in variants if variant.status == "kept"]
+    below = [variant for variant in kept if variant.depth]
+    Random(derive_seed(seed, "control")).shuffle(below)
+    seen: Counter[str] = Counter()
+    turns = {}
+    for variant in below:
+        turns[variant.id] = seen[variant.root]
+        seen[variant.root] += 1
+    drawn = set(sorted(turns, key=turns.__getitem__)[:size])
+    return [variant for variant in kept if not variant.depth or variant.id in drawn]
+
+
+def pairs(arms: Collection[str]) -> list[tuple[str, str]]:
+    """Return LADDER against what it should beat, and test-time RL against its start and its baseline."""
+    start = LADDER if LADDER in arms else BASE
+    wanted = [(LADDER, arm) for arm in arms if arm not in (LADDER, TTRL, BEST_OF_N)]
+    wanted += [(TTRL, start), (BEST_OF_N, start), (TTRL, BEST_OF_N)]
+    return [(arm, against) for arm, against in wanted if arm in arms and against in arms]

@@ -1,0 +1,361 @@
+"""The versions of the libraries that shape a run's results.
+
+Mirrors a run in MLflow. The run's folder is the record: whatever MLflow lacks is sent again from it.
+
+Sends a training's steps to MLflow from a thread, so that no step waits for a server.
+"""
+
+import json
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import PackageNotFoundError, version
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from ladder.config import Config
+from ladder.config.loading import flatten
+from ladder.errors import LadderError
+from ladder.results.steps import LoggedAttempt, Step
+from ladder.storage.files import Record, read_record, write_record
+from ladder.storage.mlflow_store import artifact_location, connected
+from ladder.storage.retry import retrying
+
+LIBRARIES = ("ladder-kfp", "torch", "transformers", "trl", "peft", "vllm")
+
+
+class Versions(Record):
+    """Every version that has worked on a run, since one can go on after an upgrade."""
+
+    libraries: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+
+def installed() -> dict[str, str]:
+    found = {}
+    for library in LIBRARIES:
+        try:
+            found[library] = version(library)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+def version_tags() -> dict[str, str]:
+    return {f"version.{library}": number for library, number in installed().items()}
+
+
+def read_versions(path: Path) -> Versions:
+    return read_record(path, Versions) if path.exists() else Versions()
+
+
+def note_versions(path: Path) -> None:
+    known = read_versions(path).libraries
+    now = {name: tuple(dict.fromkeys([*known.get(name, ()), number])) for name, number in installed().items()}
+    # Tasks run side by side, and one that has nothing to add must not write over another.
+    if known | now != known:
+        write_record(path, Versions(libraries=known | now))
+
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+MAX_PARAMETER_LENGTH = 6000
+# An arm's run inherits its parent's tags, except those with these prefixes.
+NOT_INHERITED = ("mlflow.", "image.", "ladder.model", "ladder.registered")
+SAMPLES = "samples.json"
+# Every step logs this metric, so its history says which steps MLflow has.
+IN_EVERY_STEP = "reward/total"
+PARENT, ARM = "mlflow.parentRunId", "ladder.arm"
+
+log = logging.getLogger(__name__)
+
+
+class Link(Record):
+    """Ties a run's folder to its MLflow run."""
+
+    run_id: str
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """One MLflow run. It holds no server's URI, which may have a password, so any process can be sent it."""
+
+    home: Path
+    run_id: str
+
+    def link(self, path: Path) -> None:
+        """Write the file by which `start` finds this run again."""
+        write_record(path, Link(run_id=self.run_id))
+
+    def log_steps(self, steps: Sequence[Step]) -> None:
+        """Log the steps that MLflow lacks."""
+        logged = self.logged_steps()
+        for step in steps:
+            if step.step not in logged:
+                self.log_step(step)
+        self.log_samples(steps)
+
+    def logged_steps(self, metric: str = IN_EVERY_STEP) -> set[int]:
+        with connected(self.home) as client:
+            return {point.step for point in client.get_metric_history(self.run_id, metric)}
+
+    def log_step(self, step: Step) -> None:
+        with connected(self.home) as client:
+            self._log_metrics(client, step.metrics, step.step)
+
+    def log_samples(self, steps: Sequence[Step]) -> None:
+        """Replace the table. `log_table` appends, which would repeat what a resumed run does again."""
+        rows = [[step.step, *dict(sample).values()] for step in steps for sample in step.samples]
+        table = {"columns": ["step", *LoggedAttempt.model_fields], "data": rows}
+        with connected(self.home) as client:
+            client.log_dict(self.run_id, table, SAMPLES)
+
+    def log_point(self, metric: str, value: float, *, step: int) -> None:
+        """Add a point to a curve, unless it has one at that step."""
+        if step not in self.logged_steps(metric):
+            self.log_step(Step(step=step, metrics={metric: value}))
+
+    @retrying
+    def tag(self, tags: Mapping[str, str]) -> None:
+        from mlflow.entities import RunTag
+
+        with connected(self.home) as client:
+            client.log_batch(self.run_id, tags=[RunTag(*pair) for pair in tags.items()], synchronous=True)
+
+    @retrying
+    def log_results(self, results: Mapping[str, float]) -> None:
+        with connected(self.home) as client:
+            logged = client.get_run(self.run_id).data.metrics
+            self._log_metrics(client, {k: value for k, value in results.items() if logged.get(k) != value}, 0)
+
+    @retrying
+    def log_files(self, paths: Sequence[Path]) -> None:
+        with connected(self.home) as client:
+            for path in paths:
+                if path.exists():
+                    client.log_artifact(self.run_id, str(path))
+
+    @retrying
+    def log_folder(self, folder: Path, name: str) -> str:
+        """Upload a large folder once, and return its URI."""
+        with connected(self.home) as client:
+            run, is_logged = client.get_run(self.run_id), f"ladder.{name}_logged"
+            if is_logged not in run.data.tags:
+                client.log_artifacts(self.run_id, str(folder), name)
+                client.set_tag(self.run_id, is_logged, "true")
+            return f"{run.info.artifact_uri}/{name}"
+
+    def arm(self, name: str) -> "Tracker":
+        """Go on with the arm's own run, nested under this one, or start it."""
+        with connected(self.home) as client:
+            return Tracker(self.home, _arm_run(client, self.run_id, name))
+
+    @retrying
+    def set_running(self) -> None:
+        with connected(self.home) as client:
+            client.update_run(self.run_id, status="RUNNING")
+
+    def page(self) -> str:
+        """Return the run's place in MLflow's UI, to go after the server's address."""
+        with connected(self.home) as client:
+            return f"/#/experiments/{client.get_run(self.run_id).info.experiment_id}/runs/{self.run_id}"
+
+    def _log_metrics(self, client: "MlflowClient", metrics: Mapping[str, float], step: int) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        points = [Metric(name, value, now, step) for name, value in metrics.items()]
+        client.log_batch(self.run_id, metrics=points, synchronous=True)
+
+
+def start(config: Config, *, home: Path, name: str, link: Path | None, tags: Mapping[str, str]) -> Tracker:
+    """Go on with the MLflow run that `link` names, or start one. An outage fails this at once."""
+    with connected(home, alone=True) as client:
+        run_id = _linked_run(client, link) or _create_run(client, config, home, name)
+    tracker = Tracker(home, run_id)
+    tracker.tag({**config.tracking.tags, **tags})
+    return tracker
+
+
+def children(client: "MlflowClient", parent_id: str, kind: str) -> dict[str, "Run"]:
+    """Return the runs under a parent that have the tag `kind`, by its value."""
+    parent = client.get_run(parent_id).info
+    runs = client.search_runs([parent.experiment_id], f"tags.`{PARENT}` = '{parent.run_id}'")
+    return {run.data.tags[kind]: run for run in runs if kind in run.data.tags}
+
+
+@contextmanager
+def running(tracker: Tracker) -> Iterator[Tracker]:
+    """Have the run's status say how the block ended."""
+    tracker.set_running()
+    status = "KILLED"
+    try:
+        yield tracker
+        status = "FINISHED"
+    except Exception:
+        status = "FAILED"
+        raise
+    finally:
+        with suppress(LadderError), connected(tracker.home) as client:
+            client.set_terminated(tracker.run_id, status)
+
+
+def _linked_run(client: "MlflowClient", link: Path | None) -> str | None:
+    """Return None if there is no link, or if the run was deleted or is in another store."""
+    from mlflow.exceptions import MlflowException
+
+    if not (link and link.exists()):
+        return None
+    try:
+        info = client.get_run(read_record(link, Link).run_id).info
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None
+    return str(info.run_id) if info.lifecycle_stage == "active" else None
+
+
+def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -> str:
+    from mlflow.entities import Param
+
+    experiment = _experiment(client, config.tracking.experiment, home)
+    tags = version_tags()
+    tags["mlflow.loggedArtifacts"] = json.dumps([{"path": SAMPLES, "type": "table"}])
+    run_id = str(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
+    settings = flatten(config.model_dump(mode="json"))
+    parameters = [Param(key, str(value)[:MAX_PARAMETER_LENGTH]) for key, value in settings.items()]
+    client.log_batch(run_id, params=parameters, synchronous=True)
+    return run_id
+
+
+def _arm_run(client: "MlflowClient", parent_id: str, arm: str) -> str:
+    from mlflow.entities import Param
+
+    parent = client.get_run(parent_id)
+    tags = {key: value for key, value in parent.data.tags.items() if not key.startswith(NOT_INHERITED)}
+    if known := children(client, parent_id, ARM).get(arm):
+        for key, value in tags.items() - known.data.tags.items():
+            client.set_tag(known.info.run_id, key, value)
+        return str(known.info.run_id)
+    child = client.create_run(
+        parent.info.experiment_id,
+        tags=tags | {PARENT: parent_id, ARM: arm},
+        run_name=f"{parent.info.run_name}/{arm}",
+    )
+    parameters = [Param(key, value) for key, value in (parent.data.params | {"arm": arm}).items()]
+    client.log_batch(child.info.run_id, params=parameters, synchronous=True)
+    return str(child.info.run_id)
+
+
+def _experiment(client: "MlflowClient", wanted: str, home: Path) -> str:
+    """A deleted experiment keeps its name and takes no runs, so a number is added to the name."""
+    from mlflow.exceptions import MlflowException
+
+    title, numbers = wanted, count(2)
+    while (found := client.get_experiment_by_name(title)) and found.lifecycle_stage != "active":
+        title = f"{wanted}-{next(numbers)}"
+    if title != wanted:
+        log.warning(
+            "The MLflow experiment %r was deleted, so this run goes to %r. To choose, set "
+            "tracking.experiment, or use `mlflow experiments restore`.",
+            wanted,
+            title,
+        )
+    if not found:
+        try:
+            return client.create_experiment(title, artifact_location(home))
+        except MlflowException:
+            # On a server, a run that started at the same moment may have made it.
+            if not (found := client.get_experiment_by_name(title)):
+                raise
+    return str(found.experiment_id)
+
+
+# The samples are one table, which can only be sent whole.
+SECONDS_BETWEEN_TABLES = 300
+SECONDS_AFTER_FAILURE = 10
+CLOSING_SECONDS = 10
+
+
+@contextmanager
+def sending_steps(tracker: Tracker | None) -> Iterator[Callable[[Sequence[Step]], None]]:
+    """Yield what to call with all the steps so far. It returns at once.
+
+    The end of the block waits a little for what is unsent. Whatever MLflow still lacks then is in the
+    checkpoint, and is sent by the training that goes on from it, or by the report.
+    """
+    if tracker is None:
+        yield lambda _: None
+        return
+    # Two threads that import large libraries at once can each see modules that are half initialised.
+    import_module("mlflow")
+    sender = _Sender(tracker)
+    sender.start()
+    try:
+        yield sender.offer
+    finally:
+        sender.close()
+
+
+class _Sender(threading.Thread):
+    def __init__(self, tracker: Tracker) -> None:
+        super().__init__(daemon=True)
+        self._tracker = tracker
+        self._steps: Sequence[Step] = ()
+        self._logged: set[int] | None = None
+        self._steps_in_table, self._table_sent_at = 0, -math.inf
+        self._news, self._closing, self._abandoned = threading.Event(), threading.Event(), threading.Event()
+
+    def offer(self, steps: Sequence[Step]) -> None:
+        self._steps = tuple(steps)
+        self._news.set()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._news.set()
+        try:
+            self.join(CLOSING_SECONDS)
+        finally:
+            self._abandoned.set()
+        if self.is_alive():
+            log.warning("MLflow is slow to answer. The steps that it lacks are sent later.")
+
+    def run(self) -> None:
+        is_last = is_failing = False
+        while not (is_last or self._abandoned.is_set()):
+            self._news.wait()
+            self._news.clear()
+            is_last = self._closing.is_set()
+            try:
+                self._send(self._steps, is_last=is_last)
+                is_failing = False
+            except LadderError as error:
+                if not is_failing:
+                    log.warning("%s Training goes on, and its steps are sent later.", error)
+                # A request may have arrived although its answer did not.
+                self._logged, is_failing = None, True
+                self._closing.wait(SECONDS_AFTER_FAILURE)
+                self._news.set()
+
+    def _send(self, steps: Sequence[Step], *, is_last: bool) -> None:
+        if not steps:
+            return
+        if self._logged is None:
+            self._logged = self._tracker.logged_steps()
+        for step in steps:
+            if step.step not in self._logged and not self._abandoned.is_set():
+                self._tracker.log_step(step)
+                self._logged.add(step.step)
+        is_due = is_last or time.monotonic() - self._table_sent_at >= SECONDS_BETWEEN_TABLES
+        if is_due and len(steps) != self._steps_in_table and not self._abandoned.is_set():
+            self._tracker.log_samples(steps)
+            self._steps_in_table, self._table_sent_at = len(steps), time.monotonic()

@@ -1,0 +1,180 @@
+"""Samples with vLLM, on an engine for each `sampler.gpus` of the visible GPUs.
+
+An engine is a fresh interpreter. A fork could not use CUDA once this process has looked for a GPU, and a
+spawned child would import the user's main script again.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
+from itertools import islice
+from multiprocessing.connection import Pipe, wait
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ladder.config.sections import SamplerConfig
+from ladder.errors import LadderError
+from ladder.process.guard import KILLED
+from ladder.sampling import vllm_engine
+from ladder.sampling.models import adapter_base, load_tokenizer, save_merged
+from ladder.sampling.sampler import Completion, Request
+from ladder.sampling.templates import encode_prompt, opening
+from ladder.sampling.vllm_engine import Draw, Setup
+from ladder.seeds import derive_seed
+from ladder.storage.fetch import local_model
+from ladder.storage.hub import ADAPTER_CONFIG
+
+VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+SECONDS_TO_SHUT_DOWN = 30
+NOT_IN_VLLMS_LORA = ("use_dora", "modules_to_save", "lora_bias", "trainable_token_indices")
+
+
+@contextmanager
+def open_engines(model: str, config: SamplerConfig) -> Iterator["VllmSampler"]:
+    if not find_spec("vllm"):
+        raise LadderError("The `vllm` sampler needs vLLM. Install ladder-kfp with its `gpu` extra.")
+    model, groups = local_model(model), gpu_groups(config)
+    tokenizer = load_tokenizer(model)
+    with ExitStack() as stack:
+        setup = Setup(*stack.enter_context(_weights_and_adapter(model)), tokenizer.name_or_path, config)
+        processes = [stack.enter_context(_Process(gpus)) for gpus in groups]
+        for process in processes:
+            # These come first when the block ends, so that the engines shut down at the same time.
+            stack.callback(process.connection.close)
+        _ask(processes, [setup] * len(processes))
+        yield VllmSampler(tokenizer, processes)
+
+
+def gpu_groups(config: SamplerConfig) -> list[str | None]:
+    """Return each engine's value of CUDA_VISIBLE_DEVICES. Where CUDA has no GPU, vLLM finds its own way."""
+    import torch
+
+    if not (found := torch.cuda.device_count()):
+        return [None]
+    if found < config.gpus:
+        raise LadderError(f"The sampler's `gpus` is {config.gpus}, and this machine has {found}. Lower it.")
+    names = os.environ.get(VISIBLE_GPUS, ",".join(map(str, range(found)))).split(",")
+    starts = range(0, found - config.gpus + 1, config.gpus)[: config.engines]
+    return [",".join(names[start : start + config.gpus]) for start in starts]
+
+
+def deal(draws: Sequence[Draw], hands: int) -> list[list[int]]:
+    """Return each engine's positions. Each gets its share of every request, limit and temperature."""
+    kinds = [(draw.request.max_new_tokens, draw.request.temperature) for draw in draws]
+    order = sorted(range(len(draws)), key=kinds.__getitem__, reverse=True)
+    return [order[hand::hands] for hand in range(hands)]
+
+
+class VllmSampler:
+    def __init__(self, tokenizer: Any, processes: Sequence["_Process"]) -> None:
+        self._tokenizer = tokenizer
+        self._processes = processes
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
+        # Tokenized as in training, so that the backend cannot change what the model is shown.
+        prompts = [encode_prompt(self._tokenizer, request) for request in requests]
+        draws = [
+            Draw(request, prompt, derive_seed(request.seed, index))
+            for request, prompt in zip(requests, prompts, strict=True)
+            for index in range(request.count)
+        ]
+        hands = deal(draws, len(self._processes))
+        replies = _ask(self._processes, [[draws[place] for place in hand] for hand in hands])
+        written: dict[int, Completion] = {}
+        for hand, reply in zip(hands, replies, strict=True):
+            written.update(zip(hand, reply, strict=True))
+        in_order = (written[place] for place in range(len(draws)))
+        groups = []
+        for request, prompt in zip(requests, prompts, strict=True):
+            mark = opening(self._tokenizer, prompt) if request.style == "chat" else ""
+            own = islice(in_order, request.count)
+            groups.append([Completion(mark + one.text, one.truncated, one.tokens) for one in own])
+        return groups
+
+
+class _Process:
+    """The parent's end of one engine. The engine ends with the block, or with this process."""
+
+    def __init__(self, gpus: str | None) -> None:
+        self._name = f"vLLM's engine on GPU {gpus}" if gpus else "vLLM's engine"
+        self._is_busy = False
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        self.connection, far_end = Pipe()
+        with far_end:
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-c",
+                    f"from {vllm_engine.__name__} import serve; serve({far_end.fileno()})",
+                ],
+                pass_fds=[far_end.fileno()],
+                stdin=subprocess.PIPE,
+                env=environment | ({VISIBLE_GPUS: gpus} if gpus else {}),
+                start_new_session=True,  # Ctrl-C is the parent's to handle.
+            )
+
+    def __enter__(self) -> "_Process":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._process, ExitStack() as stack:
+            stack.callback(self._process.terminate)
+            self.connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(0 if self._is_busy else SECONDS_TO_SHUT_DOWN)
+
+    def send(self, message: object) -> None:
+        if self._is_busy:
+            raise LadderError(f"{self._name} was stopped in its work. Open the sampler again.")
+        self._is_busy = True
+        with suppress(ConnectionError):  # If it has died, `receive` will say so.
+            self.connection.send(message)
+
+    def receive(self) -> list[Completion]:
+        try:
+            reply: list[Completion] | LadderError = self.connection.recv()
+        except (EOFError, ConnectionError):
+            status = self._process.wait()
+            status = KILLED - status if status > KILLED else status
+            hint = ", as when the machine runs out of memory" if status == -signal.SIGKILL else ""
+            raise LadderError(f"{self._name} ended with exit code {status}{hint}.") from None
+        if isinstance(reply, LadderError):
+            raise reply
+        self._is_busy = False
+        return reply
+
+
+def _ask(processes: Sequence[_Process], messages: Sequence[object]) -> list[list[Completion]]:
+    """The first engine to fail is heard at once, while the others may have hours to go."""
+    for process, message in zip(processes, messages, strict=True):
+        process.send(message)
+    waiting: dict[Any, _Process] = {process.connection: process for process in processes}
+    replies = {}
+    while waiting:
+        for process in map(waiting.pop, wait(list(waiting))):
+            replies[process] = process.receive()
+    return [replies[process] for process in processes]
+
+
+@contextmanager
+def _weights_and_adapter(model: str) -> Iterator[tuple[str, str | None]]:
+    """vLLM lays one plain LoRA over plain weights. Whatever is more than that is merged for it."""
+    weights, adapter = model, None
+    if base := adapter_base(model):
+        settings = json.loads(Path(model, ADAPTER_CONFIG).read_bytes())
+        is_lora = settings.get("peft_type") == "LORA" and settings.get("bias", "none") == "none"
+        if is_lora and not any(map(settings.get, NOT_IN_VLLMS_LORA)):
+            weights, adapter = local_model(base), model
+    if not adapter_base(weights):
+        yield weights, adapter
+        return
+    with TemporaryDirectory(prefix="ladder-merged-") as merged:
+        save_merged(weights, Path(merged), "bfloat16")
+        yield merged, adapter

@@ -1,0 +1,170 @@
+"""Attention over a pack with no mask, which is what lets SDPA use its flash kernel.
+
+The model's other layers see each shared token once. Here every sequence gets copies of the tokens that it
+shares, and attends to itself as it would alone. Importing this module wraps transformers' `sdpa`, which
+stays as it was for any call without `paths`.
+
+Scores a batch with each distinct token computed once, and with no padding.
+
+A group shares its prompt, most prompts share their opening, and many attempts start alike or are the
+same. A pack holds such sequences as one tree. Autograd then adds up the gradients of all who share a token.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain, pairwise
+from os.path import commonprefix
+from typing import Any
+
+import torch
+from torch.nn.functional import cross_entropy
+from transformers import AttentionInterface
+
+from ladder.errors import LadderError
+from ladder.sampling.token_tree import TokenTree
+
+_sdpa = AttentionInterface()["sdpa"]
+
+
+class Paths:
+    """The places in the pack of each sequence's tokens. A path ends in the places that follow the last's.
+
+    It is no dataclass, as FSDP would rebuild one for every layer.
+    """
+
+    def __init__(self, paths: Sequence[Sequence[int]], device: torch.device) -> None:
+        self.places = torch.tensor(list(chain.from_iterable(paths)), device=device)
+        self.lengths = [len(path) for path in paths]
+        self.added = [end - before for before, end in pairwise([-1, *(path[-1] for path in paths)])]
+        self.were_read = False
+
+    def split(self, states: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """From states of the shape (1, heads, places, width), return those of each path."""
+        copies = states[0].transpose(0, 1).index_select(0, self.places)
+        return tuple(part.transpose(0, 1)[None] for part in copies.split(self.lengths))
+
+
+def _attend(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: torch.Tensor | None,
+    *arguments: Any,
+    paths: Paths | None = None,
+    **options: Any,
+) -> Any:
+    if paths is None or attention_mask is not None:
+        return _sdpa(module, query, key, value, attention_mask, *arguments, **options)
+    paths.were_read = True
+    outputs = [
+        _sdpa(module, *states, None, *arguments, **options)[0][:, -added:]
+        for added, *states in zip(paths.added, *map(paths.split, (query, key, value)), strict=True)
+    ]
+    return torch.cat(outputs, dim=1), None
+
+
+AttentionInterface.register("sdpa", _attend)
+
+
+Tokens = tuple[int, ...]
+
+# What it costs to copy a sequence out of a pack and start attention on it, in pairs of tokens.
+PAIRS_A_CALL = 2**17
+# The copies are kept for the backward pass, so there may be only this many for each token of the pack.
+MOST_COPIES = 2
+# One makes a mask of its own, and the other hands no further arguments down to its attention.
+NEED_A_MASK = ("doge", "nemotron")
+
+
+class Pack:
+    """A node is a token together with the token after it, as TRL's head scores one label a position."""
+
+    def __init__(self, sequences: Sequence[Tokens]) -> None:
+        self.tree: TokenTree[tuple[int, int]] = TokenTree()
+        self.nodes: list[list[int]] = []
+        """Of each sequence."""
+        self.paths: list[list[int]] = []
+        """The nodes of the sequences that added any."""
+        for tokens in sequences:
+            size = len(self.tree)
+            self.nodes.append(self.tree.add(pairwise(tokens)))
+            if len(self.tree) > size:
+                self.paths.append(self.nodes[-1])
+
+    @property
+    def branches(self) -> bool:
+        return self.tree.depths[-1] + 1 < len(self.tree)
+
+    @property
+    def takes_mask(self) -> bool:
+        """Under a mask attention computes every pair of nodes. That pays for short or much shared paths."""
+        size = len(self.tree)
+        apart = sum(len(path) ** 2 // 2 + PAIRS_A_CALL for path in self.paths)
+        return self.branches and (size**2 <= apart or sum(map(len, self.paths)) > MOST_COPIES * size)
+
+    def attention(self, model_type: str, device: torch.device) -> dict[str, Any]:
+        """Return what tells the model which nodes see which. A plain chain needs nothing."""
+        if not self.branches:
+            return {}
+        if self.takes_mask or model_type in NEED_A_MASK:
+            return {"attention_mask": self.tree.ancestry().to(device)[None, None]}
+        # Without a padding mask, transformers would make a square one of the positions.
+        unpadded = torch.ones(1, len(self.tree), dtype=torch.bool, device=device)
+        return {"attention_mask": unpadded, "paths": Paths(self.paths, device)}
+
+
+def shared_nodes(first: Tokens, second: Tokens) -> int:
+    return max(len(commonprefix([first, second])) - 1, 0)  # noqa: RUF071
+
+
+def split_into_packs(sequences: Sequence[Tokens], max_tokens: int) -> list[list[int]]:
+    """Return the indexes in each pack, so that a tree passes `max_tokens` only if it is one sequence."""
+    packs: list[list[int]] = []
+    previous: Tokens = ()
+    size = 0
+    # In sorted order a sequence shares the most with the one before it.
+    for index in sorted(range(len(sequences)), key=sequences.__getitem__):
+        sequence = sequences[index]
+        added = len(sequence) - 1 - shared_nodes(previous, sequence)
+        if packs and (added == 0 or size + added <= max_tokens):
+            packs[-1].append(index)
+            size += added
+        else:
+            packs.append([index])
+            size = len(sequence) - 1
+        previous = sequence
+    return packs
+
+
+def score_pack(
+    model: Any,
+    sequences: Sequence[Tokens],
+    lengths: Sequence[int],
+    device: torch.device,
+    temperature: float | None = None,
+) -> list[torch.Tensor]:
+    """Return the log-probabilities of the last `lengths[i]` tokens of each sequence, in one forward pass.
+
+    The model needs TRL's fused head, which never holds all the logits. On a CPU that head scores the prompts
+    too, and everything twice. Given a `temperature`, the model's own head scores just what is wanted, once.
+    """
+    pack = Pack(sequences)
+    tree, attention = pack.tree, pack.attention(getattr(model, "module", model).config.model_type, device)
+    scored = [nodes[-length:] for nodes, length in zip(pack.nodes, lengths, strict=True)]
+    tokens, following = torch.tensor(tree.items, device=device).T
+    wanted = torch.zeros_like(tokens, dtype=torch.bool)
+    wanted[[node for nodes in scored for node in nodes]] = True
+    positions = torch.tensor([tree.depths], device=device)
+    forward = partial(model, input_ids=tokens[None], position_ids=positions, **attention)
+    if temperature is None:
+        labels = following.masked_fill(~wanted, -100)
+        log_probs = forward(shift_labels=labels[None], fused_lm_head=True).log_probs[0]
+    else:
+        logits = forward(logits_to_keep=wanted.nonzero()[:, 0], use_cache=False).logits[0]
+        losses = cross_entropy(logits / temperature, following[wanted], reduction="none")
+        log_probs = losses.new_zeros(len(tree)).masked_scatter(wanted, -losses)
+    if "paths" in attention and not attention["paths"].were_read:
+        raise LadderError("This model's attention cannot keep sequences apart. Set train.tokens_per_pass=1.")
+    # Unlike indexing, index_select adds up its gradient in a fixed order on a CPU, so a run repeats exactly.
+    return [log_probs.index_select(0, torch.tensor(nodes, device=device)) for nodes in scored]

@@ -1,0 +1,72 @@
+"""When training ends, and which step's weights are the model. Both follow from the steps and the config."""
+
+from collections.abc import Mapping, Sequence
+
+from ladder.config import Config
+from ladder.config.train import TrainConfig
+from ladder.results.steps import VALIDATION_ACCURACY, Step, training_seconds
+from ladder.trainer.history import History
+
+
+def is_over(history: History, config: Config, seconds: float | None = None) -> bool:
+    is_at_end = len(history.steps) >= config.train.steps
+    return is_at_end or bool(history.solution or why_early(history.steps, config, seconds))
+
+
+def why_early(steps: Sequence[Step], config: Config, seconds: float | None = None) -> str | None:
+    """Say why training should end here, whatever `train.steps` is. `seconds` is a time budget."""
+    if seconds is not None and (spent := training_seconds(steps)) >= seconds:
+        return f"It trained for as long as LADDER did, {spent / 60:.1f} minutes, in {len(steps)} steps."
+    return _stall(steps, config.train) or _plateau(steps, config)
+
+
+def best_step(steps: Sequence[Step], config: Config) -> int | None:
+    """Return the step of the best validation score, if that is to be the model. Of equals, the later."""
+    scores = _validation(steps) if config.validation.keep_best else {}
+    return max(reversed(scores), key=scores.__getitem__, default=None)
+
+
+def _validation(steps: Sequence[Step]) -> dict[int, float]:
+    return {
+        step.step: step.metrics[VALIDATION_ACCURACY] for step in steps if VALIDATION_ACCURACY in step.metrics
+    }
+
+
+def _plateau(steps: Sequence[Step], config: Config) -> str | None:
+    """A score of zero is no plateau: the variants may be learnt long before a held-out problem is solved."""
+    scores, patience = list(_validation(steps).values()), config.validation.patience
+    if not (patience and any(scores) and len(steps) < config.train.steps):
+        return None
+    if len(scores) - 1 - scores.index(max(scores)) < patience:
+        return None
+    return (
+        f"Training stopped at step {len(steps)} of {config.train.steps}, after {patience} validation "
+        f"score(s) that were no better than {max(scores):.1%} (validation.patience)."
+    )
+
+
+def _stall(steps: Sequence[Step], train: TrainConfig) -> str | None:
+    recent = [step.metrics for step in steps[-train.patience :]]
+    if len(recent) < train.patience or any(map(_has_learnt, recent)):
+        return None
+    if recent[-1]["share/truncated"] > 0.5:
+        advice = "Most attempts were cut off: raise prompt.max_new_tokens."
+    elif recent[-1]["share/unverifiable"] > 0.5 and steps[-1].checker_errors:
+        advice = "Most answers were unverifiable, and the checker raised exceptions: see its traceback."
+    elif recent[-1]["share/unverifiable"] > 0.5:
+        advice = "Most answers were unverifiable: raise verifier.seconds, or drop unsolvable variants."
+    else:
+        advice = (
+            "The variants are too hard for this model: raise variants.depth, let rules or a stronger "
+            "model write some, put examples like your problems in prompt.solve, or use a larger model."
+        )
+    return (
+        f"Training stopped at step {len(steps)} of {train.steps}, after "
+        f"{train.patience} steps without a correct answer (train.patience). {advice}"
+    )
+
+
+def _has_learnt(metrics: Mapping[str, float]) -> bool:
+    """Whether the step had a right answer, or trained on pairs while it still found new ones."""
+    found = sum(count for name, count in metrics.items() if name.startswith("pairs/new_"))
+    return bool(metrics["reward/accuracy"] or (found and metrics["pairs/trained"]))

@@ -1,0 +1,128 @@
+import pytest
+
+from ladder.config import load_config
+from ladder.config.sections import ScreenConfig
+from ladder.curriculum.funnel import funnel
+from ladder.curriculum.gate import Candidate, merge_screened, open_screen, screen, screen_shard
+from ladder.curriculum.shards import Shard
+from ladder.data import GIVEN, RULES, Problem, Variant
+from ladder.storage.files import read_records, write_records
+
+PARENT = "x**2*exp(3*x) + 1"
+DIVERGENT = "integrate(1/x, (x, 0, 1))"
+TEST = [Problem(id="1", problem="x*log(x)"), Problem(id="2", problem="integrate(tan(x), (x, 0, 1))")]
+
+pytestmark = pytest.mark.slow
+
+
+def statuses(rows, target=None, **settings):
+    with open_screen("integration", ScreenConfig(**{"seconds": 60} | settings), TEST, target=target) as sieve:
+        return sieve.statuses(rows)
+
+
+def test_a_row_gets_the_first_status_that_applies():
+    expected = [
+        (Candidate("a*x + b"), "unparsable"),
+        (Candidate("a*x + b"), "unparsable"),
+        (Candidate("sin(x) - sin(x)", PARENT), "trivial"),
+        (Candidate("0"), "trivial"),
+        (Candidate("-3*t*log(t)", PARENT), "leak"),
+        (Candidate("-3*t*log(t)"), "leak"),
+        (Candidate("sin(x)/cos(x)"), "leak"),
+        (Candidate("x*exp(x)", PARENT), "kept"),
+        (Candidate("u*(cosh(u) + sinh(u))", PARENT), "duplicate"),
+        (Candidate("2*x*exp(x)", PARENT), "kept"),
+        (Candidate("integrate(x*exp(x), (x, 0, 1))", PARENT), "kept"),
+        (Candidate("integrate(cot(x), (x, 0, 1))", PARENT), "unrelated"),
+        (Candidate("cos(x)", "not a problem"), "kept"),
+        (Candidate(DIVERGENT, PARENT), "unsolvable"),
+        (Candidate(DIVERGENT), "duplicate"),
+    ]
+    assert statuses([row for row, _ in expected]) == [status for _, status in expected]
+
+
+def test_giveaways_are_trivial_and_hide_neither_a_leak_nor_an_honest_spelling():
+    test = [Problem(id="odd", problem="integrate(x*cos(x), (x, -1, 1))")]
+    expected = {
+        "diff(x*sin(x), x)": "trivial",
+        "sin(x) + x*cos(x)": "kept",
+        "integrate(x**3, (x, -2, 2))": "trivial",
+        "5": "trivial",
+        "2*x*cos(x)": "leak",
+    }
+    with open_screen("integration", ScreenConfig(unsolvable="keep"), test) as sieve:
+        assert sieve.statuses([Candidate(text) for text in expected]) == list(expected.values())
+        (root,) = sieve.inspect([Candidate("integrate(x**3, (x, -2, 2))")])
+    assert root.identity, "a tree still grows under such a root"
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [("drop", ["unrelated"] * 2), ("keep_equivalent", ["unrelated", "kept"]), ("keep", ["kept"] * 2)],
+)
+def test_the_config_relaxes_relatedness(rule, expected):
+    rows = [Candidate("sin(x)", PARENT), Candidate("cos(x)", PARENT, is_equivalent=True)]
+    assert statuses(rows, unrelated=rule, unsolvable="keep") == expected
+
+
+def test_a_search_that_runs_out_of_time_drops_a_row_unless_the_policy_solved_it_or_the_config_keeps_it():
+    hard = "sqrt(tan(x**3 + sin(x)))*log(x + cos(x))**5"
+    rows = [Candidate(hard), Candidate(f"2*{hard}"), Candidate(f"{hard}*2", is_solved=True)]
+    assert statuses(rows, seconds=0.01) == ["unsolvable", "kept", "duplicate"]
+    assert statuses(rows, seconds=0.01, unsolvable="keep") == ["kept", "kept", "duplicate"]
+
+
+def test_the_target_is_no_leak_but_the_other_test_problems_still_are():
+    rows = [Candidate("x*log(x)"), Candidate("2*x*log(x)"), Candidate("tan(x)")]
+    assert statuses(rows, target="x*log(x)", unsolvable="keep") == ["kept", "kept", "leak"]
+
+
+def test_a_row_that_stalls_the_evaluator_is_dropped_and_the_rest_go_on(monkeypatch):
+    monkeypatch.setattr("ladder.curriculum.gate.INSPECTION_SECONDS", 2.0)
+    endless = "Sum(Sum(Sum(sin(i*j*k*x), (i, 1, 9999)), (j, 1, 9999)), (k, 1, 9999))"
+    assert statuses([Candidate(endless), Candidate("x")], unsolvable="keep") == ["unparsable", "kept"]
+
+
+def test_any_number_of_shards_gives_the_same_file(configure, problem_file, tmp_path):
+    config = configure()
+    texts = ["1 + 2", "?", "2 + 1", "0", "9 + 8", "1 + 2 + 3 + 4", "7", "0 + 7", "1 + 2"]
+    rows = [Variant(id="root", problem="1 + 2 + 3", root="root")]
+    rows += [
+        Variant(
+            id=str(n), problem=text, root="root", parent="root", depth=1, writer="rules" if n else "pupil"
+        )
+        for n, text in enumerate(texts)
+    ]
+    paths = {"variants": tmp_path / "variants.jsonl", "test": problem_file("test", "8 + 9")}
+    write_records(paths["variants"], rows)
+    screen(config, **paths, out=tmp_path / "whole.jsonl")
+
+    counts = funnel(read_records(tmp_path / "whole.jsonl", Variant))
+    assert counts.statuses == {
+        **{"kept": 3, "unparsable": 1, "trivial": 1, "leak": 1},
+        **{"duplicate": 3, "unrelated": 1, "unsolvable": 0},
+    }
+    assert counts.writers == {"pupil": 1, "rules": 1}
+    for count in (2, 3):
+        shards = [tmp_path / f"{index}.json" for index in range(count)]
+        for index, out in enumerate(shards):
+            screen_shard(config, **paths, out=out, shard=Shard(index, count))
+        merge_screened(shards=shards[::-1], out=tmp_path / "merged.jsonl")
+        assert (tmp_path / "merged.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
+
+
+def test_the_users_roots_and_variants_are_kept_though_no_solution_is_found(problem_file, tmp_path):
+    hard = "sqrt(tan(x**3 + sin(x)))*log(x + cos(x))**{}".format
+    below = {"root": "root", "parent": "root", "depth": 1}
+    rows = [
+        Variant(id="root", problem=hard(5), root="root"),
+        Variant(id="given", problem=hard(4), writer=GIVEN, **below),
+        Variant(id="alone", problem=hard(3), writer=GIVEN, root="alone", depth=1),
+        Variant(id="written", problem=hard(2), writer=RULES, **below),
+    ]
+    write_records(tmp_path / "variants.jsonl", rows)
+    config = load_config({"model": "-"}, ["screen.seconds=0.01"])
+
+    screen(config, variants=tmp_path / "variants.jsonl", test=problem_file("test", "x"), out=tmp_path / "out")
+
+    assert [row.status for row in read_records(tmp_path / "out", Variant)] == ["kept"] * 3 + ["unsolvable"]

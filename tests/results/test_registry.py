@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from mlflow import MlflowClient
+
+import ladder
+from ladder.config import load_config
+from ladder.errors import LadderError
+from ladder.results.registry import Entry, Registry
+from ladder.results.tracker import start
+from ladder.runs.export import export
+from ladder.sampling.models import load_model
+
+pytestmark = pytest.mark.slow
+
+PYFUNC = """
+import sys, mlflow
+[text] = mlflow.pyfunc.load_model("models:/tiny/1").predict([sys.argv[1]])
+assert "ladder" not in sys.modules
+print(ascii(text))
+"""
+
+
+def test_the_champion_moves_only_for_a_better_score_on_the_same_test(tmp_path):
+    contenders = [
+        Entry(0.5, "set", "exact", 0.1),
+        Entry(0.5, "set", "exact", 0.1),
+        Entry(0.4, "set", "exact", 0.1),
+        Entry(0.9, "other", "exact", 0.1),
+        Entry(0.9, "set", "paper", 0.1),
+        Entry(0.6, "set", "exact", 0.1),
+    ]
+    champions = []
+    for at, entry in enumerate(contenders):
+        tracker = start(
+            load_config("smoke"), home=tmp_path, name="run", link=tmp_path / f"{at}.json", tags={}
+        )
+        registry = Registry(tracker, "model")
+        number = registry.add("s3://bucket/weights", [entry], weights=str(at))
+        assert registry.add("s3://bucket/weights", [entry], weights=str(at)) == number
+        registry.contest(number, [entry])
+        client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+        champions.append(int(client.get_model_version_by_alias("model", "champion").version))
+
+    assert champions == [1, 1, 1, 1, 1, 6]
+
+
+@pytest.mark.usefixtures("tracking")
+@pytest.mark.parametrize("style", ["completion", "chat"])
+def test_a_registered_model_answers_in_a_fresh_process_as_it_did_in_its_run(tiny_config, tmp_path, style):
+    out, name = tmp_path / "run", f"tiny-{style}"
+    ladder.run(tiny_config, out=out, overrides=[f"tracking.register_as={name}", f"prompt.style={style}"])
+    row = json.loads((out / "evaluation/ladder.jsonl").read_text().splitlines()[0])
+
+    answer = subprocess.run(
+        [sys.executable, "-c", PYFUNC.replace("tiny", name), row["problem"]], capture_output=True, text=True
+    )
+    export(f"models:/{name}/1", str(tmp_path / "merged"))
+
+    assert answer.stdout.strip() == ascii(row["completion"].strip()), answer.stderr
+    trained, merged = (load_model(str(path), torch.float32) for path in (out / "model", tmp_path / "merged"))
+    torch.testing.assert_close(merged.state_dict(), trained.state_dict())
+    assert {"config.json", "tokenizer.json"} <= {path.name for path in (tmp_path / "merged").iterdir()}
+    with pytest.raises(LadderError, match="is not empty"):
+        export(str(out), str(tmp_path / "merged"))
