@@ -24,8 +24,8 @@ from ladder.errors import LadderError, first_line
 from ladder.kubeflow.heartbeat import Heartbeat
 from ladder.kubeflow.job import MORE_MEMORY
 from ladder.process.output import as_a_program
-from ladder.runs.group import AGAIN, DONE, FAULT
 from ladder.runs.layout import RunFolder
+from ladder.runs.rank_group import AGAIN, DONE, FAULT
 from ladder.runs.stored_job import Address
 from ladder.storage.mirror import complete
 from ladder.storage.retry import retrying

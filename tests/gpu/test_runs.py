@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from ladder.sampling.decoding import Decoding, decode
+from ladder.sampling.decoding import SamplingRequest, decode
 from ladder.sampling.models import allow_any_input_shape, load_model
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,9 @@ def test_sampled_tokens_have_the_probabilities_of_a_plain_forward_pass(wide_mode
     allow_any_input_shape()
     model = load_model(wide_model, torch.bfloat16 if gpu else torch.float32).to("cuda" if gpu else "cpu")
     prompts = [(*range(1, 30), *range(100, 100 + number // 4)) for number in range(16)]
-    decodings = [Decoding(prompt, frozenset([0]), 32, 1.0, seed) for seed, prompt in enumerate(prompts)]
+    decodings = [
+        SamplingRequest(prompt, frozenset([0]), 32, 1.0, seed) for seed, prompt in enumerate(prompts)
+    ]
 
     decoded = decode(model, decodings, batch_size=16)
 

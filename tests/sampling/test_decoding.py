@@ -8,7 +8,7 @@ from transformers import MinPLogitsWarper
 from ladder.errors import LadderError
 from ladder.sampling import kv_cache
 from ladder.sampling.codec import Codec
-from ladder.sampling.decoding import Decoding, decode
+from ladder.sampling.decoding import SamplingRequest, decode
 from ladder.sampling.local import LocalSampler
 from ladder.sampling.models import load_model, load_tokenizer
 from ladder.sampling.sampler import Request
@@ -30,7 +30,7 @@ def layout(request, monkeypatch):
 
 @pytest.mark.usefixtures("layout")
 def test_greedy_decoding_agrees_with_transformers(model):
-    results = decode(model, [Decoding(prompt, STOPS, 12, 0, 0) for prompt in PROMPTS], batch_size=3)
+    results = decode(model, [SamplingRequest(prompt, STOPS, 12, 0, 0) for prompt in PROMPTS], batch_size=3)
 
     for prompt, result in zip(PROMPTS, results, strict=True):
         expected = model.generate(torch.tensor([prompt]), max_new_tokens=12, eos_token_id=sorted(STOPS))
@@ -39,7 +39,7 @@ def test_greedy_decoding_agrees_with_transformers(model):
 
 @pytest.mark.usefixtures("layout")
 def test_samples_that_split_and_end_get_the_probabilities_that_each_would_alone(model):
-    decodings = [Decoding(prompt, STOPS, 20, 0.3, seed) for prompt in PROMPTS for seed in range(8)]
+    decodings = [SamplingRequest(prompt, STOPS, 20, 0.3, seed) for prompt in PROMPTS for seed in range(8)]
 
     results = decode(model, decodings, batch_size=64)
 
@@ -55,7 +55,7 @@ def test_samples_that_split_and_end_get_the_probabilities_that_each_would_alone(
 
 def test_tokens_are_drawn_as_often_as_the_model_says(model):
     results = decode(
-        model, [Decoding(PROMPTS[0], STOPS, 1, 0.2, seed) for seed in range(4000)], batch_size=4000
+        model, [SamplingRequest(PROMPTS[0], STOPS, 1, 0.2, seed) for seed in range(4000)], batch_size=4000
     )
 
     counts = Counter(result.tokens[0] for result in results)
@@ -65,7 +65,7 @@ def test_tokens_are_drawn_as_often_as_the_model_says(model):
 
 @pytest.mark.parametrize("min_p", [0.05, 0.2, 1])
 def test_truncation_keeps_the_tokens_that_transformers_keeps(model, min_p):
-    plain = [Decoding(PROMPTS[0], STOPS, 1, 0.4, seed) for seed in range(2000)]
+    plain = [SamplingRequest(PROMPTS[0], STOPS, 1, 0.4, seed) for seed in range(2000)]
     truncated = [replace(decoding, min_p=min_p) for decoding in plain]
 
     results = decode(model, truncated + plain[:50], batch_size=4000)
@@ -93,7 +93,7 @@ def test_a_prompt_longer_than_the_context_is_refused(model, tiny_model):
     codec = Codec(model, load_tokenizer(str(tiny_model)))
 
     with pytest.raises(LadderError, match="no room in the model's context"):
-        codec.decodings(Request("x" * 3000, "completion", max_new_tokens=4))
+        codec.encode(Request("x" * 3000, "completion", max_new_tokens=4))
 
 
 def test_a_model_that_does_not_fit_on_the_gpu_is_an_error_with_a_remedy(model, tiny_model, monkeypatch):

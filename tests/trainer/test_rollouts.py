@@ -8,7 +8,7 @@ import torch
 from ladder.config import load_config
 from ladder.data import Variant
 from ladder.grading.solver import Solver
-from ladder.sampling.decoding import Decoded
+from ladder.sampling.decoding import SampledTokens
 from ladder.trainer.grpo import build_trainer
 from ladder.trainer.history import History
 from ladder.trainer.metrics import summarize
@@ -40,7 +40,7 @@ def step(tiny_config, tmp_path, monkeypatch):
             variants = [Variant(id="1", root="1", problem="p")]
             trainer, rollouts = build_trainer(config, variants, solver, tmp_path / "scratch", History())
             written = [[*trainer.processing_class.encode(reply), 0] for reply in replies]
-            decoded = [Decoded(tokens, [0.0] * len(tokens)) for tokens in written]
+            decoded = [SampledTokens(tokens, [0.0] * len(tokens)) for tokens in written]
             monkeypatch.setattr("ladder.trainer.rollouts.sample_policy", lambda *_, **__: decoded)
             compute_loss = type(trainer).compute_loss
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 ON_THE_CPU = """
 import os, random
 from torch.distributed.fsdp import FSDPModule
-from ladder.sampling.decoding import Decoded
+from ladder.sampling.decoding import SampledTokens
 from ladder.trainer.job import Job, work
 from ladder.trainer.launch import run_launched
 from ladder.trainer import rollouts
@@ -29,7 +29,7 @@ def sample(trainer, jobs, **_):
     for model in (trainer.model, trainer.ref_model):
         assert [isinstance(layer, FSDPModule) for layer in model.model.layers] == [SHARDED] * 2
     draws = [random.Random(job.seed) for job in jobs]
-    return [Decoded([*d.choices(range(40, 90), k=d.randint(1, 6)), d.choice([0, 50])], [-1.0]) for d in draws]
+    return [SampledTokens([*d.choices(range(40, 90), k=d.randint(1, 6)), d.choice([0, 50])], [-1.0]) for d in draws]
 
 def work_sharded(path):
     job = Job.model_validate_json(path.read_text())

@@ -22,9 +22,9 @@ from ladder.errors import LadderError
 from ladder.kubeflow.cluster import Cluster, JobStatus, Manifest, PodStatus
 from ladder.kubeflow.heartbeat import Heartbeat
 from ladder.process.output import printable
-from ladder.runs.group import FAULT
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
+from ladder.runs.rank_group import FAULT
 from ladder.runs.stored_job import Address, StoredJob, arguments, store_job
 
 DIGEST, FOLDER, ARM = "ladder/digest", "ladder/folder", "ladder/arm"

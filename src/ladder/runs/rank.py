@@ -16,9 +16,9 @@ from ladder.errors import LadderError, OutageError, first_line
 from ladder.process.signals import SIGNALS
 from ladder.results.arms import GRPO_ONLY, LADDER, arm_config
 from ladder.results.tracker import Tracker
-from ladder.runs.group import AGAIN, DONE, FAULT, LOST, BrokenGroupError, Ending, Group
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
+from ladder.runs.rank_group import AGAIN, DONE, FAULT, LOST, BrokenGroupError, Ending, RankGroup
 from ladder.runs.stored_job import Address, StoredJob
 from ladder.runs.train import every_arm, has_ended, job_of, train_arm
 from ladder.storage.fetch import local_file
@@ -39,7 +39,7 @@ def take_part(uri: str) -> None:
     """Return once the arm's model is in S3. Anything else ends the process, with the group's exit code."""
     if "TORCHELASTIC_RESTART_COUNT" not in os.environ:
         raise LadderError(f"A job is started by torchrun, on each node: torchrun -m {MODULE} {uri}")
-    address, group, ending = Address.of(uri), Group(), Ending(code=DONE)
+    address, group, ending = Address.of(uri), RankGroup(), Ending(code=DONE)
     for number in SIGNALS:
         signal.signal(number, signal.default_int_handler)
     try:
@@ -54,7 +54,7 @@ def take_part(uri: str) -> None:
     group.leave(ending)
 
 
-def _lead(group: Group, address: Address) -> None:
+def _lead(group: RankGroup, address: Address) -> None:
     stored = read_record(retrying(local_file)(str(address)), StoredJob)
     with (
         open_folder(address.run, checked=True, pipeline=stored.holders, last=True) as folder,
@@ -69,7 +69,7 @@ def _lead(group: Group, address: Address) -> None:
         train_arm(config, folder, address.arm, tracker, start=start)
 
 
-def _starter(group: Group, folder: RunFolder, checkpoints: Checkpoints) -> Callable[[Job], None]:
+def _starter(group: RankGroup, folder: RunFolder, checkpoints: Checkpoints) -> Callable[[Job], None]:
     def start(job: Job) -> None:
         folder.flush()
         group.tell(STEP, str(max(checkpoints.steps(), default=0)))
@@ -80,7 +80,7 @@ def _starter(group: Group, folder: RunFolder, checkpoints: Checkpoints) -> Calla
     return start
 
 
-def _fetch_and_work(group: Group, address: Address) -> None:
+def _fetch_and_work(group: RankGroup, address: Address) -> None:
     chosen = int(group.hear(STEP))
     with open_folder(address.run, writing=False, checked=True) as folder:
         checkpoints = Checkpoints(folder.training(address.arm).checkpoints)
@@ -92,7 +92,7 @@ def _fetch_and_work(group: Group, address: Address) -> None:
         _work(group, job_of(config, folder, address.arm))
 
 
-def _work(group: Group, job: Job) -> None:
+def _work(group: RankGroup, job: Job) -> None:
     if group.is_first_here:
         check_gpus(job.config.train)
         group.tell(f"job/{group.node}", job.model_dump_json())

@@ -8,7 +8,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ladder.errors import LadderError
 from ladder.prompts import Style
-from ladder.sampling.decoding import Decoding
+from ladder.sampling.decoding import SamplingRequest
 from ladder.sampling.sampler import Completion, Request
 from ladder.sampling.templates import encode_prompt, opening
 from ladder.seeds import derive_seed
@@ -24,7 +24,7 @@ class Codec:
         self._end_tokens = frozenset(token for token in ends if isinstance(token, int))
         self._context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
 
-    def decodings(self, request: Request) -> list[Decoding]:
+    def encode(self, request: Request) -> list[SamplingRequest]:
         prompt = encode_prompt(self._tokenizer, request)
         room = self._context - len(prompt) if self._context else request.max_new_tokens
         if room < 1:
@@ -35,7 +35,7 @@ class Codec:
         stop_tokens = self.stop_tokens(request.style)
         limit = min(request.max_new_tokens, room)
         return [
-            Decoding(prompt, stop_tokens, limit, request.temperature, seed, request.min_p)
+            SamplingRequest(prompt, stop_tokens, limit, request.temperature, seed, request.min_p)
             for seed in (derive_seed(request.seed, index) for index in range(request.count))
         ]
 

@@ -12,7 +12,7 @@ from ladder.sampling.kv_cache import read_prompts
 
 
 @dataclass(frozen=True)
-class Decoding:
+class SamplingRequest:
     """One completion to write. Its own seed makes it independent of the batch that it lands in."""
 
     prompt: tuple[int, ...]
@@ -24,22 +24,24 @@ class Decoding:
 
 
 @dataclass(frozen=True)
-class Decoded:
+class SampledTokens:
     """The new tokens, with the stop token if there was one, and the log-probability of drawing each."""
 
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
 
 
-def decode(model: PreTrainedModel, decodings: Sequence[Decoding], batch_size: int) -> list[Decoded]:
+def decode(
+    model: PreTrainedModel, decodings: Sequence[SamplingRequest], batch_size: int
+) -> list[SampledTokens]:
     """Write the decodings, in order, `batch_size` at a time."""
     batches = (decodings[start : start + batch_size] for start in range(0, len(decodings), batch_size))
     return [result for batch in batches for result in _decode_batch(model, batch)]
 
 
 @torch.no_grad()
-def _decode_batch(model: PreTrainedModel, decodings: Sequence[Decoding]) -> list[Decoded]:
-    results = [Decoded() for _ in decodings]
+def _decode_batch(model: PreTrainedModel, decodings: Sequence[SamplingRequest]) -> list[SampledTokens]:
+    results = [SampledTokens() for _ in decodings]
     randoms = [random.Random(decoding.seed) for decoding in decodings]
     prompts = list(dict.fromkeys(decoding.prompt for decoding in decodings))
     histories = read_prompts(model, prompts, sum(decoding.max_new_tokens for decoding in decodings))
@@ -66,7 +68,7 @@ def _decode_batch(model: PreTrainedModel, decodings: Sequence[Decoding]) -> list
 
 
 def _draw(
-    logits: torch.Tensor, decodings: Sequence[Decoding], quantiles: list[float]
+    logits: torch.Tensor, decodings: Sequence[SamplingRequest], quantiles: list[float]
 ) -> tuple[list[int], list[float]]:
     """Take the token at the given quantile of each row's distribution, or at temperature 0 its mode."""
     settings = [(decoding.temperature, decoding.min_p) for decoding in decodings]

@@ -13,7 +13,7 @@ from ladder.sampling.token_tree import TokenTree, reads_trees
 MAX_TREE_NODES = 6144
 
 
-class Histories(Protocol):
+class KVCache(Protocol):
     logits: torch.Tensor
     """For the next token of each history."""
 
@@ -21,7 +21,7 @@ class Histories(Protocol):
         """Replace the histories by `parents[i]` followed by `tokens[i]`."""
 
 
-def read_prompts(model: PreTrainedModel, prompts: Sequence[Sequence[int]], new_tokens: int) -> Histories:
+def read_prompts(model: PreTrainedModel, prompts: Sequence[Sequence[int]], new_tokens: int) -> KVCache:
     """Start one history a prompt. `new_tokens` is the most that all of them together can grow."""
     tree: TokenTree[int] = TokenTree()
     ends = [tree.add(prompt)[-1] for prompt in prompts]

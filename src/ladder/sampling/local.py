@@ -39,7 +39,7 @@ class LocalSampler:
         return cls(weights, load_tokenizer(model), batch_size=batch_size)
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
-        decodings = [decoding for request in requests for decoding in self._codec.decodings(request)]
+        decodings = [decoding for request in requests for decoding in self._codec.encode(request)]
         try:
             decoded = zip(decodings, decode(self._model, decodings, self._batch_size), strict=True)
         except torch.OutOfMemoryError:

@@ -15,7 +15,7 @@ from trl.generation.vllm_generation import VLLMGeneration
 
 from ladder.config.train import RolloutsConfig
 from ladder.errors import LadderError
-from ladder.sampling.decoding import Decoded, Decoding
+from ladder.sampling.decoding import SampledTokens, SamplingRequest
 from ladder.sampling.server import TRAINED_LABEL
 from ladder.sampling.vllm_engine import explaining, hide_idle_warnings
 
@@ -61,7 +61,7 @@ class Colocated(VLLMGeneration):
 
     max_num_seqs: int | None
 
-    def sample(self, decodings: Sequence[Decoding]) -> list[Decoded]:
+    def sample(self, decodings: Sequence[SamplingRequest]) -> list[SampledTokens]:
         from vllm import SamplingParams
 
         if self.enable_sleep_mode:
@@ -82,7 +82,7 @@ class Colocated(VLLMGeneration):
                 top[token].logprob for token, top in zip(output.token_ids, output.logprobs, strict=True)
             ]
             decoded.append(
-                Decoded(list(output.token_ids), [score if score <= 0 else 0.0 for score in scores])
+                SampledTokens(list(output.token_ids), [score if score <= 0 else 0.0 for score in scores])
             )
         return decoded
 
@@ -105,15 +105,15 @@ class Served(VLLMGeneration):
     _label = ""
     _dtype: torch.dtype | None = None
 
-    def sample(self, decodings: Sequence[Decoding]) -> list[Decoded]:
-        shares: list[Sequence[Decoding]] = gather_object([decodings])
-        replies: list[list[Decoded]] = [[] for _ in shares]
+    def sample(self, decodings: Sequence[SamplingRequest]) -> list[SampledTokens]:
+        shares: list[Sequence[SamplingRequest]] = gather_object([decodings])
+        replies: list[list[SampledTokens]] = [[] for _ in shares]
         if self.accelerator.is_main_process:
             with self._explaining("could not sample"), ThreadPool(REQUESTS_AT_ONCE) as pool:
                 calls = [pool.map_async(self._complete, share, chunksize=1) for share in shares]
                 replies = [call.get() for call in calls]
                 self._check_label()
-        own: list[Decoded] = broadcast_object_list(replies)[self.accelerator.process_index]
+        own: list[SampledTokens] = broadcast_object_list(replies)[self.accelerator.process_index]
         return own
 
     def sync_weights(self) -> None:
@@ -139,10 +139,10 @@ class Served(VLLMGeneration):
         for name, weight in super()._iter_named_params():  # type: ignore[no-untyped-call]
             yield name, weight.to(self._dtype or weight.dtype)
 
-    def _complete(self, decoding: Decoding) -> Decoded:
+    def _complete(self, decoding: SamplingRequest) -> SampledTokens:
         prompts = [list(decoding.prompt)]
         reply: Any = self.vllm_client.generate(prompts, generation_kwargs=_fields(decoding))
-        return Decoded(reply["completion_ids"][0], [top[0] or 0.0 for top in reply["logprobs"][0]])
+        return SampledTokens(reply["completion_ids"][0], [top[0] or 0.0 for top in reply["logprobs"][0]])
 
     def _check_label(self) -> None:
         client = self.vllm_client
@@ -156,7 +156,7 @@ class Served(VLLMGeneration):
         return explaining(f"The vLLM server at {self.server_base_url} {what}", SERVER_ADVICE)
 
 
-def _fields(decoding: Decoding) -> dict[str, Any]:
+def _fields(decoding: SamplingRequest) -> dict[str, Any]:
     return {
         "temperature": decoding.temperature,
         "min_p": decoding.min_p,

@@ -215,4 +215,4 @@ def set_rollouts(
 
 
 def _prompt(solver: Solver, codec: Codec, problem: str) -> Tokens:
-    return codec.decodings(solver.request(problem))[0].prompt
+    return codec.encode(solver.request(problem))[0].prompt

@@ -69,7 +69,7 @@ class PeriodicEvaluation:
         own = [problems[place] for place in places]
         seeds = [derive_seed(self.config.seed, "exam", step, place) for place in places]
         decodings = [
-            self.codec.decodings(self.solver.request(problem.problem, temperature=temperature, seed=seed))[0]
+            self.codec.encode(self.solver.request(problem.problem, temperature=temperature, seed=seed))[0]
             for problem, seed in zip(own, seeds, strict=True)
         ]
         decoded = sample_policy(self.trainer, decodings, batch_size=self.config.sampler.batch_size)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ladder.sampling.decoding import Decoded, Decoding, decode
+from ladder.sampling.decoding import SampledTokens, SamplingRequest, decode
 from ladder.trainer.adapter import merged_adapter
 
 
-def sample_policy(trainer: Any, decodings: Sequence[Decoding], *, batch_size: int) -> list[Decoded]:
+def sample_policy(
+    trainer: Any, decodings: Sequence[SamplingRequest], *, batch_size: int
+) -> list[SampledTokens]:
     """All ranks must call this together. Their shares may differ in length, or be empty."""
     if trainer.use_vllm:
         trainer.send_weights_to_vllm()

@@ -14,7 +14,7 @@ from ladder.data import Variant
 from ladder.grading.attempts import Attempt
 from ladder.grading.solver import Solver
 from ladder.sampling.codec import Codec
-from ladder.sampling.decoding import Decoded, Decoding
+from ladder.sampling.decoding import SampledTokens, SamplingRequest
 from ladder.seeds import derive_seed
 from ladder.trainer.adapter import whiten
 from ladder.trainer.packing import Tokens
@@ -159,7 +159,7 @@ class Rollouts:
         groups = self._grade([roots[place] for place in places], decodings, self._sample(trainer, decodings))
         return self._world.gather(groups)[: len(roots)]
 
-    def _sample(self, trainer: Any, decodings: list[Decoding]) -> list[Decoded]:
+    def _sample(self, trainer: Any, decodings: list[SamplingRequest]) -> list[SampledTokens]:
         return sample_policy(trainer, decodings, batch_size=self._config.sampler.batch_size)
 
     def _draw(self, step: int) -> list[Variant]:
@@ -183,17 +183,17 @@ class Rollouts:
             metrics |= lesson.metrics
         return metrics
 
-    def _decodings(self, variant: Variant, step: int, slot: int) -> list[Decoding]:
+    def _decodings(self, variant: Variant, step: int, slot: int) -> list[SamplingRequest]:
         request = self._solver.request(
             variant.problem,
             count=self._config.train.group_size,
             temperature=self._config.train.temperature,
             seed=derive_seed(self._config.seed, "rollout", step, slot),
         )
-        return self.codec.decodings(request)
+        return self.codec.encode(request)
 
     def _grade(
-        self, variants: list[Variant], decodings: list[Decoding], decoded: list[Decoded]
+        self, variants: list[Variant], decodings: list[SamplingRequest], decoded: list[SampledTokens]
     ) -> list[Group]:
         size = self._config.train.group_size
         results = [decoded[start : start + size] for start in range(0, len(decoded), size)]

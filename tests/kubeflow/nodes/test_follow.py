@@ -21,8 +21,8 @@ from ladder.config import load_config
 from ladder.errors import LadderError
 from ladder.kubeflow import cluster as status
 from ladder.kubeflow import job as follow
-from ladder.runs.group import FAULT
 from ladder.runs.location import open_folder
+from ladder.runs.rank_group import FAULT
 from ladder.runs.stored_job import Address, StoredJob
 from pipelines.compile import COMPILED, ROOT
 from pipelines.servers import LOOPBACK

@@ -3,17 +3,17 @@
 import pytest
 from torch.distributed import TCPStore
 
-from ladder.runs.group import AGAIN, FAULT
+from ladder.runs.rank_group import AGAIN, FAULT
 from pipelines.servers import LOOPBACK
 
 pytestmark = pytest.mark.slow
 
 RANK = """
 import os, sys, time
-from ladder.runs import group
+from ladder.runs import rank_group as group
 
 group.UNWINDING_SECONDS = 0.1
-own, does = group.Group(), sys.argv[1]
+own, does = group.RankGroup(), sys.argv[1]
 ending = group.Ending(code=group.FAULT if does == "fail" else group.DONE, message="Out of memory.")
 try:
     with own.uploading(lambda: print("uploaded", flush=True)):

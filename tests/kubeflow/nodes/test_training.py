@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import ladder
-from ladder.runs.group import FAULT
+from ladder.runs.rank_group import FAULT
 
 pytestmark = pytest.mark.slow
 

@@ -71,7 +71,7 @@ class Rank:
 
     def sample(self, requests: Sequence[Request]) -> list[Completion]:
         """Return this rank's `World.share` of all the requests' completions."""
-        every = [(request, decoding) for request in requests for decoding in self._codec.decodings(request)]
+        every = [(request, decoding) for request in requests for decoding in self._codec.encode(request)]
         own = self._world.share(every)
         try:
             decoded = sample_policy(

@@ -41,7 +41,7 @@ class BrokenGroupError(Exception):
     """Another rank has ended this start, or is gone."""
 
 
-class Group:
+class RankGroup:
     def __init__(self) -> None:
         from torch.distributed import PrefixStore  # type: ignore[attr-defined]
         from torch.distributed.rendezvous import rendezvous
@@ -55,7 +55,7 @@ class Group:
         self._heard_at = time.monotonic()
         self._is_ending, self._has_ended = threading.Event(), threading.Event()
         # The thread that takes it ends the process.
-        self._last_word = threading.RLock()
+        self._shutdown_lock = threading.RLock()
         self._upload: Callable[[], None] = lambda: None
         # A node that replaces a lost one may find the others still waiting for that.
         if self._store.add(f"joined/{self.rank}", 1) > 1:
@@ -90,11 +90,11 @@ class Group:
         try:
             yield
         finally:
-            self._take_the_last_word()
+            self._acquire_shutdown_lock()
 
     def leave(self, own: Ending) -> None:
         """Wait for the first rank, and then return if it is done, or else end the process."""
-        self._take_the_last_word()
+        self._acquire_shutdown_lock()
         self._own = own
         while not (self._has_ended.wait(1) or self._is_silent()):
             pass
@@ -103,11 +103,11 @@ class Group:
         if ending.code != DONE:
             self._end(ending)
 
-    def _take_the_last_word(self) -> None:
+    def _acquire_shutdown_lock(self) -> None:
         if threading.current_thread() is threading.main_thread():
             for number in SIGNALS:
                 signal.signal(number, signal.SIG_IGN)
-        self._last_word.acquire()
+        self._shutdown_lock.acquire()
 
     def _end(self, ending: Ending) -> NoReturn:
         if self.is_first_here:
@@ -144,7 +144,7 @@ class Group:
         while not (self._is_ending.wait(1) or self._is_silent()):
             pass
         time.sleep(UNWINDING_SECONDS)
-        self._take_the_last_word()
+        self._acquire_shutdown_lock()
         with suppress(LadderError):  # the checkpoint before it is there
             self._upload()
         self.leave(LOST)
