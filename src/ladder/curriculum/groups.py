@@ -1,0 +1,46 @@
+"""Graded rollouts, as the curriculum observes them and the policy learns from them."""
+
+from dataclasses import dataclass
+
+from ladder.data import Variant
+from ladder.grading.attempts import Attempt
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One sampled reply to a problem, with its grade."""
+
+    attempt: Attempt
+    """The text, the final answer and the verdict."""
+    reward: float | None
+    """None if the verifier never decided. Such a rollout is neither rewarded nor punished."""
+    is_well_formed: bool = True
+    prompt: tuple[int, ...] = ()
+    completion: tuple[int, ...] = ()
+    logprobs: tuple[float, ...] = ()
+    """The sampler's log-probability of each token of the completion."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """A step's rollouts of one problem, which GRPO compares with each other."""
+
+    variant: Variant
+    rollouts: tuple[Rollout, ...]
+
+    @property
+    def solved(self) -> int:
+        return sum(rollout.attempt.is_correct for rollout in self.rollouts)
+
+    @property
+    def pass_rate(self) -> float:
+        return self.solved / len(self.rollouts)
+
+    @property
+    def rewards(self) -> list[float]:
+        """The rewards of the rollouts that have one."""
+        return [rollout.reward for rollout in self.rollouts if rollout.reward is not None]
+
+    @property
+    def has_gradient(self) -> bool:
+        return len(set(self.rewards)) > 1
