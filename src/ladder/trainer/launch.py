@@ -97,8 +97,12 @@ def torchrun(arguments: Sequence[str]) -> list[Failure]:
     from torch.distributed.elastic.multiprocessing.api import SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
-    for chatty in ("torch.distributed.elastic", "torch.distributed.run"):
-        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    # torchrun logs a traceback for what the callers explain, and for what is no fault at all: the first node
+    # may close the store once all have reached the last barrier, before another has heard of that.
+    # Its loggers each set a level of their own, so their parent's would not reach them.
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith(("torch.distributed.elastic", "torch.distributed.run")):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
     options = [f"--shutdown-timeout={SHUTDOWN_SECONDS}", "--signals-to-handle=SIGINT,SIGTERM"]
     try:
         with TemporaryDirectory() as logs, handling_signals(signal.default_int_handler):
