@@ -11,25 +11,25 @@ import argparse
 import random
 import time
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 
 import peft
 import torch
 
 from ladder.config import Config, load_config
-from ladder.curriculum.bench import Bench, open_bench
-from ladder.curriculum.learner import Learner
-from ladder.curriculum.records import Findings, Outcome, Reply, Solved
+from ladder.curriculum.curriculum import CurriculumState, open_curriculum
+from ladder.curriculum.gate import Candidate, open_screen
+from ladder.curriculum.groups import Group, Rollout
+from ladder.curriculum.records import Solved
 from ladder.data import Problem, Variant, load_problems
 from ladder.domain import load_domain
 from ladder.grading.solver import Solver
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.models import load_model, load_tokenizer
-from ladder.trainer.adapter import down_projections, whiten
-from ladder.trainer.arguments import lora_arguments
-from ladder.trainer.freezing import freeze
+from ladder.trainer.adapter import down_projections, prepare_for_training, whiten
+from ladder.trainer.grpo import answer_tokens
+from ladder.trainer.loss import SftRow
 from ladder.trainer.packing import score_pack
-from ladder.trainer.replay import Example, example
+from ladder.trainer.world import World
 
 CPU = torch.device("cpu")
 HELD_OUT = 72
@@ -48,40 +48,38 @@ UPDATES = {
 }
 
 
-def survey(config: Config, roots: Sequence[Variant]) -> list[Outcome]:
-    problems = [Problem(id=root.id, problem=root.problem) for root in roots]
+def curriculum_of(roots: Sequence[Variant], tuning: Sequence[Problem], overrides: Sequence[str]):
+    config = load_config("calculus", ["train.growth=null", *overrides])
+    return open_curriculum(config, roots, held_out=tuning, state=CurriculumState(), spread=World().spread)
+
+
+def survey(config: Config, roots: Sequence[Variant]) -> list[Group]:
+    problems = [root.as_problem() for root in roots]
     with Solver(config) as solver, open_sampler(config.model, config.sampler) as sampler:
         groups = solver.attempt(sampler, problems, count=config.train.group_size, temperature=1.0)
-    return [
-        Outcome(
-            root,
-            tuple(Reply(a.answer, a.is_correct, ()) for a in group if a.answer),
-            fmean(a.is_correct for a in group),
-        )
-        for root, group in zip(roots, groups, strict=True)
-    ]
+        return [
+            Group(root, tuple(Rollout(attempt, solver.reward(attempt)) for attempt in attempts))
+            for root, attempts in zip(roots, groups, strict=True)
+        ]
 
 
-def sources(bench: Bench, problems: Sequence[Problem], *, surveyed: int, steps: int) -> list[Solved]:
-    """Print what each arm finds, and return the pairs that the last would train on."""
-    findings = bench.inspect(problems)
-    roots = [
-        Variant(id=problem.id, root=problem.id, problem=problem.problem)
-        for problem, found in zip(problems, findings, strict=True)
-        if found.identity
-    ]
-    config = load_config("calculus", [f"train.hindsight.survey={surveyed}"])
-    outcomes = survey(config, Learner(config, bench, roots, Findings()).survey())
-    solved = sum(bool(outcome.pass_rate) for outcome in outcomes)
-    print(f"The model solves {solved} of the {len(outcomes)} roots that it attempts, of {len(roots)} in all")
+def sources(roots: Sequence[Variant], tuning: Sequence[Problem], options: argparse.Namespace) -> list[Solved]:
+    """Print what each arm finds, and return the SFT examples that the last would train on."""
+    with curriculum_of(
+        roots, tuning, [*options.set, f"train.hindsight.survey={options.survey}"]
+    ) as curriculum:
+        groups = survey(load_config("calculus", options.set), curriculum.survey())
+    solved = sum(bool(group.solved) for group in groups)
+    print(f"The model solves {solved} of the {len(groups)} roots that it attempts, of {len(roots)} in all")
     for name, overrides in SOURCES.items():
-        learner = Learner(
-            load_config("calculus", ["train.growth=null", *overrides]), bench, roots, Findings()
-        )
-        lessons = [learner.observe(step, outcomes if step == 1 else []) for step in range(1, steps + 1)]
-        found = lessons[-1].metrics
+        examples = []
+        with curriculum_of(roots, tuning, [*options.set, *overrides]) as curriculum:
+            for step in range(1, options.steps + 1):
+                curriculum.observe(step, groups if step == 1 else [])
+                examples += curriculum.sft_examples()
+            found = curriculum.metrics()
         print(f"{name}: {found['pairs/known']} pairs, {found['roots/answered']} roots answered", flush=True)
-    return [pair for lesson in lessons for pair in lesson.pairs]
+    return examples
 
 
 def updates(config: Config, pairs: Sequence[Solved], seconds: float) -> str:
@@ -89,8 +87,9 @@ def updates(config: Config, pairs: Sequence[Solved], seconds: float) -> str:
     train, tokenizer = config.train, load_tokenizer(config.model)
     size = train.hindsight.pairs_per_step // train.updates_per_step
 
-    def encoded(pair: Solved) -> Example:
-        return example(pair, tuple(tokenizer.encode(f"{pair.problem} =")), tokenizer)
+    def encoded(pair: Solved) -> SftRow:
+        prompt = tuple(tokenizer.encode(f"{pair.problem} ="))
+        return SftRow(prompt, answer_tokens(tokenizer, prompt, pair.answer))
 
     def batches(among: Sequence[Solved]) -> Iterator[list[torch.Tensor]]:
         for start in range(0, len(among), size):
@@ -99,13 +98,14 @@ def updates(config: Config, pairs: Sequence[Solved], seconds: float) -> str:
             yield score_pack(model, sequences, [len(e.completion) for e in examples], CPU, temperature=1.0)
 
     by_problem = {pair.problem: pair for pair in pairs}
-    held = {problem: by_problem[problem] for problem in random.Random(0).sample(sorted(by_problem), HELD_OUT)}
+    chosen = random.Random(0).sample(sorted(by_problem), min(HELD_OUT, len(by_problem) // 2))
+    held = {problem: by_problem[problem] for problem in chosen}
     rest = [pair for pair in pairs if pair.problem not in held]
     torch.manual_seed(0)
     model = load_model(config.model, torch.float32)
-    freeze(model, train.frozen_layers)
-    if train.lora:
-        model = peft.get_peft_model(model, lora_arguments(train))
+    adapter = prepare_for_training(model, train)
+    if adapter:
+        model = peft.get_peft_model(model, adapter)
         whiten(model, [e.prompt + e.completion for e in map(encoded, rest)], CPU)
         for weight in down_projections(model).values():
             weight.requires_grad_(False)
@@ -134,15 +134,23 @@ def main() -> None:
     parser.add_argument("--survey", type=int, default=100, help="the roots that are attempted")
     parser.add_argument("--steps", type=int, default=3, help="of hindsight")
     parser.add_argument("--seconds", type=float, default=60, help="of processor time, for each setting")
-    arguments = parser.parse_args()
-    roots, tuning = (
-        load_problems(path, load_domain("integration")) for path in (arguments.roots, arguments.tuning)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for every arm")
+    options = parser.parse_args()
+    problems, tuning = (
+        load_problems(path, load_domain("integration")) for path in (options.roots, options.tuning)
     )
+    with open_screen("integration", load_config("calculus").screen, tuning) as screen:
+        statuses = screen.statuses([Candidate(problem.problem, is_given=True) for problem in problems])
+    roots = [
+        Variant(id=problem.id, root=problem.id, problem=problem.problem)
+        for problem, status in zip(problems, statuses, strict=True)
+        if status == "kept"
+    ]
 
-    with open_bench(load_config("calculus"), tuning, lambda work, items: list(work(items))) as bench:
-        pairs = sources(bench, roots, surveyed=arguments.survey, steps=arguments.steps)
+    pairs = sources(roots, tuning, options)
     for name, overrides in UPDATES.items():
-        print(f"{name}: {updates(load_config('calculus', overrides), pairs, arguments.seconds)}", flush=True)
+        config = load_config("calculus", [*overrides, *options.set])
+        print(f"{name}: {updates(config, pairs, options.seconds)}", flush=True)
 
 
 if __name__ == "__main__":

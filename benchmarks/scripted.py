@@ -7,8 +7,7 @@ import random
 from dataclasses import dataclass
 
 from ladder.config import load_config
-from ladder.trainer.balance import deal_packs
-from ladder.trainer.packing import Pack
+from ladder.trainer.packing import Pack, assign_packs
 
 OPENING, PROBLEM = 80, (20, 50)
 """The tokens that all prompts start with, and the least and most that a problem adds."""
@@ -88,7 +87,7 @@ def count_work(preset, *, kl, ranks=8, updates=None, seed=0):
     for update in range(updates or train.updates_per_step):
         rows = [row for row in order[update :: train.updates_per_step] if kl or not made.is_equal(row)]
         sequences = [(*made.prompts[row], *made.completions[row]) for row in rows]
-        dealt = deal_packs(sequences, ranks=ranks, max_tokens=train.tokens_per_pass, width=workload.hidden)
+        dealt = assign_packs(sequences, ranks=ranks, max_tokens=train.tokens_per_pass, width=workload.hidden)
         packs = [[Pack([sequences[index] for index in pack]) for pack in own] for own in dealt]
         work = [[len(pack.tree) + _pairs(pack) / workload.pairs_a_token for pack in own] for own in packs]
         pairs += sum(_pairs(pack) for own in packs for pack in own)

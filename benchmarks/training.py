@@ -1,7 +1,7 @@
 """Times a stock GRPOTrainer and ladder's trainer on the demo. The last line printed is JSON.
 
-    python benchmarks/training.py                    # stock against ladder
-    python benchmarks/training.py --curriculum       # live against uniform draws, over three seeds
+    python -m benchmarks.training                    # stock against ladder
+    python -m benchmarks.training --curriculum       # live against uniform draws, over three seeds
 
 Every arm runs alone, in a process of its own, on the same model, variants, batch, adapter, loss, schedule,
 verifier and cores. The clock starts once the model is loaded, and stops while the test set is evaluated.
@@ -25,10 +25,11 @@ configure_output()
 
 import torch  # noqa: E402
 from datasets import Dataset  # noqa: E402
-from transformers import PrinterCallback, TrainerCallback  # noqa: E402
-from trl import GRPOConfig, GRPOTrainer  # noqa: E402
+from transformers import TrainerCallback  # noqa: E402
 
+from benchmarks.stock import stock_trainer  # noqa: E402
 from ladder.config import load_config  # noqa: E402
+from ladder.curriculum.curriculum import CurriculumState, open_curriculum  # noqa: E402
 from ladder.data import Problem, Variant  # noqa: E402
 from ladder.grading.solver import Solver  # noqa: E402
 from ladder.runs.layout import RunFolder  # noqa: E402
@@ -38,9 +39,10 @@ from ladder.sampling.local import LocalSampler  # noqa: E402
 from ladder.sampling.models import load_model, load_tokenizer  # noqa: E402
 from ladder.storage.files import read_records  # noqa: E402
 from ladder.trainer.adapter import merged_adapter  # noqa: E402
-from ladder.trainer.arguments import SCHEDULES, lora_arguments  # noqa: E402
-from ladder.trainer.grpo import build_trainer  # noqa: E402
-from ladder.trainer.history import History  # noqa: E402
+from ladder.trainer.evaluation import HeldOutScores  # noqa: E402
+from ladder.trainer.grpo import GRPOPolicy  # noqa: E402
+from ladder.trainer.step import TrainingLoop  # noqa: E402
+from ladder.trainer.world import World  # noqa: E402
 
 TARGET = 0.7
 
@@ -63,41 +65,32 @@ class Result:
         return sum(self.seconds[: self.steps_to_target()])
 
 
-class Stopwatch(TrainerCallback):
-    """Stops the training at `last_step` if there is one, and otherwise at the target or the cutoff."""
+class Stopwatch:
+    """Times each step, and scores the model. It ends at `last_step`, or else at the target or the cutoff."""
 
-    def __init__(self, name, score, *, every, last_step=None, cutoff=math.inf):
-        self.name, self.score, self.every = name, score, every
+    def __init__(self, name, score, *, steps, every, last_step=None, cutoff=math.inf):
+        self.name, self.score, self.steps, self.every = name, score, steps, every
         self.last_step, self.cutoff = last_step, cutoff
-        self.result = Result()
-
-    def on_train_begin(self, args, state, control, **_):
+        self.result, self.is_over = Result(), False
         self.since = time.perf_counter()
 
-    def on_log(self, args, state, control, logs, **_):
-        if "loss" not in logs:
-            return
-        result, step = self.result, state.global_step
+    def note_step(self, flat_groups):
+        result = self.result
         result.seconds.append(time.perf_counter() - self.since)
-        result.flat_groups.append(logs["frac_reward_zero_std"])
-        out_of_time = sum(result.seconds) >= self.cutoff
-        if step % self.every == 0 or out_of_time or step == state.max_steps:
+        result.flat_groups.append(flat_groups)
+        step, spent = len(result.seconds), sum(result.seconds)
+        if step % self.every == 0 or spent >= self.cutoff or step == self.steps:
             result.accuracy[step] = self.score()
-            print(
-                f"{self.name}: step {step}, {sum(result.seconds):.0f} s, {result.accuracy[step]:.0%}",
-                flush=True,
-            )
-        control.should_training_stop |= out_of_time or step == (self.last_step or result.steps_to_target())
+            print(f"{self.name}: step {step}, {spent:.0f} s, {result.accuracy[step]:.0%}", flush=True)
+        self.is_over = spent >= self.cutoff or step == (self.last_step or result.steps_to_target())
         self.since = time.perf_counter()
 
 
-def stock_trainer(config, variants, solver, scratch):
-    """TRL as a careful user would set it up for this job on a CPU."""
+def stock_arm(config, variants, solver, scratch):
+    """Return TRL as a careful user would set it up for this job on a CPU, and a function that trains it."""
     train, style = config.train, config.prompt.style
-    if train.updates_per_step > 1:
-        raise SystemExit("The stock arm makes one update a step. Set train.updates_per_step=1.")
-    model, tokenizer = load_model(config.model, torch.float32), load_tokenizer(config.model)
-    codec = Codec(model, tokenizer)
+    model = load_model(config.model, torch.float32)
+    codec = Codec(model, load_tokenizer(config.model))
     model.generation_config.eos_token_id = sorted(codec.stop_tokens(style))
 
     def reward(problem, completion_ids, **_):
@@ -107,61 +100,64 @@ def stock_trainer(config, variants, solver, scratch):
         )
         return [solver.reward(attempt) for [attempt] in groups]
 
-    return GRPOTrainer(
+    rows = [{"prompt": solver.request(v.problem).prompt, "problem": v.problem} for v in variants]
+    trainer = stock_trainer(
+        config,
+        scratch,
+        # Accumulating small batches is quicker on a CPU than one large one, and takes far less memory.
+        rows_per_pass=train.group_size,
         model=model,
-        processing_class=tokenizer,
         reward_funcs=reward,
-        peft_config=lora_arguments(train),
-        train_dataset=Dataset.from_list(
-            [{"prompt": solver.request(v.problem).prompt, "problem": v.problem} for v in variants]
-        ),
-        args=GRPOConfig(
-            output_dir=scratch,
-            seed=config.seed,
-            max_steps=train.steps,
-            num_generations=train.group_size,
-            # Accumulating small batches is quicker on a CPU than one large one, and takes far less memory.
-            per_device_train_batch_size=train.group_size,
-            gradient_accumulation_steps=train.problems_per_step,
-            max_completion_length=config.prompt.max_new_tokens,
-            loss_type=train.loss,
-            temperature=train.temperature,
-            epsilon=train.clip,
-            epsilon_high=train.clip_high,
-            scale_rewards="group" if train.scale_advantages else "none",
-            beta=train.kl,
-            learning_rate=train.learning_rate,
-            lr_scheduler_type=SCHEDULES[train.schedule],
-            warmup_steps=train.warmup_steps,
-            use_cpu=True,
-            bf16=False,
-            activation_checkpointing=False,
-            logging_steps=1,
-            save_strategy="no",
-            report_to="none",
-            disable_tqdm=True,
-        ),
+        train_dataset=Dataset.from_list(rows),
     )
+
+    def fit(stopwatch):
+        class Watch(TrainerCallback):
+            def on_log(self, args, state, control, logs, **_):
+                if "loss" in logs:
+                    stopwatch.note_step(logs["frac_reward_zero_std"])
+                    control.should_training_stop |= stopwatch.is_over
+
+        trainer.add_callback(Watch())
+        trainer.train()
+
+    return trainer, fit
+
+
+def ladder_arm(config, variants, solver, scratch):
+    policy = GRPOPolicy(config, Path(scratch))
+
+    def fit(stopwatch):
+        with open_curriculum(
+            config, variants, held_out=[], state=CurriculumState(), spread=World().spread
+        ) as curriculum:
+            loop = TrainingLoop(
+                config,
+                policy,
+                curriculum,
+                solver,
+                HeldOutScores(config, policy, solver),
+                report=lambda steps: stopwatch.note_step(steps[-1].metrics["share/no_gradient_groups"]),
+                is_interrupted=lambda: stopwatch.is_over,
+            )
+            policy.fit(loop.run())
+
+    return policy, fit
 
 
 def run_arm(name, config, folder, **stopping):
     variants = [variant for variant in read_records(folder.screened, Variant) if variant.status == "kept"]
     test = read_records(folder.test, Problem)
     with Solver(config) as solver, TemporaryDirectory() as scratch:
-        if name == "stock":
-            trainer = stock_trainer(config, variants, solver, scratch)
-        else:
-            trainer, _ = build_trainer(config, variants, solver, Path(scratch), History())
+        trainer, fit = (stock_arm if name == "stock" else ladder_arm)(config, variants, solver, scratch)
         sampler = LocalSampler(trainer.model, trainer.processing_class, batch_size=len(test))
 
         def score():
             with merged_adapter(trainer.model.eval()):
                 return fmean(attempt.is_correct for [attempt] in solver.attempt(sampler, test))
 
-        stopwatch = Stopwatch(name, score, **stopping)
-        trainer.remove_callback(PrinterCallback)
-        trainer.add_callback(stopwatch)
-        trainer.train()
+        stopwatch = Stopwatch(name, score, steps=config.train.steps, **stopping)
+        fit(stopwatch)
     stopwatch.result.peak_gib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return stopwatch.result
 

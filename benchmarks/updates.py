@@ -20,71 +20,54 @@ from ladder.process.output import configure_output
 configure_output()
 
 import torch  # noqa: E402
-from datasets import Dataset  # noqa: E402
-from transformers import PrinterCallback, TrainerCallback  # noqa: E402
-from trl import GRPOTrainer  # noqa: E402
+from transformers import TrainerCallback  # noqa: E402
 
 from benchmarks.random_model import random_model, shaped_like  # noqa: E402
 from benchmarks.scripted import GROUP, WORKLOADS, count_work, script  # noqa: E402
+from benchmarks.stock import fit_on_script, scripted_stock_trainer  # noqa: E402
 from ladder.config import load_config  # noqa: E402
-from ladder.sampling.models import load_tokenizer  # noqa: E402
-from ladder.trainer.arguments import grpo_arguments, lora_arguments  # noqa: E402
-from ladder.trainer.launch import uses_gpu  # noqa: E402
-from ladder.trainer.loading import load_policy  # noqa: E402
-from ladder.trainer.trainer import PackedTrainer  # noqa: E402
+from ladder.trainer.grpo import GRPOPolicy  # noqa: E402
 
 SMALL = {"hidden": 128, "intermediate": 384, "layers": 2, "heads": 2, "shared": 1}
 # For a GPU with 80 GB, which cannot train all the weights of mit-bee's 7B model.
 LARGE = {"llama-3b": "Llama-3.2-3B", "mit-bee": "Qwen2.5-1.5B"}
 
 
-def scripted_trainer(config, made, scratch, *, stock_rows=None):
-    """Return ladder's trainer, or TRL's with micro-batches of `stock_rows` and the same settings else."""
-    train = config.train
-    arguments = grpo_arguments(config, gpu=uses_gpu(train), scratch=scratch, max_length=0)
-    options = {
-        "model": load_policy(config),
-        "processing_class": load_tokenizer(config.model),
-        "args": arguments,
-        "train_dataset": Dataset.from_dict({"prompt": [""] * train.problems_per_step}),
-        "rollout_func": made.rollouts,
-        "reward_funcs": lambda **_: made.rewards,
-        "peft_config": lora_arguments(train),
-    }
+def train_on_script(config, made, scratch, callback, *, stock_rows=None):
+    """Train ladder's policy, or TRL's trainer in micro-batches of `stock_rows`, and return the trainer."""
+    rollouts = (made.prompts, made.completions, made.rewards)
     if stock_rows:
-        arguments.gradient_accumulation_steps = arguments.per_device_train_batch_size // stock_rows
-        arguments.steps_per_generation *= arguments.gradient_accumulation_steps
-        arguments.per_device_train_batch_size = stock_rows
-        trainer = GRPOTrainer(**options)
+        trainer = scripted_stock_trainer(config, scratch, *rollouts, rows_per_pass=stock_rows)
+        trainer.add_callback(callback)
+        trainer.train()
     else:
-        trainer = PackedTrainer(
-            **options, tokens_per_pass=train.tokens_per_pass, kl_on_equal_groups=train.kl_on_equal_groups
-        )
-        trainer.idle_rows = set(filter(made.is_equal, range(len(made.rewards))))
-    trainer.remove_callback(PrinterCallback)
+        trainer = GRPOPolicy(config, scratch)
+        trainer.add_callback(callback)
+        fit_on_script(trainer, *rollouts)
     return trainer
 
 
-def last_step_seconds(trainer):
-    """Train. On a CPU this is user time, as what fresh memory costs the kernel varies with the load."""
-    times = []
+class Stopwatch(TrainerCallback):
+    """On a CPU it reads user time, as what fresh memory costs the kernel varies with the load."""
 
-    def note(*_, **__):
-        if trainer.args.use_cpu:
-            times.append(os.times().user)
+    def __init__(self):
+        self.times = []
+
+    def on_step_end(self, args, *_, **__):
+        if args.use_cpu:
+            self.times.append(os.times().user)
         else:
             torch.cuda.synchronize()
-            times.append(time.perf_counter())
+            self.times.append(time.perf_counter())
 
-    stopwatch = TrainerCallback()
-    stopwatch.on_train_begin = stopwatch.on_step_end = note
-    trainer.add_callback(stopwatch)
-    trainer.train()
-    return times[-1] - times[-1 - trainer.args.logging_steps]
+    on_train_begin = on_step_end
+
+    def last_step_seconds(self, config):
+        return self.times[-1] - self.times[-1 - config.train.updates_per_step]
 
 
 def compare(preset, model, scratch, options):
-    paper = load_config(preset, ["data.train=-", "data.test=-"])
+    paper = load_config(preset, ["data.train=-", "data.test=-", *options.set])
     train = paper.train
     groups = options.updates * train.problems_per_step // train.updates_per_step // train.gpus
     made = script(WORKLOADS[preset], groups=groups, limit=paper.prompt.max_new_tokens, seed=options.seed)
@@ -98,7 +81,9 @@ def compare(preset, model, scratch, options):
         gc.collect()
         torch.cuda.empty_cache()
         config = paper.replace({"model": model, "train": settings | more})
-        return round(last_step_seconds(scripted_trainer(config, made, scratch, stock_rows=stock_rows)), 2)
+        stopwatch = Stopwatch()
+        train_on_script(config, made, scratch, stopwatch, stock_rows=stock_rows)
+        return round(stopwatch.last_step_seconds(config), 2)
 
     # A micro-batch holds no more tokens than a pack may.
     sizes = [rows for rows in options.rows if rows * paper.prompt.max_new_tokens <= train.tokens_per_pass]
@@ -135,5 +120,6 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, nargs="+", default=[1, 2, 4], help="the stock micro-batches")
     parser.add_argument("--kl", type=float, nargs="+", default=[0.001, 0], help="the first is the presets'")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     for line in main(parser.parse_args()):
         print(json.dumps(line), flush=True)

@@ -6,7 +6,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import TrainerCallback
 
 from benchmarks.scripted import GROUP, WORKLOADS, script
-from benchmarks.updates import last_step_seconds, scripted_trainer
+from benchmarks.stock import flat_gradient
+from benchmarks.updates import Stopwatch, train_on_script
 from ladder.check.estimate import estimate
 from ladder.check.machine import Machine
 from ladder.check.memory import gib
@@ -35,15 +36,14 @@ def job(tiny_config, gpu):
     return make
 
 
-def first_gradient(trainer):
+def first_gradient(*arguments, **options):
     gradients = []
 
     class Recorder(TrainerCallback):
         def on_pre_optimizer_step(self, *_, model, **__):
-            gradients.append(torch.cat([p.grad.flatten().cpu() for p in model.parameters()]))
+            gradients.append(flat_gradient(model))
 
-    trainer.add_callback(Recorder())
-    trainer.train()
+    train_on_script(*arguments, Recorder(), **options)
     return gradients[0]
 
 
@@ -52,11 +52,11 @@ def test_flash_attention_reads_long_packs_and_gives_the_stock_gradient(
 ):
     # One pack holds all, so that none is so small that it takes a mask.
     config, made = job(wide_model, "mit-bee", 2048, steps=1, kl=0, tokens_per_pass=20_000)
-    stock = first_gradient(scripted_trainer(config, made, tmp_path, stock_rows=2))
+    stock = first_gradient(config, made, tmp_path, stock_rows=2)
     free_memory()
 
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
-        ours = first_gradient(scripted_trainer(config, made, tmp_path))
+        ours = first_gradient(config, made, tmp_path)
 
     assert (ours - stock).norm() < (0.05 if gpu else 1e-3) * stock.norm()
 
@@ -82,8 +82,9 @@ def test_a_step_trains_and_on_a_gpu_keeps_within_the_memory_that_was_estimated(
         free_memory()
         if gpu:
             torch.cuda.reset_peak_memory_stats()
-        trainer = scripted_trainer(config, made, tmp_path, stock_rows=micro_batch)
-        seconds = last_step_seconds(trainer)
+        stopwatch = Stopwatch()
+        trainer = train_on_script(config, made, tmp_path, stopwatch, stock_rows=micro_batch)
+        seconds = stopwatch.last_step_seconds(config)
         assert 0 < trainer.state.log_history[-2]["grad_norm"] < float("inf")
         del trainer
         peaks[arm] = torch.cuda.max_memory_reserved()

@@ -5,12 +5,12 @@ import logging
 import shutil
 
 import pytest
+from ladder.trainer.callback import StepCallback
+from ladder.trainer.periodic import PeriodicEvaluation
 from mlflow import MlflowClient
 
 import ladder
 from ladder.errors import LadderError, OutageError
-from ladder.trainer.callback import StepCallback
-from ladder.trainer.periodic import PeriodicEvaluation
 from tests.fixtures.run_files import command
 
 pytestmark = pytest.mark.slow

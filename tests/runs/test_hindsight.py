@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 import ladder
 from ladder.cli.tree import tree
 from ladder.config import load_config
-from ladder.curriculum.learner import Learner
+from ladder.curriculum.curriculum import Curriculum
 from ladder.domain import load_domain
 from ladder.runs.layout import RunFolder
 from ladder.runs.stages import run_stages
@@ -217,14 +217,14 @@ def test_two_processes_find_the_same_pairs_and_have_the_same_gradient_as_one(con
 
 
 def test_test_time_rl_trains_on_pairs_but_on_none_that_answers_its_target(config, tmp_path, monkeypatch):
-    trained, observe = [], Learner.observe
+    trained, sft_examples = [], Curriculum.sft_examples
 
-    def spy(*arguments):
-        lesson = observe(*arguments)
-        trained.extend(pair.problem for pair in lesson.pairs)
-        return lesson
+    def spy(curriculum):
+        examples = sft_examples(curriculum)
+        trained.extend(example.problem for example in examples)
+        return examples
 
-    monkeypatch.setattr(Learner, "observe", spy)
+    monkeypatch.setattr(Curriculum, "sft_examples", spy)
     test = write_problems(tmp_path / "test.csv", {"7*cos(4*x)": ""})
     overrides = [f"data.test={test}", "ttrl={enabled: true, steps: 2, variants: 4}"]
 

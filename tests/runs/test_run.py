@@ -124,7 +124,7 @@ def test_running_out_of_memory_names_the_settings_to_lower(tiny_config, tmp_path
     def exhausted(*_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr("ladder.trainer.trainer.score_pack", exhausted)
+    monkeypatch.setattr("ladder.trainer.grpo.score_pack", exhausted)
 
     with pytest.raises(LadderError, match=r"Lower train\.tokens_per_pass"):
         ladder.run(tiny_config, out=tmp_path / "run")

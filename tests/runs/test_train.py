@@ -123,8 +123,8 @@ def test_the_trained_weights_leave_memory_before_evaluation_loads_more(tiny_conf
 
     load, loaded = grpo.load_policy, []
 
-    def watch(config):
-        model = load(config)
+    def watch(*arguments):
+        model = load(*arguments)
         loaded.append(weakref.ref(model.get_input_embeddings().weight))
         return model
 
@@ -182,15 +182,16 @@ from pathlib import Path
 from safetensors.torch import save_file
 from ladder.trainer.job import Job, work
 from ladder.trainer.launch import run_launched
-from ladder.trainer.callback import StepCallback
+from ladder.trainer.step import TrainingLoop
 
-def on_train_end(self, args, state, control, model, **_):
+def run_and_note(loop, run=TrainingLoop.run):
+    yield from run(loop)
     mine = Path(__file__).with_name(f"rank-{os.environ['RANK']}")
-    trained = {name: p.detach() for name, p in model.named_parameters() if p.requires_grad}
+    trained = {name: p.detach() for name, p in loop.policy.model.named_parameters() if p.requires_grad}
     save_file(trained, mine.with_suffix(".weights"))
-    mine.with_suffix(".json").write_text(self.history().model_dump_json(include={"tallies"}))
+    mine.with_suffix(".json").write_text(loop.history.model_dump_json(include={"tallies"}))
 
-StepCallback.on_train_end = on_train_end
+TrainingLoop.run = run_and_note
 run_launched(lambda path: work(Job.model_validate_json(path.read_text())))
 """
 
@@ -291,16 +292,16 @@ def test_the_real_models_reward_rises(tmp_path):
 
 
 def test_the_optimizers_and_the_adapters_keys_reach_training(tiny_config, tmp_path, monkeypatch):
-    from ladder.trainer.trainer import PackedTrainer
+    from ladder.trainer.grpo import GRPOPolicy
 
-    seen, train = {}, PackedTrainer.train
+    seen, train = {}, GRPOPolicy.train
 
     def spy(self, **options):
         train(self, **options)
         decays = {group["weight_decay"] for group in self.optimizer.param_groups if group["params"]}
         seen.update(decays=decays, norm=self.args.max_grad_norm)
 
-    monkeypatch.setattr(PackedTrainer, "train", spy)
+    monkeypatch.setattr(GRPOPolicy, "train", spy)
     keys = {"train.weight_decay": 0.1, "train.max_grad_norm": 0.5, "train.lora.target_modules": ["q_proj"]}
     config, out = load_config(tiny_config, keys), tmp_path / "run"
     misspelt = config.replace({"train.lora.target_modules": ["q_proj", "v_prj"]})

@@ -101,11 +101,11 @@ def watch(monkeypatch, name, error=None):
     """Return the ids that the search of that name is called for. Its first call raises the `error`."""
     plain, ids = getattr(ttrl, name), []
 
-    def failing(config, weights, target, **options):
+    def failing(config, trainer, target, **options):
         ids.append(target.id)
         if error and len(ids) == 1:
             raise error
-        return plain(config, weights, target, **options)
+        return plain(config, trainer, target, **options)
 
     monkeypatch.setattr(ttrl, name, failing)
     return ids
@@ -203,7 +203,7 @@ def test_problems_run_side_by_side_and_are_gathered_afterwards(
         for name in ("near", "../far")
     ]
     assert [worker.wait() for worker in workers] == [0, 0]
-    monkeypatch.setattr(ttrl, "Weights", None)
+    monkeypatch.setattr(ttrl, "TrainerHandle", None)
     summary = run_stages(config, folder, ["ttrl"])
 
     assert (summary.ttrl.start, summary.ttrl.attacked, summary.ttrl.failed) == ("base", 2, ())

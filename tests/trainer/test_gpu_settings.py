@@ -6,7 +6,7 @@ from accelerate import FullyShardedDataParallelPlugin
 
 from ladder.config import load_config
 from ladder.errors import LadderError
-from ladder.trainer.arguments import grpo_arguments
+from ladder.trainer.grpo import trl_arguments
 from ladder.trainer.launch import check_hardware
 
 pytestmark = pytest.mark.slow
@@ -22,14 +22,12 @@ def test_trl_and_accelerate_take_the_papers_presets(preset, tmp_path, monkeypatc
     monkeypatch.setattr("os.environ", {})
     config = paper_preset(preset)
 
-    arguments = grpo_arguments(config, gpu=False, scratch=tmp_path, max_length=2000)
+    arguments = trl_arguments(config, gpu=False, scratch=tmp_path)
     plugin = FullyShardedDataParallelPlugin(**arguments.fsdp_plugin_args)
 
     assert (plugin.fsdp_version, plugin.state_dict_type.name) == (2, "FULL_STATE_DICT")
     assert (plugin.activation_checkpointing, arguments.activation_checkpointing) == (True, False)
-    assert (arguments.vllm_mode, arguments.vllm_max_model_length) == ("colocate", 2000)
-    attempts = arguments.per_device_train_batch_size * arguments.steps_per_generation * config.train.gpus
-    assert attempts == config.train.problems_per_step * config.train.group_size
+    assert config.train.rollouts.is_colocated
 
 
 @pytest.mark.parametrize(("found", "message"), [(1, r"needs 8 GPU\(s\) .* has 1"), (8, "gpu extra")])

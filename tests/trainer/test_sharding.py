@@ -20,16 +20,27 @@ from torch.distributed.fsdp import FSDPModule
 from ladder.sampling.decoding import SampledTokens
 from ladder.trainer.job import Job, work
 from ladder.trainer.launch import run_launched
-from ladder.trainer import rollouts
+from ladder.trainer.grpo import GRPOPolicy
 from tests.trainer.cpu_fsdp import allow_fsdp
 
 SHARDED = os.environ["SHARDED"] == "yes"
 
-def sample(trainer, jobs, **_):
-    for model in (trainer.model, trainer.ref_model):
-        assert [isinstance(layer, FSDPModule) for layer in model.model.layers] == [SHARDED] * 2
-    draws = [random.Random(job.seed) for job in jobs]
-    return [SampledTokens([*d.choices(range(40, 90), k=d.randint(1, 6)), d.choice([0, 50])], [-1.0]) for d in draws]
+class Engine:
+    def __init__(self, policy):
+        self.policy = policy
+
+    def sync_weights(self):
+        for model in (self.policy.model, self.policy.reference):
+            assert [isinstance(layer, FSDPModule) for layer in model.model.layers] == [SHARDED] * 2
+
+    def sample(self, requests):
+        draws = [random.Random(request.seed) for request in requests]
+        lines = [[*d.choices(range(40, 90), k=d.randint(1, 6)), d.choice([0, 50])] for d in draws]
+        return [SampledTokens(line, [-1.0] * len(line)) for line in lines]
+
+def fit_with_an_engine(policy, *arguments, fit=GRPOPolicy.fit, **options):
+    policy.engine = Engine(policy)
+    fit(policy, *arguments, **options)
 
 def work_sharded(path):
     job = Job.model_validate_json(path.read_text())
@@ -37,7 +48,7 @@ def work_sharded(path):
     work(job.model_copy(update={"config": job.config.model_copy(update={"train": train})}))
 
 allow_fsdp()
-rollouts.sample_policy = sample
+GRPOPolicy.fit = fit_with_an_engine
 run_launched(work_sharded)
 """
 

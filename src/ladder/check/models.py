@@ -78,8 +78,7 @@ class EmptyModel:
 
     def trained(self, train: TrainConfig) -> Trained:
         """Freeze and adapt the model with training's own code, and count."""
-        from ladder.trainer.adapter import down_projections
-        from ladder.trainer.rehearsal import rehearse
+        from ladder.trainer.adapter import down_projections, rehearse
 
         model = rehearse(self._config, train)
         trainable = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)

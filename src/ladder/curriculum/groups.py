@@ -19,6 +19,8 @@ class Rollout:
     completion: tuple[int, ...] = ()
     logprobs: tuple[float, ...] = ()
     """The sampler's log-probability of each token of the completion."""
+    mask: tuple[bool, ...] = ()
+    """Which tokens of the completion get a policy gradient. If it is empty, all do."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from ladder.runs.summary import read_funnel
 from ladder.storage.fetch import holds_a_model
 from ladder.trainer.checkpoints import HISTORY, Checkpoints
 from ladder.trainer.history import History
-from ladder.trainer.stopping import is_over, why_early
+from ladder.trainer.schedule import is_over, why_early
 
 MAX_VALUE_SHOWN = 40
 MODELS = (Result.TRAINING, Result.GRPO_ONLY)

@@ -32,7 +32,7 @@ from ladder.trainer.checkpoints import (
     read_history,
 )
 from ladder.trainer.history import History
-from ladder.trainer.stopping import best_step, is_over, why_early
+from ladder.trainer.schedule import best_step, is_over, why_early
 
 
 def conclude(
@@ -78,7 +78,7 @@ def spare_checkpoints(training: Training, config: Config) -> list[Path]:
 
 
 def _best_checkpoint(store: Checkpoints, history: History, config: Config) -> int | None:
-    return best_step([taken for taken in history.steps if store.at(taken.step).exists()], config)
+    return best_step([taken for taken in history.steps if store.at(taken.step).exists()], config.validation)
 
 
 def _base_may_be_lost(config: Config) -> bool:

@@ -242,7 +242,7 @@ def check_trainable(config: Config) -> None:
     """The model has passed `check_models`."""
     from transformers import AutoConfig
 
-    from ladder.trainer.rehearsal import rehearse
+    from ladder.trainer.adapter import rehearse
 
     with TemporaryDirectory() as scratch:
         folder = Outline.fetch(config.model, Path(scratch)).config_folder

@@ -74,7 +74,7 @@ def _starter(group: RankGroup, folder: RunFolder, checkpoints: Checkpoints) -> C
         folder.flush()
         group.tell(STEP, str(max(checkpoints.steps(), default=0)))
         _work(group, job)
-        if not has_ended(checkpoints.newest(), job.config, job.goal.seconds):
+        if not has_ended(checkpoints.newest(), job.config, job.time_budget):
             raise KeyboardInterrupt  # Another rank's signal has stopped them all.
 
     return start

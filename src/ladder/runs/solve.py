@@ -36,8 +36,8 @@ from ladder.seeds import derive_seed
 from ladder.storage.fetch import pinned
 from ladder.storage.files import write_records
 from ladder.trainer.launch import check_hardware
+from ladder.trainer.ttrl.handle import TrainerHandle
 from ladder.trainer.ttrl.search import search_by_training, seeded_for, ttrl_config
-from ladder.trainer.ttrl.weights import Weights
 
 WITHOUT_A_MODEL = "smoke"
 # An adapter and a small batch, so that test-time RL fits wherever the model itself does.
@@ -104,7 +104,7 @@ def solve(
 
     training = seeded_for(ttrl_config(config, model=config.model), problem)
     check_hardware(training.train)
-    with TemporaryDirectory() as scratch, closing(Weights(training, scratch=Path(scratch))) as weights:
+    with TemporaryDirectory() as scratch, closing(TrainerHandle(training, scratch=Path(scratch))) as weights:
         rows = _attempt(config, problem, samples, weights.open_sampler)
         if rows[-1].is_correct:
             return rows

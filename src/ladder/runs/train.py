@@ -24,8 +24,8 @@ from ladder.runs.model import conclude
 from ladder.runs.summary import possible_controls, read_funnel
 from ladder.storage.files import read_records, remove, write_records
 from ladder.trainer.checkpoints import HISTORY, Checkpoints, read_history
-from ladder.trainer.job import Job, Policy, start
-from ladder.trainer.stopping import is_over
+from ladder.trainer.job import Job, start
+from ladder.trainer.schedule import is_over
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def train_arm(
     *,
     start: Callable[[Job], None] = start,
 ) -> None:
-    """Go on from the newest intact checkpoint to the end, and save the model, unless the arm has it."""
+    """Train from the newest intact checkpoint to the end, and save the model, unless the arm has it."""
     training, config = folder.training(arm), arm_config(config, arm)
     if training.is_trained:
         return
@@ -120,12 +120,16 @@ def _tracking(tracker: Tracker | None, arm: str) -> AbstractContextManager[Track
 
 def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None = None) -> Job:
     paths = folder.training(arm)
-    validation = folder.validation if folder.validation.exists() else None
-    goal = Policy(
-        checkpoints=paths.checkpoints, validation=validation, tracker=tracker, seconds=_budget(folder, arm)
+    return Job(
+        config=config,
+        variants=paths.variants,
+        held_out=folder.held_out,
+        checkpoints=paths.checkpoints,
+        curve=_curve(config, folder),
+        validation=folder.validation if folder.validation.exists() else None,
+        tracker=tracker,
+        time_budget=_budget(folder, arm),
     )
-    curve = _curve(config, folder)
-    return Job(config=config, variants=paths.variants, held_out=folder.held_out, curve=curve, goal=goal)
 
 
 def _curve(config: Config, folder: RunFolder) -> tuple[Problem, ...]:

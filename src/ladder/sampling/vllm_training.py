@@ -1,25 +1,26 @@
-"""The vLLM that samples during training, which TRL starts or connects to, and sends the weights.
+"""The vLLM that samples during training: an engine in each rank, or a server on other GPUs.
 
-Like `trainer.py`, this touches private parts of TRL. tests/vllm runs it on the real engine.
+TRL's `VLLMGeneration` sends it the weights. ladder starts it and samples from it, since TRL's own call has
+one temperature, one limit and no seed for a whole batch. tests/vllm runs this on the real engine.
 """
 
 from collections.abc import Iterator, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import Any
-from unittest.mock import patch
 from uuid import uuid4
 
 import torch
 from accelerate.utils import broadcast_object_list, gather_object
+from trl.generation.vllm_client import VLLMClient
 from trl.generation.vllm_generation import VLLMGeneration
+from trl.import_utils import is_vllm_available
 
-from ladder.config.train import RolloutsConfig
+from ladder.config.train import TrainConfig
 from ladder.errors import LadderError
 from ladder.sampling.decoding import SampledTokens, SamplingRequest
 from ladder.sampling.server import TRAINED_LABEL
 from ladder.sampling.vllm_engine import explaining, hide_idle_warnings
 
-# TRL allows only as many as a rank has rollouts in a step. Exams and best-of-n have more.
 SEQUENCES_AT_ONCE = 256
 REQUESTS_AT_ONCE = 512
 COLOCATED_ADVICE = (
@@ -30,24 +31,40 @@ SERVER_ADVICE = "Check train.rollouts.url, and the server's log."
 _running: list[Any] = []
 
 
-def engine_arguments(rollouts: RolloutsConfig, max_length: int) -> dict[str, Any]:
+def start_engine(
+    train: TrainConfig, model: Any, accelerator: Any, tokenizer: Any, *, context: int
+) -> "Colocated | Served | None":
+    """Start vLLM in this rank or connect to its server, unless transformers samples. All ranks call this."""
+    rollouts = train.rollouts
     if rollouts.backend != "vllm":
-        return {}
+        return None
+    sequences = train.problems_per_step * train.group_size // train.processes
+    engine: Colocated | Served
     if rollouts.url:
-        return {"use_vllm": True, "vllm_mode": "server", "vllm_server_base_url": rollouts.url.rstrip("/")}
-    return {
-        "use_vllm": True,
-        "vllm_mode": "colocate",
-        "vllm_gpu_memory_utilization": rollouts.gpu_memory,
-        "vllm_enable_sleep_mode": rollouts.sleep,
-        # Left alone, vLLM wants cache for the model's whole context, often 128k tokens.
-        "vllm_max_model_length": max_length,
-    }
-
-
-def connect(*, mode: str, **settings: Any) -> "Colocated | Served":
-    """Stands in for TRL's `VLLMGeneration`, which has one temperature, one limit and no seed for a batch."""
-    return (Served if mode == "server" else Colocated)(mode=mode, **settings)
+        engine = Served(
+            model,
+            accelerator,
+            tokenizer,
+            mode="server",
+            server_base_url=rollouts.url.rstrip("/"),
+            max_num_seqs=sequences,
+        )
+    else:
+        # Left alone, vLLM wants cache for the model's whole context, often 128k tokens. It refuses more.
+        limit = getattr(model.config.get_text_config(), "max_position_embeddings", None) or context
+        engine = Colocated(
+            model,
+            accelerator,
+            tokenizer,
+            mode="colocate",
+            gpu_memory_utilization=rollouts.gpu_memory,
+            enable_sleep_mode=rollouts.sleep,
+            max_model_length=min(context, limit),
+            # Evaluation and best-of-n have more sequences than a step.
+            max_num_seqs=max(sequences, SEQUENCES_AT_ONCE),
+        )
+    accelerator.wait_for_everyone()
+    return engine
 
 
 def shut_down_engines() -> None:
@@ -59,9 +76,10 @@ def shut_down_engines() -> None:
 class Colocated(VLLMGeneration):
     """An engine in each rank's own process."""
 
-    max_num_seqs: int | None
+    max_num_seqs: int
+    max_model_length: int
 
-    def sample(self, decodings: Sequence[SamplingRequest]) -> list[SampledTokens]:
+    def sample(self, requests: Sequence[SamplingRequest]) -> list[SampledTokens]:
         from vllm import SamplingParams
 
         if self.enable_sleep_mode:
@@ -70,33 +88,46 @@ class Colocated(VLLMGeneration):
                 self.sync_weights()  # type: ignore[no-untyped-call]
             self.llm.wake_up(tags=["kv_cache"])
         with explaining("vLLM could not sample", COLOCATED_ADVICE):
-            prompts = [{"prompt_token_ids": list(decoding.prompt)} for decoding in decodings]
-            parameters = [SamplingParams(**_fields(decoding), detokenize=False) for decoding in decodings]
+            prompts = [{"prompt_token_ids": list(request.prompt)} for request in requests]
+            parameters = [SamplingParams(**_fields(request), detokenize=False) for request in requests]
             results = self.llm.generate(prompts, parameters, use_tqdm=False)
         if self.enable_sleep_mode:
             self.llm.sleep(level=2)
             self._llm_weights_sleeping = True
-        decoded = []
+        replies = []
         for output in (result.outputs[0] for result in results):
             scores = [
                 top[token].logprob for token, top in zip(output.token_ids, output.logprobs, strict=True)
             ]
-            decoded.append(
+            replies.append(
                 SampledTokens(list(output.token_ids), [score if score <= 0 else 0.0 for score in scores])
             )
-        return decoded
+        return replies
 
     def _init_vllm(self) -> None:
-        hide_idle_warnings()
-        self.max_num_seqs = max(self.max_num_seqs or 0, SEQUENCES_AT_ONCE)
-        # The wait comes after the block, or the other ranks would report its failure in place of the cause.
-        with (
-            patch.object(self.accelerator, "wait_for_everyone"),
-            explaining("vLLM could not start beside training", COLOCATED_ADVICE),
-        ):
-            super()._init_vllm()  # type: ignore[no-untyped-call]
+        with explaining("vLLM could not start beside training", COLOCATED_ADVICE):
+            from vllm import LLM
+
+            hide_idle_warnings()
+            # vLLM joins the process group that torchrun has described in the environment.
+            self.llm = LLM(
+                model=self.model.name_or_path,
+                distributed_executor_backend="external_launcher",
+                seed=self.accelerator.process_index,
+                gpu_memory_utilization=self.gpu_memory_utilization,
+                enable_sleep_mode=self.enable_sleep_mode,
+                max_model_len=self.max_model_length,
+                max_num_seqs=self.max_num_seqs,
+                # With more, vLLM's profiling finds too little memory, or its warm-up crashes.
+                max_num_batched_tokens=min(4096, self.max_num_seqs * self.max_model_length),
+                logprobs_mode="processed_logprobs",
+                # That cache would keep training from the memory that a sleeping engine gives back.
+                **({"enable_extensible_kv_cache": False} if is_vllm_available(min_version="0.34.0") else {}),
+            )
+            if self.enable_sleep_mode:
+                self.llm.sleep(level=2)
+        self._llm_weights_sleeping = self.enable_sleep_mode
         _running.append(self.llm)
-        self.accelerator.wait_for_everyone()
 
 
 class Served(VLLMGeneration):
@@ -105,8 +136,8 @@ class Served(VLLMGeneration):
     _label = ""
     _dtype: torch.dtype | None = None
 
-    def sample(self, decodings: Sequence[SamplingRequest]) -> list[SampledTokens]:
-        shares: list[Sequence[SamplingRequest]] = gather_object([decodings])
+    def sample(self, requests: Sequence[SamplingRequest]) -> list[SampledTokens]:
+        shares: list[Sequence[SamplingRequest]] = gather_object([requests])
         replies: list[list[SampledTokens]] = [[] for _ in shares]
         if self.accelerator.is_main_process:
             with self._explaining("could not sample"), ThreadPool(REQUESTS_AT_ONCE) as pool:
@@ -125,23 +156,28 @@ class Served(VLLMGeneration):
             super().sync_weights()  # type: ignore[no-untyped-call]
 
     def _init_vllm(self) -> None:
-        with patch.object(self.accelerator, "wait_for_everyone"), self._explaining("cannot be used"):
-            super()._init_vllm()  # type: ignore[no-untyped-call]
-            if self.accelerator.is_main_process:
-                client, self._label = self.vllm_client, TRAINED_LABEL + uuid4().hex
-                client._post(f"{client.base_url}/update_weight_version", json={"new_version": self._label})
-                dtype = client.get_server_info()["model_config"]["dtype"]
-                self._dtype = getattr(torch, dtype.removeprefix("torch."))
-        self.accelerator.wait_for_everyone()
+        if not self.accelerator.is_main_process:
+            return
+        with self._explaining("cannot be used"):
+            client = self.vllm_client = VLLMClient(
+                base_url=self.server_base_url,
+                group_port=self.group_port,
+                connection_timeout=self.server_timeout,
+            )
+            client.init_communicator(device=self.accelerator.device)
+            self._label = TRAINED_LABEL + uuid4().hex
+            client._post(f"{client.base_url}/update_weight_version", json={"new_version": self._label})
+            dtype = client.get_server_info()["model_config"]["dtype"]
+            self._dtype = getattr(torch, dtype.removeprefix("torch."))
 
     def _iter_named_params(self) -> Iterator[tuple[str, torch.Tensor]]:
         """The server would round them anyway, with a warning for each, after taking twice the bytes."""
         for name, weight in super()._iter_named_params():  # type: ignore[no-untyped-call]
             yield name, weight.to(self._dtype or weight.dtype)
 
-    def _complete(self, decoding: SamplingRequest) -> SampledTokens:
-        prompts = [list(decoding.prompt)]
-        reply: Any = self.vllm_client.generate(prompts, generation_kwargs=_fields(decoding))
+    def _complete(self, request: SamplingRequest) -> SampledTokens:
+        prompts = [list(request.prompt)]
+        reply: Any = self.vllm_client.generate(prompts, generation_kwargs=_fields(request))
         return SampledTokens(reply["completion_ids"][0], [top[0] or 0.0 for top in reply["logprobs"][0]])
 
     def _check_label(self) -> None:
@@ -156,12 +192,12 @@ class Served(VLLMGeneration):
         return explaining(f"The vLLM server at {self.server_base_url} {what}", SERVER_ADVICE)
 
 
-def _fields(decoding: SamplingRequest) -> dict[str, Any]:
+def _fields(request: SamplingRequest) -> dict[str, Any]:
     return {
-        "temperature": decoding.temperature,
-        "min_p": decoding.min_p,
-        "seed": decoding.seed,
-        "max_tokens": decoding.max_new_tokens,
-        "stop_token_ids": sorted(decoding.stop_tokens),
+        "temperature": request.temperature,
+        "min_p": request.min_p,
+        "seed": request.seed,
+        "max_tokens": request.max_new_tokens,
+        "stop_token_ids": sorted(request.stop_tokens),
         "logprobs": 0,
     }

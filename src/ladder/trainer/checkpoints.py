@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ladder.config.train import TrainConfig
+from ladder.curriculum.curriculum import CurriculumState
 from ladder.curriculum.records import Findings
 from ladder.errors import LadderError, NewerFormatError
 from ladder.storage.files import Record, copy, put_in_place, read_record, remove, write_record
@@ -19,7 +20,7 @@ MANIFEST = "manifest.json"
 FINDINGS = "findings.json"
 TRAINER = "trainer_state.json"
 PROGRESS = (HISTORY, FINDINGS, TRAINER)
-"""With the weights, these are enough to go on, though with a new optimizer."""
+"""With the weights, these are enough to resume, though with a new optimizer."""
 NOT_THE_MODEL = (*PROGRESS, MANIFEST, "README.md", "*.pt", "*.bin")
 FSDP_WEIGHTS = "pytorch_model_fsdp.bin"
 
@@ -107,14 +108,14 @@ def copy_progress(source: Path, target: Path) -> None:
             copy(source / name, target / name)
 
 
-def resumed_history(checkpoint: Path, train: TrainConfig) -> History:
-    """Return its history, with a caveat for each way in which going on differs from never having stopped."""
+def resumed_history(checkpoint: Path, train: TrainConfig, *, is_timed: bool = False) -> History:
+    """Return its history, with a caveat for each way in which resuming differs from never having stopped."""
     history = read_history(checkpoint)
     planned = json.loads((checkpoint / TRAINER).read_bytes())["max_steps"] // train.updates_per_step
     differences = []
     if not any(checkpoint.glob("optimizer*")):
         differences.append("a new optimizer state, as its checkpoint was gone")
-    if planned != train.steps and train.schedule != "constant":
+    if planned != train.steps and train.schedule != "constant" and not is_timed:
         differences.append(f"the learning rate of a schedule over {train.steps} steps, in place of {planned}")
     caveats = [f"Training went on from step {len(history.steps)} with {text}." for text in differences]
     return history.model_copy(update={"caveats": (*history.caveats, *caveats)})
@@ -129,6 +130,13 @@ def read_findings(checkpoint: Path | None) -> Findings:
     if checkpoint and (checkpoint / FINDINGS).exists():
         return read_record(checkpoint / FINDINGS, Findings)
     return Findings()
+
+
+def read_curriculum(checkpoint: Path | None) -> CurriculumState:
+    if checkpoint is None:
+        return CurriculumState()
+    history = read_history(checkpoint)
+    return CurriculumState(history.tallies, history.solved_roots, findings=read_findings(checkpoint))
 
 
 def _step(checkpoint: Path) -> int:

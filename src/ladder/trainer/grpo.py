@@ -1,114 +1,340 @@
-"""Puts the parts of training together, in one process of however many there are."""
+"""The policy: TRL's `GRPOTrainer`, fed by the step loop and given only the tokens that matter.
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+TRL and transformers keep the adapter, the fused head, DDP and FSDP, mixed precision, the optimizer's loop and
+the checkpoints' files. ladder brings the rollouts, the loss, the reference model and vLLM: TRL builds the
+last two in its constructor with no hook, so it is told to have neither.
+
+Some overridden methods are private, which is why TRL is held to one minor version.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from inspect import signature
+from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
+from accelerate.utils import fsdp2_prepare_model, set_seed
 from datasets import Dataset
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, PrinterCallback
+from torch.nn.parallel import DistributedDataParallel
+from transformers import PrinterCallback, TrainerState
+from trl.trainer.grpo_config import GRPOConfig
+from trl.trainer.grpo_trainer import GRPOTrainer
+from trl.trainer.utils import add_fused_lm_head
 
 from ladder.config import Config
-from ladder.curriculum.bench import Bench, open_bench
-from ladder.curriculum.draws import Curriculum
-from ladder.curriculum.learner import Learner
-from ladder.curriculum.records import Findings
-from ladder.data import Problem, Variant
 from ladder.errors import LadderError
-from ladder.grading.solver import Solver
-from ladder.process.signals import deferred_signals
-from ladder.results.steps import Step
+from ladder.grading.rewards import accuracy_reward
 from ladder.sampling.codec import Codec
+from ladder.sampling.decoding import SamplingRequest, decode
 from ladder.sampling.models import load_tokenizer
-from ladder.storage.disk import explaining_full_disk
+from ladder.sampling.sampler import Request
+from ladder.sampling.token_tree import reads_trees
+from ladder.sampling.vllm_training import start_engine
+from ladder.seeds import derive_seed
 from ladder.storage.hub import split_revision
-from ladder.trainer.adapter import down_projections
-from ladder.trainer.arguments import check_targets, grpo_arguments, lora_arguments
-from ladder.trainer.callback import StepCallback
-from ladder.trainer.checkpoints import Checkpoints, read_findings, resumed_history
-from ladder.trainer.clock import Clock
-from ladder.trainer.freezing import freeze
-from ladder.trainer.history import History
+from ladder.trainer.adapter import down_projections, merged_adapter, prepare_for_training, whiten
 from ladder.trainer.launch import uses_gpu
-from ladder.trainer.loading import load_policy
-from ladder.trainer.packing import Tokens
-from ladder.trainer.periodic import PeriodicEvaluation
-from ladder.trainer.replay import Replay, Replayer
-from ladder.trainer.rollouts import Rollouts, reward
-from ladder.trainer.trainer import PackedTrainer
-from ladder.trainer.world import World
+from ladder.trainer.loading import load_policy, load_reference
+from ladder.trainer.loss import (
+    SFT_LOSS,
+    RolloutRow,
+    Row,
+    SftRow,
+    grpo_terms,
+    rollout_minibatches,
+    tokens_by_metric,
+)
+from ladder.trainer.packing import assign_packs, score_pack
+from ladder.trainer.policy import Batch, Demonstration, Sample
 
 OUT_OF_MEMORY = (
     "Out of memory while training. Lower train.tokens_per_pass, prompt.max_new_tokens, sampler.batch_size or "
     "train.rollouts.gpu_memory; or turn on train.activation_checkpointing, train.lora or train.fsdp."
 )
-# Room in vLLM's context for a variant that grows longer than any that training starts with.
-GROWTH_TOKENS = 128
-NO_FINDINGS = Findings()
+# A rank with nothing to score still makes the pass, which the others meet it in and the optimizer reads.
+FILLER = SftRow(prompt=(0,), completion=(0,))
 
-Report = Callable[[Sequence[Step]], None]
+AnyRow = TypeVar("AnyRow", bound=Row)
 
 
-def train_policy(
-    config: Config,
-    variants: Sequence[Variant],
-    *,
-    checkpoints: Checkpoints,
-    resume: Path | None,
-    report: Report,
-    held_out: Sequence[Problem] = (),
-    curve: Sequence[Problem] = (),
-    validation: Sequence[Problem] = (),
-    seconds: float | None = None,
-) -> None:
-    """Train from the start or from the checkpoint `resume`, and end with a checkpoint.
+class GRPOPolicy(GRPOTrainer):
+    """Loads the config's model for training. `fit` runs a `TrainingLoop` on it:
 
-    `report` gets all the steps so far, after each step. A signal ends training after the current step.
-    The `held_out` problems are kept out of all that is found. Those of `curve` make the learning curve.
-    Given `seconds`, training ends after that time, and the learning rate follows the clock.
+        policy = GRPOPolicy(config, scratch)
+        policy.fit(TrainingLoop(config, policy, curriculum, solver, evaluation).run())
+
+    A colocated vLLM gets a context for the longest of `prompts` and `spare_tokens` more. `weights` replace
+    those of the config's model, which stays the reference.
     """
-    clock = None if seconds is None else Clock(seconds, config.train)
-    if clock:
-        config = config.replace({"train.schedule": "constant"})
-    history = resumed_history(resume, config.train) if resume else History()
-    with explaining_memory(), Solver(config) as solver, bench_for(config, held_out) as bench:
-        trainer, rollouts = build_trainer(
-            config,
-            variants,
-            solver,
-            checkpoints.scratch,
-            history,
-            curve=[*curve, *validation],
-            model=load_policy(config, weights=resume) if resume and config.train.fsdp else None,
-            bench=bench,
-            findings=read_findings(resume),
+
+    model: Any
+    model_wrapped: Any
+    optimizer: Any
+
+    def __init__(
+        self,
+        config: Config,
+        scratch: Path,
+        *,
+        prompts: Sequence[Request] = (),
+        spare_tokens: int = 0,
+        weights: Path | None = None,
+    ) -> None:
+        self.config, train = config, config.train
+        model, tokenizer = load_policy(config, weights), load_tokenizer(config.model)
+        self.codec = Codec(model, tokenizer)
+        longest_prompt = max((len(self.codec.encode(request)[0].prompt) for request in prompts), default=0)
+        arguments = trl_arguments(config, gpu=uses_gpu(train), scratch=scratch)
+        self._tokens_per_pass = train.tokens_per_pass if reads_trees(model) else 0
+        embeddings: Any = model.get_input_embeddings()
+        self._width = embeddings.weight.size(1)
+        # SFT examples are mostly prompt, which on a CPU the fused head would score too.
+        keeps_logits = "logits_to_keep" in signature(model.forward).parameters
+        self._uses_own_head = bool(train.hindsight) and arguments.use_cpu and keeps_logits
+
+        super().__init__(
+            model=model,
+            processing_class=tokenizer,
+            args=arguments,
+            peft_config=prepare_for_training(model, train),
+            # The constructor insists on these two. The loop draws the problems, and grades the rollouts.
+            train_dataset=Dataset.from_dict({"prompt": [""]}),
+            reward_funcs=accuracy_reward,
         )
-        with (
-            deferred_signals() as signalled,
-            explaining_full_disk(checkpoints.scratch.parent, partial=checkpoints.scratch),
-        ):
-            callback = StepCallback(
-                config,
-                rollouts=rollouts,
-                evaluation=PeriodicEvaluation(
-                    config, trainer, solver, rollouts.codec, curve=curve, validation=validation
-                ),
-                checkpoints=checkpoints,
-                history=history,
-                report=report,
-                signalled=signalled,
-                clock=clock,
-            )
-            trainer.add_callback(callback)
-            trainer.train(resume_from_checkpoint=str(resume) if resume else None)
+        self.remove_callback(PrinterCallback)
+        for adapter in getattr(self.model, "peft_config", {}).values():
+            # As the user named it, which may be a URI or another adapter, and not as the cache has it.
+            adapter.base_model_name_or_path, adapter.revision = split_revision(config.model)
+
+        context = longest_prompt + spare_tokens
+        self.engine = start_engine(train, self.model, self.accelerator, tokenizer, context=context)
+        self._is_engine_stale = True
+        self.reference = self._load_reference() if train.kl and not train.lora else None
+        self._minibatches: Iterator[list[Row]] = iter(())
+
+    # What the step loop calls.
+
+    def sample(self, requests: Sequence[Request]) -> list[list[Sample]]:
+        wanted = [(request, one) for request in requests for one in self.codec.encode(request)]
+        samples = iter(self.sample_each(wanted))
+        return [list(islice(samples, request.count)) for request in requests]
+
+    def sample_each(self, wanted: Sequence[tuple[Request, SamplingRequest]]) -> list[Sample]:
+        """Write one reply to each encoded request, with vLLM or else with the weights in training."""
+        encoded = [one for _, one in wanted]
+        if self.engine:
+            if self._is_engine_stale:
+                self.engine.sync_weights()
+                self._is_engine_stale = False
+            replies = self.engine.sample(encoded)
+        else:
+            model = self.accelerator.unwrap_model(self.model)
+            model.eval()
+            with merged_adapter(model), self.accelerator.autocast():
+                replies = decode(model, encoded, self.config.sampler.batch_size)
+            model.train()
+        samples = []
+        for (request, one), reply in zip(wanted, replies, strict=True):
+            completion = self.codec.completion(reply.tokens, request.style, one.prompt)
+            samples.append(Sample(completion, one.prompt, tuple(reply.tokens), tuple(reply.logprobs)))
+        return samples
+
+    def update(self, batch: Batch) -> Generator[list[Row], None, dict[str, float]]:
+        train = self.config.train
+        # Whitening draws random numbers, and so does any dropout that TRL cannot turn off.
+        set_seed(derive_seed(self.config.seed, "update", self.state.global_step, self.args.process_index))
+        minibatches = rollout_minibatches(
+            batch.groups, train, max_new_tokens=self.config.prompt.max_new_tokens
+        )
+        rollouts = [row for minibatch in minibatches for row in minibatch]
+        examples = [self._sft_row(example) for example in batch.examples]
+        if train.lora and train.lora.whiten and self.state.global_step == 0:
+            rows: list[Row] = [*examples, *rollouts]
+            sequences = [row.prompt + row.completion for row in rows]
+            whiten(self.accelerator.unwrap_model(self.model), sequences, self.accelerator.device)
+
+        # The first update still has the weights that sampled, and a row without an advantage has no ratio.
+        off_policy = [row for minibatch in minibatches[1:] for row in minibatch if row.advantage]
+        for row, logprobs in zip(off_policy, self._logprobs(self.model, off_policy), strict=True):
+            row.old_logprobs = logprobs
+        penalized = [row for row in rollouts if row.has_kl]
+        for row, logprobs in zip(penalized, self._reference_logprobs(penalized), strict=True):
+            row.reference_logprobs = logprobs
+
+        for number, (minibatch, rate) in enumerate(zip(minibatches, batch.learning_rates, strict=True)):
+            for parameters in self.optimizer.param_groups:
+                parameters["lr"] = rate
+            yield [*minibatch, *examples[number :: len(minibatches)]]
+        self._is_engine_stale = True
+
+        logged = next(entry for entry in reversed(self.state.log_history) if "loss" in entry)
+        metrics = {name: value for name, value in logged.items() if name not in ("epoch", "step")}
+        if train.hindsight:
+            metrics["pairs/tokens"] = sum(len(row.prompt) + len(row.completion) for row in examples)
+        return metrics | {"learning_rate": batch.learning_rates[-1]}
+
+    def save(self) -> Path:
+        self._save_checkpoint(self.model_wrapped, trial=None)  # type: ignore[no-untyped-call]
+        return Path(str(self.args.output_dir), f"checkpoint-{self.state.global_step}")
+
+    # Running a loop.
+
+    def fit(self, minibatches: Iterator[list[Row]], *, resume: Path | None = None) -> None:
+        """Take an optimizer step on each mini-batch, from the checkpoint `resume` if there is one."""
+        self._minibatches = minibatches
+        self.train(resume_from_checkpoint=str(resume) if resume else None)
+        # After its last planned update the trainer asks for no more, and the loop has yet to close that step.
+        next(minibatches, None)
+
+    def start_over(self, config: Config) -> None:
+        """Forget all of the last `fit` but the weights. The next one has that config's seed."""
+        self.config = config
+        self.optimizer = self.lr_scheduler = None
+        self.callback_handler.optimizer = self.callback_handler.lr_scheduler = None
+        # DDP orders its buckets by the first backward pass, and with them its sums, so it is made anew.
+        # That adds autocast again. accelerate's way of taking it off would take off TRL's fused head too.
+        if isinstance(self.model_wrapped, DistributedDataParallel) and self.accelerator.native_amp:
+            self.model.forward = vars(self.model).pop("_original_forward")
+        self.model_wrapped = self.model
+        if self.args.activation_checkpointing:
+            # Each `train()` enables both again, and would add one more hook for input gradients every time.
+            self.model.activation_checkpointing_disable()
+            self.model.disable_input_require_grads()
+        self.state = TrainerState()
+        self._is_engine_stale = True
+        self._metrics["train"].clear()
+        self.accelerator.free_memory()
+
+    # What the trainer's `train()` calls.
+
+    def get_train_dataloader(self) -> Any:
+        """Unlike a `DataLoader` this reads nothing ahead, so each draw knows the step before it."""
+        return iter(self._next_minibatch, None)
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
+        """Accumulate the gradient of a mini-batch, pack by pack, and return GRPO's part of the loss."""
+        model.train()
+        train, ranks = self.config.train, self.accelerator.num_processes
+        tokens = tokens_by_metric(inputs)
+        sft_weight = train.hindsight.weight / max(tokens[SFT_LOSS], 1) if train.hindsight else 0.0
+        sums = {name: torch.zeros((), device=self.accelerator.device) for name in ("loss", *tokens)}
+        packs = self._packs([row for row in inputs if row.has_gradient])
+        for number, pack in enumerate(packs, start=1):
+            # FSDP has to reduce after every pass, or it would hold the whole unsharded gradient.
+            is_deferred = number < len(packs) and isinstance(model, DistributedDataParallel)
+            with model.no_sync() if is_deferred else nullcontext():
+                scores = self._score(model, pack or [FILLER])
+                loss = 0 * scores[0].sum()
+                for row, logprobs in zip(pack, scores, strict=False):
+                    if isinstance(row, SftRow):
+                        loss = loss - sft_weight * logprobs.sum()
+                        sums[SFT_LOSS] -= logprobs.detach().sum()
+                    else:
+                        terms = grpo_terms(logprobs, row, train)
+                        loss = loss + terms["loss"]
+                        for name, term in terms.items():
+                            sums[name] += term.detach()
+                # The ranks' gradients are averaged, and each holds only a part of the sum.
+                self.accelerator.backward(ranks * loss)
+
+        totals = self.accelerator.reduce(torch.stack([sums[name] for name in tokens]), "sum").tolist()
+        for (name, count), total in zip(tokens.items(), totals, strict=True):
+            if count:
+                self._metrics["train"][name].append(total / count)
+        return ranks * sums["loss"]
+
+    def create_optimizer(self, *arguments: Any, **options: Any) -> Any:
+        self._fix_whitened_weights()
+        return super().create_optimizer(*arguments, **options)
+
+    def _load_from_checkpoint(self, *arguments: Any, **options: Any) -> None:
+        """Under FSDP the model comes with the checkpoint's weights, which then need no second file."""
+        if not self.args.fsdp:
+            super()._load_from_checkpoint(*arguments, **options)
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        """All randomness comes from the run's seed and the step's number, so there is no state to write."""
+
+    # Scoring.
+
+    def _next_minibatch(self) -> list[Row] | None:
+        minibatch = next(self._minibatches, None)
+        if minibatch is None:
+            self.control.should_training_stop = True
+        return minibatch
+
+    def _packs(self, rows: Sequence[AnyRow]) -> list[list[AnyRow]]:
+        """Return this rank's packs of the rows. All ranks get equally many, so one may be empty."""
+        assigned = assign_packs(
+            [row.prompt + row.completion for row in rows],
+            ranks=self.accelerator.num_processes,
+            max_tokens=self._tokens_per_pass,
+            width=self._width,
+        )
+        return [[rows[index] for index in pack] for pack in assigned[self.accelerator.process_index]]
+
+    def _score(self, model: Any, pack: Sequence[Row]) -> list[torch.Tensor]:
+        sequences = [row.prompt + row.completion for row in pack]
+        lengths = [len(row.completion) for row in pack]
+        temperature = self.temperature if self._uses_own_head else None
+        with self.accelerator.autocast():
+            return score_pack(model, sequences, lengths, self.accelerator.device, temperature)
+
+    @torch.no_grad()
+    def _logprobs(self, model: Any, rows: Sequence[RolloutRow]) -> Sequence[torch.Tensor]:
+        """Return the log-probabilities of each row's completion. The ranks share the work."""
+        if not rows:
+            return []
+        lengths = [len(row.completion) for row in rows]
+        scores = torch.zeros(sum(lengths), device=self.accelerator.device)
+        scores_of = dict(zip(rows, scores.split(lengths), strict=True))
+        for pack in self._packs(rows):
+            for row, logprobs in zip(pack, self._score(model, pack or [FILLER]), strict=False):
+                scores_of[row].copy_(logprobs)
+        return list(self.accelerator.reduce(scores, "sum").split(lengths))
+
+    def _reference_logprobs(self, rows: Sequence[RolloutRow]) -> Sequence[torch.Tensor]:
+        """With an adapter, the reference is the same model with the adapter off."""
+        if self.reference or not rows:
+            return self._logprobs(self.reference, rows)
+        with self.accelerator.unwrap_model(self.model).disable_adapter():
+            logprobs = self._logprobs(self.model, rows)
+        self._fix_whitened_weights()
+        return logprobs
+
+    def _load_reference(self) -> Any:
+        reference = load_reference(self.model.name_or_path, self.args)
+        add_fused_lm_head(reference, temperature=self.temperature)
+        if self.args.fsdp:
+            # Sharded layer by layer. TRL would make one unit of it, which every GPU gathers whole.
+            return fsdp2_prepare_model(self.accelerator, reference)
+        return self.accelerator.prepare_model(reference, evaluation_mode=True)
+
+    def _fix_whitened_weights(self) -> None:
+        """PEFT makes the whole adapter trainable when it loads a checkpoint, and when it turns it back on."""
+        lora = self.config.train.lora
+        if lora and lora.whiten:
+            for weight in down_projections(self.model).values():
+                weight.requires_grad_(False)
+
+    def _sft_row(self, example: Demonstration) -> SftRow:
+        prompt = self.codec.encode(example.request)[0].prompt
+        completion = example.completion or answer_tokens(self.processing_class, prompt, example.answer)
+        return SftRow(prompt, completion)
 
 
-def bench_for(config: Config, test: Sequence[Problem]) -> AbstractContextManager[Bench | None]:
-    train = config.train
-    return (
-        open_bench(config, test, World.of(train).spread) if train.hindsight or train.growth else nullcontext()
-    )
+def answer_tokens(tokenizer: Any, prompt: tuple[int, ...], answer: str) -> tuple[int, ...]:
+    """Return the tokens of a bare answer, as the model would write it after the prompt."""
+    end = tokenizer.decode(prompt[-1:])
+    line = f"{answer}\n" if end[-1:].isspace() else f" {answer}\n"
+    # Many tokenizers would encode the answer differently at the start of a text.
+    lead = tokenizer.encode(end, add_special_tokens=False)
+    joined = tokenizer.encode(end + line, add_special_tokens=False)
+    if joined[: len(lead)] == lead:
+        return tuple(joined[len(lead) :])
+    return tuple(tokenizer.encode(line, add_special_tokens=False))
 
 
 @contextmanager
@@ -119,100 +345,49 @@ def explaining_memory() -> Iterator[None]:
         raise LadderError(OUT_OF_MEMORY) from None
 
 
-def build_trainer(
-    config: Config,
-    variants: Sequence[Variant],
-    solver: Solver,
-    scratch: Path,
-    history: History,
-    *,
-    curve: Sequence[Problem] = (),
-    model: PreTrainedModel | None = None,
-    bench: Bench | None = None,
-    findings: Findings = NO_FINDINGS,
-) -> tuple[PackedTrainer, Rollouts]:
-    if model is None:
-        model = load_policy(config)
-    tokenizer = load_tokenizer(config.model)
-    codec = Codec(model, tokenizer)
-    texts = [*(variant.problem for variant in variants), *(problem.problem for problem in curve)]
-    longest = max(len(_prompt(solver, codec, text)) for text in texts) + GROWTH_TOKENS * bool(bench)
-    context = fitting_context(model, longest + config.prompt.max_new_tokens)
-    trainer = new_trainer(config, model, tokenizer, scratch=scratch, context=context)
-    rollouts = set_rollouts(trainer, config, variants, solver, codec, history, bench=bench, findings=findings)
-    return trainer, rollouts
-
-
-def fitting_context(model: PreTrainedModel, wanted: int) -> int:
-    """vLLM refuses a context beyond the model's own."""
-    return min(wanted, getattr(model.config.get_text_config(), "max_position_embeddings", None) or wanted)
-
-
-def new_trainer(
-    config: Config,
-    model: PreTrainedModel,
-    tokenizer: PreTrainedTokenizerBase,
-    *,
-    scratch: Path,
-    context: int,
-) -> PackedTrainer:
-    """Start the process group, the reference and an engine for `context` tokens. Then call `set_rollouts`."""
+def trl_arguments(config: Config, *, gpu: bool, scratch: Path) -> GRPOConfig:
+    """Translate the config into TRL's settings. TRL's step is an update, of which ours may have several."""
     train = config.train
-    arguments = grpo_arguments(config, gpu=uses_gpu(train), scratch=scratch, max_length=context)
-    check_targets(model, train)
-    if train.frozen_layers is not None:
-        freeze(model, train.frozen_layers)
-    trainer = PackedTrainer(
-        model=model,
-        processing_class=tokenizer,
-        args=arguments,
-        train_dataset=Dataset.from_dict({"prompt": [""] * train.problems_per_step}),
-        reward_funcs=reward,
-        peft_config=lora_arguments(train),
-        tokens_per_pass=train.tokens_per_pass,
-        kl_on_equal_groups=train.kl_on_equal_groups,
-        replay=(lambda _: Replay()) if train.hindsight else None,
-    )
-    if train.lora and train.lora.whiten:
-        trainer.fixed = list(down_projections(trainer.model).values())
-    for adapter in getattr(trainer.model, "peft_config", {}).values():
-        # As the user named it, which may be a URI or another adapter, and not as the cache has it.
-        adapter.base_model_name_or_path, adapter.revision = split_revision(config.model)
-    trainer.remove_callback(PrinterCallback)
-    return trainer
-
-
-def set_rollouts(
-    trainer: PackedTrainer,
-    config: Config,
-    variants: Sequence[Variant],
-    solver: Solver,
-    codec: Codec,
-    history: History,
-    *,
-    bench: Bench | None,
-    findings: Findings = NO_FINDINGS,
-) -> Rollouts:
-    """Have the trainer's next training draw from these variants."""
-    train, replayer = config.train, None
-    if bench:
-        learner = Learner(config, bench, variants, findings)
-        replayer = Replayer(train, learner, partial(_prompt, solver, codec), trainer.processing_class)
-    curriculum = Curriculum(
-        [*variants, *findings.grown],
-        problems_per_step=train.problems_per_step,
+    distribution: dict[str, Any] = {"ddp_find_unused_parameters": False}
+    if train.fsdp:
+        fsdp = {
+            "version": 2,
+            # The first rank sends the others their shards.
+            "cpu_ram_efficient_loading": True,
+            "state_dict_type": "FULL_STATE_DICT",
+            "activation_checkpointing": train.activation_checkpointing,
+        }
+        distribution = {"fsdp": True, "fsdp_config": fsdp}
+    elif train.processes > 1:
+        distribution["ddp_backend"] = "nccl" if gpu else "gloo"
+    arguments = GRPOConfig(
+        output_dir=str(scratch),
         seed=config.seed,
-        live=train.curriculum == "live",
-        tallies=history.tallies,
-        size=config.load_domain().size,
+        max_steps=train.steps * train.updates_per_step,
+        temperature=train.temperature,
+        use_vllm=False,
+        beta=0.0,
+        disable_dropout=True,
+        # Each mini-batch comes with its learning rate.
+        learning_rate=train.learning_rate,
+        lr_scheduler_type="constant",
+        adam_beta1=train.adam_betas[0],
+        adam_beta2=train.adam_betas[1],
+        weight_decay=train.weight_decay,
+        max_grad_norm=train.max_grad_norm,
+        use_cpu=not gpu,
+        bf16=gpu and train.bf16,
+        # FSDP's own checkpointing saves an all-gather in the backward pass.
+        activation_checkpointing=train.activation_checkpointing and not train.fsdp,
+        # The loop knows where it is, when to save, and whom to tell.
+        ignore_data_skip=True,
+        save_strategy="no",
+        logging_steps=train.updates_per_step,
+        logging_nan_inf_filter=False,
+        report_to="none",
+        disable_tqdm=True,
+        **distribution,
     )
-    rollouts = Rollouts(
-        config, curriculum, solver, codec, replayer=replayer, solved_roots=history.solved_roots
-    )
-    trainer.rollout_func = rollouts
-    trainer.replay = replayer.replay if replayer and train.hindsight else None
-    return rollouts
-
-
-def _prompt(solver: Solver, codec: Codec, problem: str) -> Tokens:
-    return codec.encode(solver.request(problem))[0].prompt
+    # One process that sees several GPUs would otherwise spread over them all, with a batch for each.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments

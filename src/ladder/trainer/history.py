@@ -1,7 +1,10 @@
 """What a training run remembers besides its weights. It loads without torch."""
 
+from typing import Self
+
 from pydantic import Field
 
+from ladder.curriculum.curriculum import CurriculumState
 from ladder.curriculum.pass_rates import Tally
 from ladder.grading.attempts import Attempt
 from ladder.results.steps import Step
@@ -29,3 +32,16 @@ class History(Record):
     def solution(self) -> Attempt | None:
         """In test-time RL, the verified answer to the target, after which there is no further step."""
         return next((row for step in self.steps[-1:] for row in step.tries if row.is_correct), None)
+
+    def with_step(self, step: Step) -> Self:
+        return self.model_copy(update={"steps": (*self.steps, step)})
+
+    def with_state(self, curriculum: CurriculumState, *, note: str | None) -> Self:
+        """The curriculum's findings are left out. They are large, and have a file of their own."""
+        update = {
+            "tallies": dict(curriculum.tallies),
+            "solved_roots": dict(curriculum.solved_roots),
+            "answered_roots": curriculum.answered_roots,
+            "note": note,
+        }
+        return self.model_copy(update=update)

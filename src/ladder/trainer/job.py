@@ -3,25 +3,24 @@
 import gc
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from ladder.config import Config
+from ladder.curriculum.curriculum import open_curriculum
 from ladder.data import Problem, Variant
+from ladder.grading.solver import Solver
+from ladder.process.signals import deferred_signals
 from ladder.results.tracker import Tracker
+from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import Record, read_records
-from ladder.trainer.checkpoints import Checkpoints, read_history
+from ladder.trainer.checkpoints import Checkpoints, read_curriculum, resumed_history
+from ladder.trainer.evaluation import HeldOutScores
+from ladder.trainer.history import History
 from ladder.trainer.launch import launch, needs_launch
-from ladder.trainer.reporting import reporting
+from ladder.trainer.metrics import reporting
+from ladder.trainer.step import TrainingLoop
+from ladder.trainer.world import World
 
-
-class Policy(BaseModel):
-    """Go on from the newest checkpoint in that folder, and end with one."""
-
-    checkpoints: Path
-    validation: Path | None = None
-    tracker: Tracker | None = None
-    seconds: float | None = None
-    """A time budget, which ends training before its last step."""
+# Room in vLLM's context for a variant that grows longer than any that training starts with.
+GROWTH_TOKENS = 128
 
 
 class Job(Record):
@@ -29,9 +28,14 @@ class Job(Record):
     variants: Path
     held_out: Path
     """The problems to keep out of all that training finds."""
+    checkpoints: Path
+    """Training resumes from the newest checkpoint in this folder, and ends with one."""
     curve: tuple[Problem, ...] = ()
     """The test problems of the learning curve, without their answers."""
-    goal: Policy
+    validation: Path | None = None
+    tracker: Tracker | None = None
+    time_budget: float | None = None
+    """Seconds, after which training ends before its last step."""
 
 
 def start(job: Job) -> None:
@@ -45,24 +49,52 @@ def start(job: Job) -> None:
 
 
 def work(job: Job) -> None:
-    """Do this rank's part."""
-    from ladder.trainer.grpo import train_policy
+    """Do this rank's part: put the loop together, and run it. A signal ends it after the step under way."""
+    from ladder.trainer.grpo import GRPOPolicy, explaining_memory
 
-    config, goal = job.config, job.goal
-    kept = [variant for variant in read_records(job.variants, Variant) if variant.status == "kept"]
+    config, train = job.config, job.config.train
+    variants = [variant for variant in read_records(job.variants, Variant) if variant.status == "kept"]
     held_out = [problem.without_answer() for problem in read_records(job.held_out, Problem)]
-    store = Checkpoints(goal.checkpoints, keep=config.train.keep_checkpoints)
-    resume = store.newest()
-    done = len(read_history(resume).steps) if resume else 0
-    with reporting(config, done=done, tracker=goal.tracker, seconds=goal.seconds) as report:
-        train_policy(
+    validation = read_records(job.validation, Problem) if job.validation else []
+    checkpoints = Checkpoints(job.checkpoints, keep=train.keep_checkpoints)
+    resume = checkpoints.newest()
+    history = resumed_history(resume, train, is_timed=job.time_budget is not None) if resume else History()
+
+    with explaining_memory(), Solver(config) as solver:
+        can_grow = bool(train.hindsight or train.growth)
+        policy = GRPOPolicy(
             config,
-            kept,
-            checkpoints=store,
-            resume=resume,
-            report=report,
-            held_out=held_out,
-            curve=job.curve,
-            validation=read_records(goal.validation, Problem) if goal.validation else (),
-            seconds=goal.seconds,
+            checkpoints.scratch,
+            prompts=[
+                solver.request(row.problem) for rows in (variants, job.curve, validation) for row in rows
+            ],
+            spare_tokens=config.prompt.max_new_tokens + GROWTH_TOKENS * can_grow,
+            weights=resume if train.fsdp else None,
         )
+        with (
+            open_curriculum(
+                config,
+                variants,
+                held_out=held_out,
+                state=read_curriculum(resume),
+                spread=World.of(train).spread,
+            ) as curriculum,
+            reporting(
+                train, done=len(history.steps), tracker=job.tracker, time_budget=job.time_budget
+            ) as report,
+            deferred_signals() as is_interrupted,
+            explaining_full_disk(job.checkpoints, partial=checkpoints.scratch),
+        ):
+            loop = TrainingLoop(
+                config,
+                policy,
+                curriculum,
+                solver,
+                HeldOutScores(config, policy, solver, curve=job.curve, validation=validation),
+                history=history,
+                checkpoints=checkpoints,
+                time_budget=job.time_budget,
+                report=report,
+                is_interrupted=is_interrupted,
+            )
+            policy.fit(loop.run(), resume=resume)

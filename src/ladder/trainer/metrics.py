@@ -1,76 +1,122 @@
-"""Sums up a training step. docs/training.md defines each metric."""
+"""Sums up a step, shows it as progress, and sends it to MLflow. docs/method.md defines each metric."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from statistics import fmean
 
+from ladder.config.train import TrainConfig
+from ladder.curriculum.groups import Group
 from ladder.grading.attempts import CheckerErrors
-from ladder.results.steps import PASS_RATE_AT_DEPTH, LoggedAttempt, Step
-from ladder.trainer.rollouts import Group, StepBatch
+from ladder.process.output import progress
+from ladder.results.steps import (
+    PASS_RATE_AT_DEPTH,
+    STEP_SECONDS,
+    TEST_ACCURACY,
+    VALIDATION_ACCURACY,
+    LoggedAttempt,
+    Step,
+    training_seconds,
+)
+from ladder.results.tracker import Tracker, sending_steps
+from ladder.trainer.world import World
 
-FROM_TRL = {
-    "loss": "loss",
-    "loss/supervised": "loss/supervised",
-    "grad_norm": "grad_norm",
-    "learning_rate": "learning_rate",
-    "kl": "kl",
-    "clip_ratio/region_mean": "share/clipped",
-    "cispo_clip_ratio": "share/clipped",
-}
 GROUPS_SAMPLED = 2
 
+log = logging.getLogger(__name__)
 
-def summarize(batch: StepBatch, logs: Mapping[str, float], *, now: float) -> Step:
-    groups = batch.groups
-    attempts = [attempt for group in groups for attempt in group.attempts]
-    rewards = [reward for group in groups for reward in group.graded_rewards]
-    tokens = sum(attempt.tokens for attempt in attempts)
-    seconds = now - batch.started
-    before_updates = (
-        batch.sampling_seconds + batch.verifying_seconds + batch.found.get("seconds/hindsight", 0)
-    )
-    by_depth = defaultdict(list)
-    for group in groups:
-        by_depth[group.variant.depth].append(group.solved / len(group.attempts))
 
+def time_spent(
+    started: float, sampled: float, graded: float, observed: float, ended: float
+) -> dict[str, float]:
+    return {
+        "seconds/sampling": sampled - started,
+        "seconds/verifying": graded - sampled,
+        "seconds/updating": ended - observed,
+        STEP_SECONDS: ended - started,
+    }
+
+
+def summarize(
+    step: int, groups: Sequence[Group], survey: Sequence[Group], others: Mapping[str, float]
+) -> Step:
+    """Return the record of a step: the metrics of its rollouts, the `others`, and a few rollouts to read."""
+    rollouts = [rollout for group in groups for rollout in group.rollouts]
+    attempts = [rollout.attempt for rollout in rollouts]
+    rewards = [reward for group in groups for reward in group.rewards]
+    tokens = _tokens(groups)
     metrics = {
         "reward/total": fmean(rewards) if rewards else 0.0,
         "reward/accuracy": fmean(attempt.is_correct for attempt in attempts),
-        "reward/format": sum(group.well_formed for group in groups) / len(attempts),
-        "entropy": -sum(group.logprob for group in groups) / tokens,
+        "reward/format": fmean(rollout.is_well_formed for rollout in rollouts),
+        "entropy": -sum(sum(rollout.logprobs) for rollout in rollouts) / tokens,
         "completion_length": tokens / len(attempts),
         "share/truncated": fmean(attempt.truncated for attempt in attempts),
         "share/unverifiable": fmean(attempt.verdict == "unverifiable" for attempt in attempts),
         "share/ungraded": fmean(attempt.is_ungraded for attempt in attempts),
         "share/no_gradient_groups": fmean(not group.has_gradient for group in groups),
-        **{f"{PASS_RATE_AT_DEPTH}{depth}": fmean(rates) for depth, rates in sorted(by_depth.items())},
         "tokens": tokens,
-        "tokens_per_second": tokens / seconds,
-        "seconds/sampling": batch.sampling_seconds,
-        "seconds/verifying": batch.verifying_seconds,
-        "seconds/updating": seconds - before_updates,
-        "seconds/step": seconds,
-        **batch.found,
-        **{name: logs[key] for key, name in FROM_TRL.items() if logs.get(key) is not None},
+        "tokens_per_second": tokens / others[STEP_SECONDS],
+        **others,
     }
-    samples = tuple(sample for group in groups[:GROUPS_SAMPLED] for sample in _worst_and_best(group))
+    if survey:
+        metrics["survey/tokens"] = _tokens(survey)
+
+    by_depth = defaultdict(list)
+    for group in groups:
+        by_depth[group.variant.depth].append(group.pass_rate)
+    for depth, rates in sorted(by_depth.items()):
+        metrics[f"{PASS_RATE_AT_DEPTH}{depth}"] = fmean(rates)
+
+    samples = [sample for group in groups[:GROUPS_SAMPLED] for sample in _worst_and_best(group)]
     errors = CheckerErrors.of(attempt.traceback for attempt in attempts)
-    return Step(step=batch.step, metrics=metrics, samples=samples, checker_errors=errors)
+    return Step(step=step, metrics=metrics, samples=tuple(samples), checker_errors=errors)
+
+
+@contextmanager
+def reporting(
+    train: TrainConfig, *, done: int = 0, tracker: Tracker | None = None, time_budget: float | None = None
+) -> Iterator[Callable[[Sequence[Step]], None]]:
+    """Yield what to call with all the steps so far. Only the first rank reports."""
+    if not World.of(train).is_first:
+        yield lambda steps: None
+        return
+    total = train.steps if time_budget is None else None
+    with sending_steps(tracker) as send, progress("Training", total, done) as advance:
+
+        def report(steps: Sequence[Step]) -> None:
+            metrics = steps[-1].metrics
+            note = f"{metrics['reward/accuracy']:.0%} correct, {metrics[STEP_SECONDS]:.1f} s a step"
+            if time_budget:
+                note += f", {training_seconds(steps) / time_budget:.0%} of its time"
+            advance(note=note)
+            for kind, metric in (("test", TEST_ACCURACY), ("validation", VALIDATION_ACCURACY)):
+                if metric in metrics:
+                    log.info("Step %d: %.0f%% of the %s problems", len(steps), 100 * metrics[metric], kind)
+            send(steps)
+
+        yield report
+
+
+def _tokens(groups: Sequence[Group]) -> int:
+    return sum(rollout.attempt.tokens for group in groups for rollout in group.rollouts)
 
 
 def _worst_and_best(group: Group) -> list[LoggedAttempt]:
-    rewards = group.graded_rewards
-    if not rewards:
+    if not group.rewards:
         return []
-    return [
-        LoggedAttempt(
-            problem=group.variant.problem,
-            depth=group.variant.depth,
-            completion=attempt.completion,
-            verdict=attempt.verdict,
-            reason=attempt.reason,
-            reward=reward,
+    logged = []
+    for reward in sorted({min(group.rewards), max(group.rewards)}):
+        attempt = next(rollout.attempt for rollout in group.rollouts if rollout.reward == reward)
+        logged.append(
+            LoggedAttempt(
+                problem=group.variant.problem,
+                depth=group.variant.depth,
+                completion=attempt.completion,
+                verdict=attempt.verdict,
+                reason=attempt.reason,
+                reward=reward,
+            )
         )
-        for reward in sorted({min(rewards), max(rewards)})
-        for attempt in [group.attempts[group.rewards.index(reward)]]
-    ]
+    return logged

@@ -1,18 +1,20 @@
-"""Attention over a pack with no mask, which is what lets SDPA use its flash kernel.
+"""Scores a batch with each distinct token computed once, and with no padding.
 
-The model's other layers see each shared token once. Here every sequence gets copies of the tokens that it
-shares, and attends to itself as it would alone. Importing this module wraps transformers' `sdpa`, which
-stays as it was for any call without `paths`.
-
-Scores a batch with each distinct token computed once, and with no padding.
-
-A group shares its prompt, most prompts share their opening, and many attempts start alike or are the
+A group shares its prompt, most prompts share their opening, and many rollouts start alike or are the
 same. A pack holds such sequences as one tree. Autograd then adds up the gradients of all who share a token.
+
+- `assign_packs` splits a batch into packs, and balances them over the ranks.
+- `score_pack` runs one pack through a model.
+- `Paths` keeps a pack's sequences apart in attention without a mask, so that SDPA can use its flash kernel.
+  For that, importing this module wraps transformers' `sdpa`, which stays as it was for any other call.
 """
 
+import heapq
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
+from math import ceil
 from os.path import commonprefix
 from typing import Any
 
@@ -23,7 +25,91 @@ from transformers import AttentionInterface
 from ladder.errors import LadderError
 from ladder.sampling.token_tree import TokenTree
 
+Tokens = tuple[int, ...]
+
+# What it costs to copy a sequence out of a pack and start attention on it, in pairs of tokens.
+PAIRS_A_CALL = 2**17
+# The copies are kept for the backward pass, so there may be only this many for each token of the pack.
+MOST_COPIES = 2
+# One makes a mask of its own, and the other hands no further arguments down to its attention.
+NEED_A_MASK = ("doge", "nemotron")
+# A token's way through the weights takes about the arithmetic of attention on this many pairs of tokens,
+# for each unit of the model's width.
+PAIRS_A_WIDTH = 8
+# A bundle that held more of a rank's tokens than this would leave too little to even the ranks out with.
+LARGEST_BUNDLE = 0.25
+
 _sdpa = AttentionInterface()["sdpa"]
+
+
+def score_pack(
+    model: Any,
+    sequences: Sequence[Tokens],
+    lengths: Sequence[int],
+    device: torch.device,
+    temperature: float | None = None,
+) -> list[torch.Tensor]:
+    """Return the log-probabilities of the last `lengths[i]` tokens of each sequence, in one forward pass.
+
+    The model needs TRL's fused head, which never holds all the logits. On a CPU that head scores the prompts
+    too, and everything twice. Given a `temperature`, the model's own head scores just what is wanted, once.
+    """
+    pack = Pack(sequences)
+    tree, attention = pack.tree, pack.attention(getattr(model, "module", model).config.model_type, device)
+    scored = [nodes[-length:] for nodes, length in zip(pack.nodes, lengths, strict=True)]
+    tokens, following = torch.tensor(tree.items, device=device).T
+    wanted = torch.zeros_like(tokens, dtype=torch.bool)
+    wanted[[node for nodes in scored for node in nodes]] = True
+    positions = torch.tensor([tree.depths], device=device)
+    forward = partial(model, input_ids=tokens[None], position_ids=positions, **attention)
+    if temperature is None:
+        labels = following.masked_fill(~wanted, -100)
+        log_probs = forward(shift_labels=labels[None], fused_lm_head=True).log_probs[0]
+    else:
+        logits = forward(logits_to_keep=wanted.nonzero()[:, 0], use_cache=False).logits[0]
+        losses = cross_entropy(logits / temperature, following[wanted], reduction="none")
+        log_probs = losses.new_zeros(len(tree)).masked_scatter(wanted, -losses)
+    if "paths" in attention and not attention["paths"].were_read:
+        raise LadderError("This model's attention cannot keep sequences apart. Set train.tokens_per_pass=1.")
+    # Unlike indexing, index_select adds up its gradient in a fixed order on a CPU, so a run repeats exactly.
+    return [log_probs.index_select(0, torch.tensor(nodes, device=device)) for nodes in scored]
+
+
+class Pack:
+    """A node is a token together with the token after it, as TRL's head scores one label a position."""
+
+    def __init__(self, sequences: Sequence[Tokens]) -> None:
+        self.tree: TokenTree[tuple[int, int]] = TokenTree()
+        self.nodes: list[list[int]] = []
+        """Of each sequence."""
+        self.paths: list[list[int]] = []
+        """The nodes of the sequences that added any."""
+        for tokens in sequences:
+            size = len(self.tree)
+            self.nodes.append(self.tree.add(pairwise(tokens)))
+            if len(self.tree) > size:
+                self.paths.append(self.nodes[-1])
+
+    @property
+    def branches(self) -> bool:
+        return self.tree.depths[-1] + 1 < len(self.tree)
+
+    @property
+    def takes_mask(self) -> bool:
+        """Under a mask attention computes every pair of nodes. That pays for short or much shared paths."""
+        size = len(self.tree)
+        apart = sum(len(path) ** 2 // 2 + PAIRS_A_CALL for path in self.paths)
+        return self.branches and (size**2 <= apart or sum(map(len, self.paths)) > MOST_COPIES * size)
+
+    def attention(self, model_type: str, device: torch.device) -> dict[str, Any]:
+        """Return what tells the model which nodes see which. A plain chain needs nothing."""
+        if not self.branches:
+            return {}
+        if self.takes_mask or model_type in NEED_A_MASK:
+            return {"attention_mask": self.tree.ancestry().to(device)[None, None]}
+        # Without a padding mask, transformers would make a square one of the positions.
+        unpadded = torch.ones(1, len(self.tree), dtype=torch.bool, device=device)
+        return {"attention_mask": unpadded, "paths": Paths(self.paths, device)}
 
 
 class Paths:
@@ -67,51 +153,32 @@ def _attend(
 AttentionInterface.register("sdpa", _attend)
 
 
-Tokens = tuple[int, ...]
+def assign_packs(
+    sequences: Sequence[Tokens], *, ranks: int, max_tokens: int, width: int
+) -> list[list[list[int]]]:
+    """Return for each rank the indexes in each of its packs. It has at least one, which may be empty.
 
-# What it costs to copy a sequence out of a pack and start attention on it, in pairs of tokens.
-PAIRS_A_CALL = 2**17
-# The copies are kept for the backward pass, so there may be only this many for each token of the pack.
-MOST_COPIES = 2
-# One makes a mask of its own, and the other hands no further arguments down to its attention.
-NEED_A_MASK = ("doge", "nemotron")
+    Under FSDP the ranks meet in every layer of every pass. So all make equally many passes, as few as hold
+    the sequences, and the packs of one pass cost about the same. Every rank works this out for itself.
+    """
+    if ranks == 1 or not sequences:
+        return [split_into_packs(sequences, max_tokens) or [[]] for _ in range(ranks)]
+    opening = shared_nodes(min(sequences), max(sequences))
+    room = max(max_tokens - opening, 1)
+    tokens_per_rank = sum(len(tokens) - opening for tokens in sequences) / ranks
+    bundles = _bundles(sequences, opening, min(room, LARGEST_BUNDLE * tokens_per_rank), PAIRS_A_WIDTH * width)
+    passes = ceil(sum(min(bundle.tokens, room) for bundle in bundles) / room / ranks)
+    while not (packs := _fill(bundles, passes * ranks, room)):
+        passes += 1
 
-
-class Pack:
-    """A node is a token together with the token after it, as TRL's head scores one label a position."""
-
-    def __init__(self, sequences: Sequence[Tokens]) -> None:
-        self.tree: TokenTree[tuple[int, int]] = TokenTree()
-        self.nodes: list[list[int]] = []
-        """Of each sequence."""
-        self.paths: list[list[int]] = []
-        """The nodes of the sequences that added any."""
-        for tokens in sequences:
-            size = len(self.tree)
-            self.nodes.append(self.tree.add(pairwise(tokens)))
-            if len(self.tree) > size:
-                self.paths.append(self.nodes[-1])
-
-    @property
-    def branches(self) -> bool:
-        return self.tree.depths[-1] + 1 < len(self.tree)
-
-    @property
-    def takes_mask(self) -> bool:
-        """Under a mask attention computes every pair of nodes. That pays for short or much shared paths."""
-        size = len(self.tree)
-        apart = sum(len(path) ** 2 // 2 + PAIRS_A_CALL for path in self.paths)
-        return self.branches and (size**2 <= apart or sum(map(len, self.paths)) > MOST_COPIES * size)
-
-    def attention(self, model_type: str, device: torch.device) -> dict[str, Any]:
-        """Return what tells the model which nodes see which. A plain chain needs nothing."""
-        if not self.branches:
-            return {}
-        if self.takes_mask or model_type in NEED_A_MASK:
-            return {"attention_mask": self.tree.ancestry().to(device)[None, None]}
-        # Without a padding mask, transformers would make a square one of the positions.
-        unpadded = torch.ones(1, len(self.tree), dtype=torch.bool, device=device)
-        return {"attention_mask": unpadded, "paths": Paths(self.paths, device)}
+    costs = [0] * ranks
+    assigned: list[list[list[int]]] = [[] for _ in range(ranks)]
+    for start in range(0, len(packs), ranks):
+        least_busy_first = sorted(range(ranks), key=lambda rank: costs[rank])
+        for rank, pack in zip(least_busy_first, packs[start : start + ranks], strict=True):
+            costs[rank] += pack.cost
+            assigned[rank].append(pack.indexes)
+    return assigned
 
 
 def shared_nodes(first: Tokens, second: Tokens) -> int:
@@ -137,34 +204,44 @@ def split_into_packs(sequences: Sequence[Tokens], max_tokens: int) -> list[list[
     return packs
 
 
-def score_pack(
-    model: Any,
-    sequences: Sequence[Tokens],
-    lengths: Sequence[int],
-    device: torch.device,
-    temperature: float | None = None,
-) -> list[torch.Tensor]:
-    """Return the log-probabilities of the last `lengths[i]` tokens of each sequence, in one forward pass.
+@dataclass(order=True)
+class _Bin:
+    """Some sequences, with their cost and their tokens beyond the opening that all have."""
 
-    The model needs TRL's fused head, which never holds all the logits. On a CPU that head scores the prompts
-    too, and everything twice. Given a `temperature`, the model's own head scores just what is wanted, once.
-    """
-    pack = Pack(sequences)
-    tree, attention = pack.tree, pack.attention(getattr(model, "module", model).config.model_type, device)
-    scored = [nodes[-length:] for nodes, length in zip(pack.nodes, lengths, strict=True)]
-    tokens, following = torch.tensor(tree.items, device=device).T
-    wanted = torch.zeros_like(tokens, dtype=torch.bool)
-    wanted[[node for nodes in scored for node in nodes]] = True
-    positions = torch.tensor([tree.depths], device=device)
-    forward = partial(model, input_ids=tokens[None], position_ids=positions, **attention)
-    if temperature is None:
-        labels = following.masked_fill(~wanted, -100)
-        log_probs = forward(shift_labels=labels[None], fused_lm_head=True).log_probs[0]
-    else:
-        logits = forward(logits_to_keep=wanted.nonzero()[:, 0], use_cache=False).logits[0]
-        losses = cross_entropy(logits / temperature, following[wanted], reduction="none")
-        log_probs = losses.new_zeros(len(tree)).masked_scatter(wanted, -losses)
-    if "paths" in attention and not attention["paths"].were_read:
-        raise LadderError("This model's attention cannot keep sequences apart. Set train.tokens_per_pass=1.")
-    # Unlike indexing, index_select adds up its gradient in a fixed order on a CPU, so a run repeats exactly.
-    return [log_probs.index_select(0, torch.tensor(nodes, device=device)) for nodes in scored]
+    cost: int = 0
+    tokens: int = 0
+    indexes: list[int] = field(default_factory=list)
+
+    def add(self, other: "_Bin") -> None:
+        self.cost += other.cost
+        self.tokens += other.tokens
+        self.indexes += other.indexes
+
+
+def _bundles(sequences: Sequence[Tokens], opening: int, most: float, pairs_a_token: int) -> list[_Bin]:
+    """Keep a sequence with the one that has most of its tokens already. The costliest bundle is first."""
+    bundles: list[_Bin] = []
+    previous: Tokens = ()
+    for index in sorted(range(len(sequences)), key=sequences.__getitem__):
+        sequence = sequences[index]
+        whole = max(len(sequence) - 1 - opening, 1)
+        added = len(sequence) - 1 - shared_nodes(previous, sequence)
+        if not bundles or (added and (2 * added > whole or bundles[-1].tokens + added > most)):
+            bundles.append(_Bin())
+            added = whole
+        attention = len(sequence) ** 2 // 2 if added else 0
+        bundles[-1].add(_Bin(added * pairs_a_token + attention, added, [index]))
+        previous = sequence
+    return sorted(bundles, reverse=True)
+
+
+def _fill(bundles: Sequence[_Bin], number: int, room: int) -> list[_Bin]:
+    """Put each bundle into the cheapest of that many packs. Return them, costliest first, if all fit."""
+    packs = [_Bin() for _ in range(number)]
+    for bundle in bundles:
+        pack = heapq.heappop(packs)
+        if pack.indexes and pack.tokens + bundle.tokens > room:
+            return []
+        pack.add(bundle)
+        heapq.heappush(packs, pack)
+    return sorted(packs, reverse=True)

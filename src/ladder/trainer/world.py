@@ -27,35 +27,36 @@ class World:
 
     def gather(self, items: Iterable[Item]) -> list[Item]:
         """Return the items of all ranks, in the order of the ranks."""
+        if self.size == 1:
+            return list(items)
         from accelerate.utils import gather_object
 
         return list(gather_object(list(items)))
 
+    def first(self, value: Item) -> Item:
+        """Return the first rank's value."""
+        return self.gather([value])[0]
+
     def wait(self) -> None:
-        from accelerate import PartialState
+        """Return once all ranks have got here."""
+        self.gather([None])
 
-        PartialState().wait_for_everyone()
+    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Return this rank's items, taken in turn so that runs of long ones are split. It may get none."""
+        return items[self.rank :: self.size]
 
-    def places(self, count: int) -> list[int]:
-        """Return this rank's positions among `count` items.
-
-        All ranks get equally many, as vLLM's call is collective: one with none left repeats the last.
-        """
-        share = -(-count // self.size)
-        return [min(place, count - 1) for place in range(self.rank * share, (self.rank + 1) * share)]
+    def collect(self, results: Iterable[Result]) -> list[Result]:
+        """Given what this rank made of its `share`, return the results of all ranks in the items' order."""
+        return in_order(self.gather([list(results)]))
 
     def spread(
         self, work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
     ) -> list[Result]:
-        """Have each rank work on a slice of the items, and give every rank all the results."""
-        share = -(-len(items) // self.size)
-        return self.gather(work(items[self.rank * share :][:share]))
-
-    def share(self, items: Sequence[Item]) -> Sequence[Item]:
-        """Return this rank's items, dealt in turn so that runs of long ones are split. It may get none."""
-        return items[self.rank :: self.size]
+        """Have each rank work on its share of the items, and give every rank all the results."""
+        return self.collect(work(self.share(items)))
 
 
 def in_order(shares: Sequence[Sequence[Result]]) -> list[Result]:
     """Undo `World.share`, given what each rank made of its items."""
-    return [shares[place % len(shares)][place // len(shares)] for place in range(sum(map(len, shares)))]
+    ranks = len(shares)
+    return [shares[place % ranks][place // ranks] for place in range(sum(map(len, shares)))]

@@ -48,5 +48,5 @@ def test_batches_grow_to_fill_all_gpus_and_change_no_attempt(solver):
     (few, _), (many, sizes) = run(16), run(1024)
 
     assert few == many
-    assert len(many) == 15_000 > sum(sizes) - 128
+    assert len(many) == 15_000 > sum(sizes) - 8
     assert (sizes[0] >= 128, max(sizes), len(sizes)) == (True, 4096, 8)

@@ -16,8 +16,8 @@ from torch.distributed.tensor import DTensor
 from transformers import PreTrainedModel
 from trl.generation.vllm_generation import VLLMGeneration
 
-from ladder.trainer import periodic
-from ladder.trainer.trainer import PackedTrainer
+from ladder.trainer.evaluation import TargetTries
+from ladder.trainer.grpo import GRPOPolicy
 from ladder.trainer.ttrl import processes, rank
 
 LOG, FAULT = "WATCH_LOG", "WATCH_FAULT"
@@ -62,22 +62,25 @@ def install(patch):
         return load(cls, *arguments, **options)
 
     patch.setattr(PreTrainedModel, "from_pretrained", classmethod(counted))
-    wrap(VLLMGeneration, "__init__", after=lambda own: _note_engine("engine", own))
-    wrap(rank.Rank, "sample", after=lambda own, _: _note_engine("engine samples with", _engine_of(own)))
-    wrap(rank.Rank, "sample", before=lambda self, _: note("samples with", digest(self.trainer.model)))
+    wrap(VLLMGeneration, "__init__", after=lambda own, *_: _note_engine("engine", own))
+    wrap(rank.Rank, "sample", after=lambda own, _: _note_engine("engine samples with", own.policy.engine))
+    wrap(rank.Rank, "sample", before=lambda self, _: note("samples with", digest(self.policy.model)))
     wrap(rank.Rank, "train", after=_fail)
     wrap(
-        PackedTrainer,
-        "train",
-        before=lambda trainer: note("starts from", digest(trainer.model)),
-        after=lambda trainer: note("ends with", digest(trainer.model)),
+        GRPOPolicy,
+        "fit",
+        before=lambda policy, _: note("starts from", digest(policy.model)),
+        after=lambda policy, _: note("ends with", digest(policy.model)),
     )
-    for module, kind in ((rank, "sampled"), (periodic, "tried")):
-        wrap(module, "sample_policy", before=lambda _, own, kind=kind: note(kind, [d.seed for d in own]))
+    purpose = []
+    for owner, name, kind in ((rank.Rank, "sample", "sampled"), (TargetTries, "add_to", "tried")):
+        wrap(owner, name, before=lambda *_, kind=kind: purpose.append(kind), after=lambda *_: purpose.clear())
 
+    def note_seeds(_, wanted):
+        for kind in purpose:
+            note(kind, [request.seed for _, request in wanted])
 
-def _engine_of(own):
-    return own.trainer.vllm_generation if own.trainer.use_vllm else None
+    wrap(GRPOPolicy, "sample_each", before=note_seeds)
 
 
 def _note_engine(kind, engine):
@@ -91,7 +94,7 @@ def _fail(own, _variants, target):
     if problem == target.problem and is_last:
         if fault == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
-        for weight in own.trainer.model.parameters():
+        for weight in own.policy.model.parameters():
             weight.detach().zero_()
         with rank.explaining_memory():
             raise torch.OutOfMemoryError if fault == "memory" else RuntimeError(fault)

@@ -14,9 +14,9 @@ from ladder.errors import LadderError
 from ladder.process.secrets import redact
 from ladder.storage.files import locked, read_record, remove, write_record, write_text
 from ladder.trainer.launch import check_hardware
+from ladder.trainer.ttrl.handle import TrainerHandle
 from ladder.trainer.ttrl.results import Result
 from ladder.trainer.ttrl.search import search_by_sampling, search_by_training, seeded_for
-from ladder.trainer.ttrl.weights import Weights
 from ladder.trainer.ttrl.writing import TreeWriter, has_own_writer
 
 RESULT, TRACEBACK = "result.json", "traceback.txt"
@@ -28,13 +28,13 @@ def search_each(config: Config, targets: Sequence[Problem], *, test: Path, work:
     """Write a result for each pending target. `config` is from `ttrl_config`."""
     left = pending(targets, work)
     check_hardware(config.train)
-    with closing(Weights(config, scratch=work)) as weights:
-        unwritten = _write_ahead(config, weights, left, test, work) if has_own_writer(config) else set()
+    with closing(TrainerHandle(config, scratch=work)) as trainer:
+        unwritten = _write_ahead(config, trainer, left, test, work) if has_own_writer(config) else set()
         for number, target in enumerate(left, start=len(targets) - len(left) + 1):
             if target.id not in unwritten:
                 log.info("Test-time RL on problem %a, %d of %d", target.id, number, len(targets))
                 with _held(work, target) as folder:
-                    _search(seeded_for(config, target), weights, target, test, folder)
+                    _search(seeded_for(config, target), trainer, target, test, folder)
 
 
 def pending(targets: Sequence[Problem], work: Path) -> list[Problem]:
@@ -51,11 +51,11 @@ def read_results(problems: Collection[Problem], work: Path) -> list[Result]:
 
 
 def _write_ahead(
-    config: Config, weights: Weights, targets: Sequence[Problem], test: Path, work: Path
+    config: Config, trainer: TrainerHandle, targets: Sequence[Problem], test: Path, work: Path
 ) -> set[str]:
     """Grow all trees while the writer is loaded, and return the ids of the targets on which it failed."""
     failed = set()
-    with closing(TreeWriter(weights)) as writer:
+    with closing(TreeWriter(trainer)) as writer:
         for target in targets:
             with _held(work, target) as folder:
                 own = seeded_for(config, target)
@@ -70,11 +70,11 @@ def _write_ahead(
     return failed
 
 
-def _search(config: Config, weights: Weights, target: Problem, test: Path, folder: Path) -> None:
+def _search(config: Config, trainer: TrainerHandle, target: Problem, test: Path, folder: Path) -> None:
     """One failure costs one problem, and test-time RL's result is stored before best-of-n starts."""
     if not (result := _trained(target, folder)):
         try:
-            trained = search_by_training(config, weights, target, test=test, work=folder)
+            trained = search_by_training(config, trainer, target, test=test, work=folder)
         except Exception as error:
             _give_up(config, target, folder, error)
             return
@@ -83,7 +83,7 @@ def _search(config: Config, weights: Weights, target: Problem, test: Path, folde
         outcome = "Solved" if trained.solution else "Not solved"
         log.info("%s after %d steps and %s tokens.", outcome, trained.steps, f"{trained.tokens:,}")
     try:
-        sampled = search_by_sampling(config, weights, target, tokens=result.ttrl.tokens, work=folder)
+        sampled = search_by_sampling(config, trainer, target, tokens=result.ttrl.tokens, work=folder)
     except Exception as error:
         result = result.model_copy(update={"best_of_n_error": _cause(error, folder)})
         log.warning("Best-of-n failed on the problem %a: %s", target.id, result.best_of_n_error)

@@ -1,28 +1,24 @@
-"""One process's part in test-time RL. Its trainer, with the reference and the engine, serves all problems."""
+"""One process's part in test-time RL. Its policy, with the reference and the engine, serves all problems."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import PreTrainedModel
+from torch.distributed.fsdp import FSDPModule
+from torch.distributed.tensor import DTensor
 
 from ladder.config import Config
+from ladder.curriculum.curriculum import CurriculumState, open_curriculum
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
-from ladder.sampling.codec import Codec
-from ladder.sampling.models import load_tokenizer
 from ladder.sampling.sampler import Completion, Request
 from ladder.trainer.adapter import reset_adapter
-from ladder.trainer.callback import StepCallback
-from ladder.trainer.grpo import bench_for, explaining_memory, fitting_context, new_trainer, set_rollouts
+from ladder.trainer.evaluation import TargetTries
+from ladder.trainer.grpo import GRPOPolicy, explaining_memory
 from ladder.trainer.history import History
-from ladder.trainer.loading import load_policy
-from ladder.trainer.periodic import PeriodicEvaluation
-from ladder.trainer.policy import sample_policy
-from ladder.trainer.reporting import reporting
-from ladder.trainer.ttrl.snapshot import Snapshot
+from ladder.trainer.metrics import reporting
+from ladder.trainer.step import TrainingLoop
 from ladder.trainer.world import World
 
 # Room in the engine's context for prompts, which are not written yet when it starts.
@@ -32,95 +28,93 @@ PROMPT_TOKENS = 4096
 class Rank:
     """Every rank must get the same calls."""
 
-    trainer: Any
-
     def __init__(self, config: Config, scratch: Path) -> None:
         self._config = config
         self._world = World.of(config.train)
+        # It does not depend on the problems, so that no result depends on which others there are.
+        replies = max(config.prompt.max_new_tokens, config.variants.writer.max_new_tokens)
+        context = max(PROMPT_TOKENS + replies, config.sampler.context or 0)
         with explaining_memory():
-            model, tokenizer = load_policy(config), load_tokenizer(config.model)
-            self._codec = Codec(model, tokenizer)
-            self.trainer = new_trainer(
-                config, model, tokenizer, scratch=scratch, context=_context(config, model)
-            )
+            self.policy = policy = GRPOPolicy(config, scratch, spare_tokens=context)
             if config.train.fsdp:
                 # Training would shard the weights, but the snapshot and the engine need them before that.
-                self.trainer.accelerator.prepare(self.trainer.model, self.trainer.create_optimizer())
-            self._snapshot = None if config.train.lora else Snapshot(self.trainer.model, self._world)
+                policy.accelerator.prepare(policy.model, policy.create_optimizer())
+            self._snapshot = None if config.train.lora else Snapshot(policy.model, self._world)
         self._is_trained = False
 
     def roll_back(self) -> None:
         """Be as before any training. The engine gets the weights again, which also empties its cache."""
-        model = self.trainer.model
-        self.trainer.start_over()
-        if self._config.train.activation_checkpointing and not self._config.train.fsdp:
-            # Each `train()` enables both again, and would add one more hook for input gradients every time.
-            model.activation_checkpointing_disable()
-            model.disable_input_require_grads()
+        self.policy.start_over(self._config)
         if not self._snapshot:
-            reset_adapter(model, self._config.seed)
+            reset_adapter(self.policy.model, self._config.seed)
         elif self._is_trained:
             self._snapshot.restore()
         self._is_trained = False
 
     def at_once(self) -> int:
-        trainer = self.trainer
-        return int(
-            trainer.vllm_generation.max_num_seqs if trainer.use_vllm else self._config.sampler.batch_size
-        )
+        """Return how many completions keep this rank busy."""
+        engine = self.policy.engine
+        return int(engine.max_num_seqs or 1) if engine else self._config.sampler.batch_size
 
     def sample(self, requests: Sequence[Request]) -> list[Completion]:
         """Return this rank's `World.share` of all the requests' completions."""
-        every = [(request, decoding) for request in requests for decoding in self._codec.encode(request)]
-        own = self._world.share(every)
+        wanted = [(request, one) for request in requests for one in self.policy.codec.encode(request)]
         try:
-            decoded = sample_policy(
-                self.trainer,
-                [decoding for _, decoding in own],
-                batch_size=self._config.sampler.batch_size,
-            )
+            return [sample.completion for sample in self.policy.sample_each(self._world.share(wanted))]
         except torch.OutOfMemoryError:
             raise LadderError("Out of memory while sampling. Lower sampler.batch_size.") from None
-        return [
-            self._codec.completion(result.tokens, request.style, decoding.prompt)
-            for (request, decoding), result in zip(own, decoded, strict=True)
-        ]
 
     def train(
         self, variants: Sequence[Variant], target: Problem, *, test: Sequence[Problem], seed: int
     ) -> History:
         """Train from the first weights until the target has a verified answer or the steps run out.
 
-        Hindsight makes no pair for the target: an answer that was fitted to it would not be the model's own.
+        The target is held out from hindsight: an answer that was fitted to it would not be the model's own.
         """
         self._config = config = self._config.replace({"seed": seed})
         self.roll_back()
-        self._is_trained, trainer = True, self.trainer
+        self._is_trained = True
         with (
             explaining_memory(),
             Solver(config) as solver,
-            bench_for(config, [*test, target]) as bench,
-            reporting(config) as report,
+            open_curriculum(
+                config, variants, held_out=[*test, target], state=CurriculumState(), spread=self._world.spread
+            ) as curriculum,
+            reporting(config.train) as report,
         ):
-            callback = StepCallback(
-                config,
-                rollouts=set_rollouts(trainer, config, variants, solver, self._codec, History(), bench=bench),
-                evaluation=PeriodicEvaluation(config, trainer, solver, self._codec, target=target),
-                checkpoints=None,
-                history=History(),
-                report=report,
-                signalled=lambda: False,
-            )
-            trainer.add_callback(callback)
-            trainer.train()
-            trainer.remove_callback(callback)
-        return callback.history()
+            tries = TargetTries(config, self.policy, solver, target)
+            loop = TrainingLoop(config, self.policy, curriculum, solver, tries, report=report)
+            self.policy.fit(loop.run())
+        return loop.history
 
     def close(self) -> None:
-        del self.trainer, self._snapshot
+        del self.policy, self._snapshot
 
 
-def _context(config: Config, model: PreTrainedModel) -> int:
-    """It does not depend on the problems, so that no result depends on which others there are."""
-    replies = max(config.prompt.max_new_tokens, config.variants.writer.max_new_tokens)
-    return fitting_context(model, max(PROMPT_TOKENS + replies, config.sampler.context or 0))
+class Snapshot:
+    """A copy of the trained weights in host memory.
+
+    The ranks have one between them: each its shards under FSDP, and otherwise the first all of it.
+    """
+
+    def __init__(self, model: torch.nn.Module, world: World) -> None:
+        self._model = model
+        self._is_replicated = world.size > 1 and not isinstance(model, FSDPModule)
+        kept = self._weights() if world.is_first or not self._is_replicated else []
+        self._copies = [weight.to("cpu", copy=True) for weight in kept]
+
+    def restore(self) -> None:
+        """All ranks must call this together."""
+        for number, weight in enumerate(self._weights()):
+            if self._copies:
+                weight.copy_(self._copies[number])
+            if self._is_replicated:
+                torch.distributed.broadcast(weight, src=0)
+
+    def _weights(self) -> list[torch.Tensor]:
+        for module in self._model.modules():
+            if isinstance(module, FSDPModule):
+                # After a forward pass alone, some layers hold gathered weights in place of their shards.
+                module.reshard()
+        trained = (weight.detach() for weight in self._model.parameters() if weight.requires_grad)
+        return [weight.to_local() if isinstance(weight, DTensor) else weight for weight in trained]

@@ -13,8 +13,8 @@ from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_record, write_records
 from ladder.trainer.history import History
 from ladder.trainer.ttrl.best_of_n import best_of_n
+from ladder.trainer.ttrl.handle import TrainerHandle
 from ladder.trainer.ttrl.results import SamplingSearch, TrainingSearch
-from ladder.trainer.ttrl.weights import Weights
 from ladder.trainer.ttrl.writing import VARIANTS, TreeWriter
 
 NOTHING_KEPT = "Screening kept nothing to train on."
@@ -53,10 +53,10 @@ def seeded_for(config: Config, problem: Problem) -> Config:
 
 
 def search_by_training(
-    config: Config, weights: Weights, target: Problem, *, test: Path, work: Path
+    config: Config, trainer: TrainerHandle, target: Problem, *, test: Path, work: Path
 ) -> TrainingSearch:
     """Grow and screen a tree under the target, and train on it until the target has a verified answer."""
-    with closing(TreeWriter(weights)) as writer:
+    with closing(TreeWriter(trainer)) as writer:
         writing = writer.write(config, target, test=test, work=work)
     started, screened = time.perf_counter(), work / "screened.jsonl"
     screen(config, variants=work / VARIANTS, test=test, out=screened, target=target.problem)
@@ -64,7 +64,7 @@ def search_by_training(
     history = History(note=NOTHING_KEPT)
     if kept:
         others = [problem.without_answer() for problem in read_records(test, Problem)]
-        history = weights.train(kept, target, test=others, seed=config.seed)
+        history = trainer.train(kept, target, test=others, seed=config.seed)
         write_record(work / "training.json", history)
     trained = sum(int(step.metrics["tokens"]) + sum(t.tokens for t in step.tries) for step in history.steps)
     return TrainingSearch(
@@ -79,11 +79,11 @@ def search_by_training(
 
 
 def search_by_sampling(
-    config: Config, weights: Weights, target: Problem, *, tokens: int, work: Path
+    config: Config, trainer: TrainerHandle, target: Problem, *, tokens: int, work: Path
 ) -> SamplingSearch:
     """Sample from the untouched weights, at the temperature of training."""
     started = time.perf_counter()
-    with Solver(config) as solver, weights.open_sampler() as sampler:
+    with Solver(config) as solver, trainer.open_sampler() as sampler:
         rows = best_of_n(
             solver,
             sampler,
@@ -91,7 +91,7 @@ def search_by_sampling(
             tokens=tokens,
             temperature=config.train.temperature,
             seed=config.seed,
-            at_once=weights.at_once(),
+            at_once=trainer.at_once(),
         )
     write_records(work / "best_of_n.jsonl", rows)
     return SamplingSearch(

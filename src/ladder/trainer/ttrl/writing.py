@@ -11,7 +11,7 @@ from ladder.data import Problem
 from ladder.sampling.backends import KeptSamplers, open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.storage.files import Record, read_record, write_record, write_records
-from ladder.trainer.ttrl.weights import Weights
+from ladder.trainer.ttrl.handle import TrainerHandle
 
 VARIANTS = "variants.jsonl"
 
@@ -35,8 +35,8 @@ def has_own_writer(config: Config) -> bool:
 class TreeWriter:
     """The models that it loads stay until it is closed, or fails."""
 
-    def __init__(self, weights: Weights) -> None:
-        self._weights = weights
+    def __init__(self, trainer: TrainerHandle) -> None:
+        self._trainer = trainer
         self._kept = KeptSamplers(self._open)
 
     def write(self, config: Config, target: Problem, *, test: Path, work: Path) -> Writing:
@@ -55,7 +55,7 @@ class TreeWriter:
                 out=work / VARIANTS,
                 work=work / "generation",
                 target=target.problem,
-                open_policy=None if is_alone else self._weights.open_sampler,
+                open_policy=None if is_alone else self._trainer.open_sampler,
                 open_model=self._kept.open,
             )
         except Exception:
@@ -74,5 +74,5 @@ class TreeWriter:
 
     def _open(self, model: str, config: SamplerConfig) -> AbstractContextManager[Sampler]:
         if config.backend == "vllm":
-            self._weights.stop()
+            self._trainer.stop()
         return open_sampler(model, config)

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.scripted import WORKLOADS, count_work
-from ladder.trainer.balance import deal_packs
-from ladder.trainer.packing import Pack
+from ladder.trainer.packing import Pack, assign_packs
 
 sequences = st.lists(st.lists(st.integers(0, 2), min_size=2, max_size=9).map(tuple), max_size=24)
 
@@ -15,7 +14,7 @@ sequences = st.lists(st.lists(st.integers(0, 2), min_size=2, max_size=9).map(tup
 def test_each_sequence_is_dealt_once_in_equally_many_packs_within_the_limit(ends, opening, ranks, limit):
     sequences = [opening + end for end in ends]
 
-    dealt = deal_packs(sequences, ranks=ranks, max_tokens=limit, width=1)
+    dealt = assign_packs(sequences, ranks=ranks, max_tokens=limit, width=1)
 
     assert len(dealt) == ranks
     assert {len(packs) for packs in dealt} == {max(len(dealt[0]), 1)}
@@ -38,7 +37,7 @@ def test_short_attempts_stay_with_the_prompt_that_they_share():
     prompts = [(*range(80), *draw.choices(range(99), k=20)) for _ in range(16)]
     sequences = [(*prompt, *draw.choices(range(99), k=8)) for prompt in prompts for _ in range(16)]
 
-    dealt = deal_packs(sequences, ranks=2, max_tokens=4096, width=576)
+    dealt = assign_packs(sequences, ranks=2, max_tokens=4096, width=576)
 
     sizes = [len(Pack([sequences[index] for index in pack]).tree) for [pack] in dealt]
     assert sum(sizes) <= len(Pack(sequences).tree) + 80

@@ -1,11 +1,31 @@
-"""When training ends, and which step's weights are the model. Both follow from the steps and the config."""
+"""The course of a training: its learning rate, when it ends, and which step's weights are the model.
 
+All three follow from the config and the steps so far, so a resumed training has no state of them to restore.
+"""
+
+import math
 from collections.abc import Mapping, Sequence
 
 from ladder.config import Config
+from ladder.config.sections import ValidationConfig
 from ladder.config.train import TrainConfig
 from ladder.results.steps import VALIDATION_ACCURACY, Step, training_seconds
 from ladder.trainer.history import History
+
+
+def learning_rates(train: TrainConfig, step: int, share_of_time: float | None = None) -> list[float]:
+    """Return the rate of each of a step's updates. Under a time budget it falls with the time spent."""
+    updates = train.updates_per_step
+    warmup, total = train.warmup_steps * updates, train.steps * updates
+    rates = []
+    for update in range((step - 1) * updates, step * updates):
+        rise = min(update / warmup, 1.0) if warmup else 1.0
+        progress = max(update - warmup, 0) / max(total - warmup, 1)
+        if share_of_time is not None:
+            progress = min(share_of_time, 1.0)
+        falls = {"constant": 1.0, "linear": 1 - progress, "cosine": (1 + math.cos(math.pi * progress)) / 2}
+        rates.append(train.learning_rate * rise * falls[train.schedule])
+    return rates
 
 
 def is_over(history: History, config: Config, seconds: float | None = None) -> bool:
@@ -20,13 +40,13 @@ def why_early(steps: Sequence[Step], config: Config, seconds: float | None = Non
     return _stall(steps, config.train) or _plateau(steps, config)
 
 
-def best_step(steps: Sequence[Step], config: Config) -> int | None:
+def best_step(steps: Sequence[Step], validation: ValidationConfig) -> int | None:
     """Return the step of the best validation score, if that is to be the model. Of equals, the later."""
-    scores = _validation(steps) if config.validation.keep_best else {}
+    scores = _validation_scores(steps) if validation.keep_best else {}
     return max(reversed(scores), key=scores.__getitem__, default=None)
 
 
-def _validation(steps: Sequence[Step]) -> dict[int, float]:
+def _validation_scores(steps: Sequence[Step]) -> dict[int, float]:
     return {
         step.step: step.metrics[VALIDATION_ACCURACY] for step in steps if VALIDATION_ACCURACY in step.metrics
     }
@@ -34,7 +54,7 @@ def _validation(steps: Sequence[Step]) -> dict[int, float]:
 
 def _plateau(steps: Sequence[Step], config: Config) -> str | None:
     """A score of zero is no plateau: the variants may be learnt long before a held-out problem is solved."""
-    scores, patience = list(_validation(steps).values()), config.validation.patience
+    scores, patience = list(_validation_scores(steps).values()), config.validation.patience
     if not (patience and any(scores) and len(steps) < config.train.steps):
         return None
     if len(scores) - 1 - scores.index(max(scores)) < patience:
@@ -50,7 +70,7 @@ def _stall(steps: Sequence[Step], train: TrainConfig) -> str | None:
     if len(recent) < train.patience or any(map(_has_learnt, recent)):
         return None
     if recent[-1]["share/truncated"] > 0.5:
-        advice = "Most attempts were cut off: raise prompt.max_new_tokens."
+        advice = "Most rollouts were cut off: raise prompt.max_new_tokens."
     elif recent[-1]["share/unverifiable"] > 0.5 and steps[-1].checker_errors:
         advice = "Most answers were unverifiable, and the checker raised exceptions: see its traceback."
     elif recent[-1]["share/unverifiable"] > 0.5:
@@ -67,6 +87,6 @@ def _stall(steps: Sequence[Step], train: TrainConfig) -> str | None:
 
 
 def _has_learnt(metrics: Mapping[str, float]) -> bool:
-    """Whether the step had a right answer, or trained on pairs while it still found new ones."""
+    """Whether the step had a right answer, or trained on SFT examples while it still found new ones."""
     found = sum(count for name, count in metrics.items() if name.startswith("pairs/new_"))
     return bool(metrics["reward/accuracy"] or (found and metrics["pairs/trained"]))

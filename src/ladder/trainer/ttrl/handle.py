@@ -1,4 +1,4 @@
-"""The weights that test-time RL starts from. Whatever one problem trains, the next finds them unchanged."""
+"""The caller's handle to the ranks of test-time RL. Whatever one problem trains, the next finds undone."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from ladder.trainer.ttrl.processes import Ranks, launched_ranks
 from ladder.trainer.world import in_order
 
 
-class Weights:
+class TrainerHandle:
     """`config.model`, in the ranks that train it. They start at the first use, and again after a failure."""
 
     def __init__(self, config: Config, *, scratch: Path) -> None:
