@@ -19,8 +19,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ladder.config import Config, load_config
-from ladder.curriculum.gate import screen
 from ladder.curriculum.generation import generate
+from ladder.curriculum.screening import screen
 from ladder.data import Problem
 from ladder.storage.files import write_records
 

@@ -17,9 +17,8 @@ from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from ladder.curriculum.choice import Draws
-from ladder.curriculum.draws import Curriculum
-from ladder.curriculum.likeness import Likeness
+from ladder.curriculum.draws import ProblemSampler
+from ladder.curriculum.likeness import Likeness, LikenessSampler
 from ladder.data import Variant
 from ladder.runs.mirrored import HEAVY
 from ladder.storage.mirror import Mirror
@@ -58,13 +57,13 @@ def forest(count: int, per_root: int, rng: Random) -> list[Variant]:
 
 def draws(count: int, per_root: int) -> list[float]:
     rng, seconds = Random(0), []
-    curriculum = Curriculum(forest(count, per_root, rng), problems_per_step=PROBLEMS_PER_STEP, seed=0)
+    sampler = ProblemSampler(forest(count, per_root, rng), problems_per_step=PROBLEMS_PER_STEP, seed=0)
     for step in range(1, STEPS + 1):
         started = time.process_time()
-        drawn = curriculum.draw(step)
+        drawn = sampler.draw(step)
         seconds.append(time.process_time() - started)
         for variant in drawn:
-            curriculum.observe(step, variant, solved=rng.randint(0, GROUP), attempts=GROUP)
+            sampler.observe(step, variant, solved=rng.randint(0, GROUP), attempts=GROUP)
     return seconds
 
 
@@ -75,7 +74,9 @@ def hindsight_draw(count: int) -> float:
     roots = [f"{name} has {rng.randrange(10**6)} and gets {rng.randrange(10**6)}." for name in names]
     likeness = Likeness(roots)
     started = time.process_time()
-    Draws({}).take([(root, likeness.surprise(root)) for root in roots], PROBLEMS_PER_STEP, rng)
+    LikenessSampler(likeness).draw_by_cost(
+        [(root, likeness.nll(root)) for root in roots], PROBLEMS_PER_STEP, rng
+    )
     return time.process_time() - started
 
 

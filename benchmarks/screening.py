@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 from ladder.config import load_config
 from ladder.curriculum.funnel import describe
-from ladder.curriculum.gate import merge_screened, screen_shard
+from ladder.curriculum.screening import merge_screened, screen_shard
 from ladder.curriculum.shards import WHOLE
 from ladder.data import Problem, Variant
 from ladder.storage.files import read_records, write_records

@@ -12,11 +12,14 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from ladder.config import Config, load_config
-from ladder.curriculum.gate import Screen, candidates, open_screen
+from ladder.curriculum.gate import Gate, candidates, open_gate
 from ladder.curriculum.probing import Prober
-from ladder.curriculum.tree import Cost, Tree, flatten
+from ladder.curriculum.proposals import Cost
+from ladder.curriculum.sources.library import shipped_library
+from ladder.curriculum.sources.model_writer import ModelWriter, Recipe
+from ladder.curriculum.sources.rules import RuleWriter
+from ladder.curriculum.tree import Tree, flatten
 from ladder.curriculum.tree_growth import Grower, is_grown
-from ladder.curriculum.writers import ModelWriter, Recipe, shipped_library
 from ladder.data import Problem, load_problems
 from ladder.grading.solver import Solver
 from ladder.sampling.backends import open_sampler
@@ -41,10 +44,10 @@ ARMS = {
 
 
 @dataclass
-class Bench:
+class Comparison:
     policy: Sampler
     solver: Solver
-    screen: Screen
+    gate: Gate
     seed: int
 
     def __post_init__(self) -> None:
@@ -54,8 +57,9 @@ class Bench:
         """Grow the trees with as many variants each as the tokens will buy."""
         domain, settings = config.load_domain(), config.variants
         writer = ModelWriter(config.model, self.policy, Recipe(config, domain), shipped_library(domain))
+        writers = [RuleWriter(domain, settings.rule_share), writer]
         prober = Prober(self.solver, self.policy, config)
-        grower = Grower(config, self.screen, writer, None if settings.growth == "blind" else prober)
+        grower = Grower(config, self.gate, writers, None if settings.growth == "blind" else prober)
         trees: list[Tree] = []
         # Half of the rest at a time, so that later trees make up for what earlier ones over- or underspent.
         while rest := roots[len(trees) :]:
@@ -72,7 +76,7 @@ class Bench:
 
     def kept(self, trees: Sequence[Tree]) -> list[str]:
         rows = flatten(trees)
-        statuses = self.screen.statuses(candidates(rows))
+        statuses = self.gate.statuses(candidates(rows))
         return [
             row.problem for row, status in zip(rows, statuses, strict=True) if status == "kept" and row.depth
         ]
@@ -114,13 +118,15 @@ def main() -> None:
     with (
         open_sampler(config.model, config.sampler) as policy,
         Solver(config) as solver,
-        open_screen(domain, config.screen, test) as screen,
+        open_gate(domain, config.screen, test) as gate,
     ):
-        bench = Bench(policy, solver, screen, config.seed)
+        comparison = Comparison(policy, solver, gate, config.seed)
         for arm in options.arms:
-            trees = bench.grow(load_config(options.config, [*options.set, *ARMS[arm]]), roots, options.tokens)
-            cost, kept = cost_of(trees), bench.kept(trees)
-            learnable = len(bench.learnable(kept))
+            trees = comparison.grow(
+                load_config(options.config, [*options.set, *ARMS[arm]]), roots, options.tokens
+            )
+            cost, kept = cost_of(trees), comparison.kept(trees)
+            learnable = len(comparison.learnable(kept))
             print(
                 f"| {arm} | {cost.tokens:,} | {cost.probing_tokens:,} | {len(kept)} | {learnable} "
                 f"| {learnable / max(1, len(kept)):.0%} | {10_000 * learnable / cost.tokens:.1f} |",

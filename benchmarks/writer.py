@@ -13,8 +13,8 @@ from tempfile import mkdtemp
 from typing import get_args
 
 from ladder.config import load_config
-from ladder.curriculum.gate import screen
 from ladder.curriculum.generation import generate
+from ladder.curriculum.screening import screen
 from ladder.data import Status, Variant, load_problems
 from ladder.storage.files import read_records, write_records
 

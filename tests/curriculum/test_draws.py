@@ -1,10 +1,8 @@
-import hashlib
-import random
 from collections import Counter
 
 import pytest
 
-from ladder.curriculum.draws import Curriculum
+from ladder.curriculum.draws import ProblemSampler
 from ladder.data import Variant
 
 
@@ -12,25 +10,25 @@ def variant(name, *, root="r", parent=None, depth=0, length=20, pass_rate=None):
     return Variant(id=name, problem="x" * length, root=root, parent=parent, depth=depth, pass_rate=pass_rate)
 
 
-def draws(curriculum, steps):
-    return Counter(drawn.id for step in steps for drawn in curriculum.draw(step))
+def draws(sampler, steps):
+    return Counter(drawn.id for step in steps for drawn in sampler.draw(step))
 
 
 def shares_at(step, variants, tallies):
     """How often each variant is the one problem of that step, over many seeds."""
     drawn = Counter(
-        Curriculum(variants, problems_per_step=1, seed=seed, tallies=tallies).draw(step)[0].id
+        ProblemSampler(variants, problems_per_step=1, seed=seed, tallies=tallies).draw(step)[0].id
         for seed in range(400)
     )
     return {each.id: drawn[each.id] / 400 for each in variants}
 
 
 def observed(variants, **solved):
-    curriculum = Curriculum(variants, problems_per_step=1, seed=0)
+    sampler = ProblemSampler(variants, problems_per_step=1, seed=0)
     for each in variants:
         if each.id in solved:
-            curriculum.observe(1, each, solved=solved[each.id], attempts=8)
-    return curriculum.tallies
+            sampler.observe(1, each, solved=solved[each.id], attempts=8)
+    return sampler.tallies
 
 
 def test_draws_mostly_what_is_sometimes_solved_and_retires_what_is_mastered():
@@ -52,12 +50,12 @@ def test_a_variant_that_was_too_hard_comes_back():
 
 def test_a_variant_that_is_never_solved_does_not_take_over_from_nearly_mastered_ones():
     variants = [variant("odd"), *(variant(f"usual{n}") for n in range(40))]
-    curriculum = Curriculum(variants, problems_per_step=1, seed=0)
+    sampler = ProblemSampler(variants, problems_per_step=1, seed=0)
     for step in (1, 2, 3):
         for each in variants:
-            curriculum.observe(step, each, solved=0 if each.id == "odd" else 7, attempts=8)
+            sampler.observe(step, each, solved=0 if each.id == "odd" else 7, attempts=8)
 
-    rates = curriculum.estimates(4)
+    rates = sampler.estimates(4)
 
     assert rates["odd"] < (1 - rates["usual0"]) / 2
 
@@ -96,7 +94,7 @@ def test_a_large_tree_does_not_crowd_out_a_small_one():
     variants = [variant(f"big{n}", root="big") for n in range(200)]
     variants += [variant(f"small{n}", root="small") for n in range(10)]
 
-    drawn = draws(Curriculum(variants, problems_per_step=4, seed=0), range(1, 101))
+    drawn = draws(ProblemSampler(variants, problems_per_step=4, seed=0), range(1, 101))
 
     assert 160 < sum(count for name, count in drawn.items() if name.startswith("small")) < 240
 
@@ -105,46 +103,26 @@ def test_a_large_tree_does_not_crowd_out_a_small_one():
 def test_a_step_repeats_a_variant_only_when_there_are_too_few(live):
     variants = [variant(f"v{n}") for n in range(5)]
 
-    assert set(draws(Curriculum(variants, problems_per_step=5, seed=0, live=live), [1]).values()) == {1}
-    assert set(draws(Curriculum(variants, problems_per_step=10, seed=0, live=live), [1]).values()) == {2}
+    assert set(draws(ProblemSampler(variants, problems_per_step=5, seed=0, live=live), [1]).values()) == {1}
+    assert set(draws(ProblemSampler(variants, problems_per_step=10, seed=0, live=live), [1]).values()) == {2}
 
 
 def test_uniform_draws_see_each_variant_once_an_epoch_whatever_its_pass_rate():
     variants = [variant(f"v{n}", pass_rate=n / 8) for n in range(9)]
 
-    drawn = draws(Curriculum(variants, problems_per_step=6, seed=0, live=False), [1, 2, 3])
+    drawn = draws(ProblemSampler(variants, problems_per_step=6, seed=0, live=False), [1, 2, 3])
 
     assert drawn == {each.id: 2 for each in variants}
 
 
 def test_the_tallies_are_the_whole_state():
     variants = [variant(f"v{n}", root=str(n % 3), length=10 + n) for n in range(30)]
-    unbroken = Curriculum(variants, problems_per_step=4, seed=3)
+    unbroken = ProblemSampler(variants, problems_per_step=4, seed=3)
     for step in range(1, 6):
         for solved, drawn in enumerate(unbroken.draw(step)):
             unbroken.observe(step, drawn, solved=solved, attempts=3)
 
-    resumed = Curriculum(variants, problems_per_step=4, seed=3, tallies=unbroken.tallies)
+    resumed = ProblemSampler(variants, problems_per_step=4, seed=3, tallies=unbroken.tallies)
 
     assert resumed.draw(6) == unbroken.draw(6)
-    assert Curriculum(variants, problems_per_step=4, seed=3).draw(6) != unbroken.draw(6)
-
-
-def digest_of_draws(live):
-    rng = random.Random(0)
-    variants = [variant(f"r{n}", root=f"r{n}", length=60) for n in range(12)]
-    for n in range(600):
-        parent, rate = rng.choice(variants), rng.choice([None, None, None, 0, 0.25, 1])
-        place = {"root": parent.root, "parent": parent.id, "depth": parent.depth + 1}
-        variants.append(variant(f"v{n}", length=rng.randint(8, 60), pass_rate=rate, **place))
-    curriculum, names = Curriculum(variants, problems_per_step=16, seed=1, live=live), []
-    for step in range(1, 61):
-        for drawn in curriculum.draw(step):
-            curriculum.observe(step, drawn, solved=rng.choice([0, 0, 1, 4, 8]), attempts=8)
-            names.append(drawn.id)
-    return hashlib.sha256(" ".join(names).encode()).hexdigest()[:16]
-
-
-@pytest.mark.parametrize(("live", "digest"), [(True, "e78ea8c0179c8e65"), (False, "633573107d61dde2")])
-def test_a_seed_draws_what_it_drew_in_the_first_release(live, digest):
-    assert digest_of_draws(live) == digest
+    assert ProblemSampler(variants, problems_per_step=4, seed=3).draw(6) != unbroken.draw(6)

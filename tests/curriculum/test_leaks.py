@@ -4,7 +4,8 @@ import pytest
 
 from ladder.config import load_config
 from ladder.config.sections import ScreenConfig
-from ladder.curriculum.gate import Candidate, merge_screened, open_screen, overlap, screen, screen_shard
+from ladder.curriculum.gate import Candidate, open_gate
+from ladder.curriculum.screening import merge_screened, overlap, screen, screen_shard
 from ladder.curriculum.shards import Shard
 from ladder.data import GIVEN, Problem, Variant
 from ladder.domain import Domain
@@ -160,8 +161,8 @@ def test_a_test_problem_without_a_fingerprint_is_guarded_by_its_text(picky, scre
 
 @pytest.mark.slow
 def test_a_domains_own_fingerprint_decides_where_both_problems_have_one(picky):
-    with open_screen(picky.load_domain(), ScreenConfig(), problems("Reverse ab")) as sieve:
-        assert sieve.statuses([Candidate("Reverse ab"), Candidate("Reverse Ab!")]) == ["leak", "kept"]
+    with open_gate(picky.load_domain(), ScreenConfig(), problems("Reverse ab")) as gate:
+        assert gate.statuses([Candidate("Reverse ab"), Candidate("Reverse Ab!")]) == ["leak", "kept"]
 
 
 @pytest.mark.slow

@@ -3,7 +3,9 @@ from itertools import pairwise
 import pytest
 
 from ladder.config.sections import PromptConfig, SamplerConfig
-from ladder.curriculum.writers import Level, Recipe, shipped_library, write_library
+from ladder.curriculum.proposals import Level
+from ladder.curriculum.sources.library import shipped_library, write_library
+from ladder.curriculum.sources.model_writer import Recipe
 from ladder.data import Variant
 from ladder.domain import load_domain
 from ladder.prompts import Chat
@@ -75,7 +77,7 @@ def test_the_writer_inherits_only_the_variables_of_its_own_template(configure, p
     config = configure(writer=writer).model_copy(update={"prompt": prompt})
     write_library(config, load_domain(config.domain), pupil)
     requests = [*pupil.requests, *(order.request for order in orders(config, 4))]
-    assert [request.chat for request in requests] == [chat] * 4
+    assert [request.chat for request in requests] == [chat] * 3
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,11 @@ def test_min_p_is_on_by_default_only_for_a_chat_writer(configure, pupil, style, 
 def test_the_librarys_prompt_shows_shipped_transformations_of_the_effect_that_it_asks_for(configure, pupil):
     config = configure(library={"prompt": "List ways like\n{examples}"})
     write_library(config, load_domain(config.domain), pupil)
-    easier, equivalent, harder = (request.prompt.splitlines()[1:] for request in pupil.requests)
+    easier, equivalent = (request.prompt.splitlines()[1:] for request in pupil.requests)
     assert easier == ["- Drop term 1.", "- Drop term 2.", "- Drop term 3."]
     assert equivalent[0] == "- Add 1 to term 1."
-    assert harder == ["- Any change that you see fit."]
+
+
+def test_a_prompt_with_no_transformation_to_show_leaves_the_choice_to_the_writer(configure):
+    [order] = orders(configure(transformations=[0, 0]), 4)
+    assert "- Any change that you see fit." in order.request.prompt

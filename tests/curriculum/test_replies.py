@@ -1,6 +1,7 @@
 import pytest
 
-from ladder.curriculum.writers import list_items, plain_sentence
+from ladder.curriculum.sources.library import plain_sentence
+from ladder.curriculum.sources.writer_requests import list_items
 from ladder.sampling.sampler import Completion
 
 

@@ -1,4 +1,4 @@
-"""Chooses the problems of each training step."""
+"""Draws the problems of each training step by their pass rates."""
 
 import random
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ from ladder.seeds import derive_seed
 MIN_WEIGHT = 1e-3
 
 
-class Curriculum:
+class ProblemSampler:
     """Tracks pass rates, and draws the variants whose groups are likely to hold both right and wrong answers.
 
     Only such a group has a gradient. A variant with the estimated pass rate p weighs (4p(1 - p))**2.
@@ -21,7 +21,7 @@ class Curriculum:
     - Failures fade with time, as the policy improves, so one that was too hard comes back.
     - With little evidence of its own, a variant is expected to go as variants of its size lately have,
       or nearly as well as its children. The draws therefore start with the smallest and climb. Each group
-      in a row without a right answer halves that hope, or odd variants would take over as the rest is learnt.
+      in a row without a right answer halves that prior, or odd variants would take over in the end.
     - A root is drawn by the best weight in its tree, whatever the tree's size, and less often once it has
       been drawn in the step.
 
@@ -44,7 +44,8 @@ class Curriculum:
         self._count = problems_per_step
         self._seed = seed
         self._live = live
-        known = {v.id: probed(v.pass_rate) for v in variants if v.pass_rate is not None} | dict(tallies or {})
+        known = {v.id: probed(v.pass_rate) for v in variants if v.pass_rate is not None}
+        known.update(tallies or {})
         self._rates = PassRates(problems_per_step=problems_per_step, tallies=known, size=size)
         self._variants: list[Variant] = []
         self._roots: dict[str, int] = {}
@@ -82,35 +83,24 @@ class Curriculum:
     def _draw_live(self, step: int) -> list[Variant]:
         rng = random.Random(derive_seed(self._seed, "curriculum", step))
         rates = self._rates.at(step)
-        weights = np.maximum(np.float_power(4 * rates * (1 - rates), 2), MIN_WEIGHT)
-        roots, best = self._rank_roots(weights)
-        picks, appeal = np.zeros(len(roots)), np.zeros(len(roots))
-        left: dict[int, Places] = {}
+        weights = np.maximum(np.square(4 * rates * (1 - rates)), MIN_WEIGHT)
+        best = np.zeros(len(self._trees))
+        np.maximum.at(best, self._root_of, weights)
+
+        root_weights, times_drawn = np.zeros((2, len(self._trees)))
+        undrawn: dict[int, Places] = {}
         drawn = []
         for _ in range(self._count):
-            if not appeal.any():  # at first, and once every variant has been drawn
-                appeal, left = best / (1 + picks), {}
-            rank = _choose(appeal, rng)
-            tree = left[rank] if rank in left else self._heaviest_first(roots[rank], weights)
+            if not root_weights.any():  # at first, and once every variant has been drawn
+                root_weights, undrawn = best / (1 + times_drawn), {}
+            root = _choose(root_weights, rng)
+            tree = undrawn[root] if root in undrawn else np.array(self._trees[root], np.intp)
             index = _choose(weights[tree], rng)
             drawn.append(self._variants[tree[index]])
-            left[rank] = tree = np.delete(tree, index)
-            picks[rank] += 1
-            appeal[rank] = weights[tree[0]] / (1 + picks[rank]) if len(tree) else 0
+            undrawn[root] = np.delete(tree, index)
+            times_drawn[root] += 1
+            root_weights[root] = weights[undrawn[root]].max(initial=0) / (1 + times_drawn[root])
         return drawn
-
-    def _rank_roots(self, weights: Floats) -> tuple[Places, Floats]:
-        """Return the roots in the order of their heaviest variants, and the weights of those."""
-        best, first = np.zeros(len(self._trees)), np.full(len(self._trees), len(weights))
-        np.maximum.at(best, self._root_of, weights)
-        heaviest = np.flatnonzero(weights == best[self._root_of])
-        np.minimum.at(first, self._root_of[heaviest], heaviest)
-        roots = np.lexsort((first, -best))
-        return roots, best[roots]
-
-    def _heaviest_first(self, root: int, weights: Floats) -> Places:
-        tree = np.array(self._trees[root], np.intp)
-        return tree[np.argsort(-weights[tree], kind="stable")]
 
     def _draw_uniform(self, step: int) -> list[Variant]:
         epoch, start = divmod((step - 1) * self._count, len(self._variants))
@@ -128,6 +118,6 @@ class Curriculum:
 
 
 def _choose(weights: Floats, rng: random.Random) -> int:
-    """Return the index that `rng.choices` would."""
+    """Draw an index in proportion to its weight."""
     sums = np.cumsum(weights)
     return int(np.searchsorted(sums, rng.random() * sums[-1], side="right"))

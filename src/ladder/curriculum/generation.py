@@ -1,4 +1,4 @@
-"""Writes a tree of variants under each root."""
+"""The generate stage: has the sources write a tree of variants under each root, before step 1."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,22 +8,21 @@ from pathlib import Path
 
 from ladder.config import Config
 from ladder.config.sections import VariantsConfig
-from ladder.curriculum.gate import open_screen
+from ladder.curriculum.gate import open_gate
 from ladder.curriculum.probing import Prober
+from ladder.curriculum.proposals import Cost, Writer
 from ladder.curriculum.shards import Part, Shard, join
-from ladder.curriculum.tree import Cost, Tree, TreeStore, flatten
+from ladder.curriculum.sources.library import given_library, own_library
+from ladder.curriculum.sources.model_writer import ModelWriter, Recipe
+from ladder.curriculum.sources.rules import RuleWriter
+from ladder.curriculum.tree import Tree, TreeStore, flatten
 from ladder.curriculum.tree_growth import Grower, is_grown
-from ladder.curriculum.writers import Library, ModelWriter, Recipe, shipped_library, write_library
 from ladder.data import Problem, Variant
-from ladder.domain import Domain
-from ladder.errors import LadderError
 from ladder.grading.solver import Solver
 from ladder.process.output import progress
 from ladder.sampling.backends import KeptSamplers, OpenModel, engine_count, open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.storage.files import read_record, read_records, write_record, write_records
-
-LIBRARY = "library.json"
 
 Opener = Callable[[], AbstractContextManager[Sampler]]
 
@@ -84,12 +83,6 @@ def _grow(
 ) -> list[Tree]:
     settings, store = config.variants, TreeStore(work)
     trees = store.read(roots)
-
-    def keep(grown: Sequence[Tree]) -> None:
-        for tree in grown:
-            store.write(tree)
-            trees[tree.root.id] = tree
-
     done, written = _levels_done(trees.values(), settings), _variants_in(trees.values())
     total = len(roots) * settings.depth
     if done < total:
@@ -98,20 +91,25 @@ def _grow(
             _open_grower(config, test, work, target, open_policy, open_model or kept.open) as grower,
             progress("Writing variants", total, done) as advance,
         ):
-            at_once = settings.roots_at_once * _engines(config, grower)
-            for start in range(0, len(roots), at_once):
-                cohort = roots[start : start + at_once]
-                if bare := [root for root in cohort if root.id not in trees]:
-                    planted = grower.plant(bare)
-                    keep(planted)
-                    if levels := _levels_done(planted, settings):
-                        advance(levels, f"{written} so far")
-                while growing := [trees[r.id] for r in cohort if not is_grown(trees[r.id], settings)]:
-                    grown = grower.extend(growing)
-                    keep(grown)
-                    written += _variants_in(grown) - _variants_in(growing)
-                    levels = _levels_done(grown, settings) - _levels_done(growing, settings)
+
+            def keep(grown: Sequence[Tree], before: Sequence[Tree]) -> None:
+                nonlocal written
+                for tree in grown:
+                    store.write(tree)
+                    trees[tree.root.id] = tree
+                written += _variants_in(grown) - _variants_in(before)
+                levels = _levels_done(grown, settings) - _levels_done(before, settings)
+                if levels:
                     advance(levels, f"{written} so far")
+
+            at_once = settings.roots_at_once * _engines(config)
+            for start in range(0, len(roots), at_once):
+                batch = roots[start : start + at_once]
+                unplanted = [root for root in batch if root.id not in trees]
+                if unplanted:
+                    keep(grower.plant(unplanted), before=[])
+                while growing := [trees[r.id] for r in batch if not is_grown(trees[r.id], settings)]:
+                    keep(grower.extend(growing), before=growing)
     return [trees[root.id] for root in roots]
 
 
@@ -121,11 +119,6 @@ def _levels_done(trees: Iterable[Tree], settings: VariantsConfig) -> int:
 
 def _variants_in(trees: Iterable[Tree]) -> int:
     return sum(len(tree.nodes[1:]) for tree in trees)
-
-
-def _engines(config: Config, grower: Grower) -> int:
-    writing = engine_count(config.variants.writer.sampler or config.sampler) if grower.writer else 1
-    return max(writing, engine_count(config.sampler) if grower.prober else 1)
 
 
 @contextmanager
@@ -138,55 +131,35 @@ def _open_grower(
     open_model: OpenModel,
 ) -> Iterator[Grower]:
     """Load only the models that the config has a use for."""
-    settings, domain = config.variants, config.load_domain()
+    settings, domain, needs = config.variants, config.load_domain(), config.verifier.needs
     recipe = Recipe(config, domain)
-    needs, probes = config.verifier.needs, settings.growth != "blind"
-    writes = settings.rule_share < 1 and settings.per_root > 0 and not needs
-    library = _given_library(config, domain) if recipe.uses_library else shipped_library(domain)
-    name = settings.writer.model or config.model
-    source = (name, settings.writer.sampler or config.sampler)
-    policy_writes = writes and source == (config.model, config.sampler)
+    library = given_library(settings.library.source if recipe.uses_library else "shipped", domain)
+    name, backend = settings.writer.model or config.model, settings.writer.sampler or config.sampler
+    policy_writes = _model_writes(config) and (name, backend) == (config.model, config.sampler)
     open_policy = open_policy or partial(open_model, config.model, config.sampler)
 
     with ExitStack() as stack:
-        screen = stack.enter_context(open_screen(domain, config.screen, test, target=target, needs=needs))
-        writer, prober = None, None
-        if writes:
-            sampler = stack.enter_context(open_policy() if policy_writes else open_model(*source))
-            writer = ModelWriter(
-                name, sampler, recipe, library or _own_library(config, domain, sampler, work)
-            )
-        if probes:
+        gate = stack.enter_context(open_gate(domain, config.screen, test, target=target, needs=needs))
+        writers: list[Writer] = [RuleWriter(domain, share=1 if needs else settings.rule_share)]
+        if _model_writes(config):
+            sampler = stack.enter_context(open_policy() if policy_writes else open_model(name, backend))
+            library = library or own_library(config, domain, sampler, work)
+            writers.append(ModelWriter(name, sampler, recipe, library))
+        prober = None
+        if settings.growth != "blind":
             if not policy_writes:
                 sampler = stack.enter_context(open_policy())
             prober = Prober(stack.enter_context(Solver(config)), sampler, config)
-        yield Grower(config, screen, writer, prober)
+        yield Grower(config, gate, writers, prober)
 
 
-def _given_library(config: Config, domain: Domain) -> Library | None:
-    match config.variants.library.source:
-        case "model":
-            return None
-        case "shipped":
-            return shipped_library(domain)
-        case path if Path(path).expanduser().is_file():
-            return read_record(Path(path).expanduser(), Library)
-        case other:
-            raise LadderError(f"variants.library.source is {other!r}. Give `model`, `shipped` or a file.")
+def _model_writes(config: Config) -> bool:
+    """A model cannot write the columns that a checker needs, so rules then have all the budget."""
+    return config.variants.rule_share < 1 and config.variants.per_root > 0 and not config.verifier.needs
 
 
-def _own_library(config: Config, domain: Domain, sampler: Sampler, work: Path) -> Library:
-    path = work / LIBRARY
-    if path.exists():
-        return read_record(path, Library)
-    log.info("Writing the library of transformations")
-    library = write_library(config, domain, sampler)
-    if (found := len(library.instructions("easier"))) < config.variants.transformations[1]:
-        log.warning(
-            "%s wrote only %d transformations that make a problem easier, so the shipped library is used.",
-            library.writer,
-            found,
-        )
-        library = shipped_library(domain)
-    write_record(path, library)
-    return library
+def _engines(config: Config) -> int:
+    """Return the most engines that a batch of trees has to keep busy."""
+    writing = engine_count(config.variants.writer.sampler or config.sampler) if _model_writes(config) else 1
+    probing = engine_count(config.sampler) if config.variants.growth != "blind" else 1
+    return max(writing, probing)

@@ -39,6 +39,12 @@ class Group:
         return self.solved / len(self.rollouts)
 
     @property
+    def wrong_answers(self) -> tuple[str, ...]:
+        """The distinct final answers that were not right."""
+        wrong = (rollout.attempt.answer for rollout in self.rollouts if not rollout.attempt.is_correct)
+        return tuple(dict.fromkeys(answer for answer in wrong if answer is not None))
+
+    @property
     def rewards(self) -> list[float]:
         """The rewards of the rollouts that have one."""
         return [rollout.reward for rollout in self.rollouts if rollout.reward is not None]

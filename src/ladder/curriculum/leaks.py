@@ -1,17 +1,21 @@
-"""The checks of one row that need no other row. They run in workers, since a model's text can stall them.
+"""Reads and fingerprints problems, and finds the held-out problems that they give away.
 
-The rule for leaks, which screening and the search for contaminated test problems share.
+The domain's methods run in workers, since a model's text can stall them.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ladder.domain import Domain, Fingerprint
 from ladder.domain.text_fingerprint import text_family
 from ladder.errors import UnreadableError
-from ladder.process.workers import Failure
+from ladder.process.workers import Failure, Workers
+
+# Far above what any honest problem takes, so that a busy machine does not change a status.
+INSPECTION_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -22,29 +26,19 @@ class Inspection:
     is_related: bool = True
 
 
-def inspect(domain: Domain, texts: tuple[str, str | None]) -> Inspection:
-    """Inspect a problem's text, beside its parent's if it is to be held to one."""
-    text, parent = texts
-    try:
-        problem = domain.read(text)
-    except UnreadableError:
-        return Inspection()
-    is_related = True
-    if parent is not None:
-        # Any variant counts as related to a parent that cannot be read.
-        with suppress(UnreadableError):
-            is_related = domain.is_related(problem, domain.read(parent))
-    return Inspection(problem, domain.fingerprint(problem), is_related)
+Inspectors = Workers[tuple[str, str | None], Inspection]
 
 
-def is_solvable(domain: Domain, problem: str) -> bool:
-    return domain.is_solvable(problem)
+def open_inspectors(domain: Domain) -> Inspectors:
+    """Return workers that inspect a problem's text, beside its parent's if it must be related to that."""
+    warm_up = partial(_warm_up, domain, "fingerprint")
+    return Workers(partial(_inspect, domain), seconds=INSPECTION_SECONDS, warm_up=warm_up)
 
 
-def warm_up(domain: Domain, *, solving: bool) -> None:
-    """Have the domain load its libraries before any deadline runs. It may refuse the empty problem."""
-    with suppress(Exception):
-        (domain.is_solvable if solving else domain.fingerprint)("")
+def open_solvers(domain: Domain, seconds: float) -> Workers[str, bool]:
+    """Return workers that say whether a problem has a solution."""
+    warm_up = partial(_warm_up, domain, "is_solvable")
+    return Workers(partial(_is_solvable, domain), seconds=seconds, warm_up=warm_up)
 
 
 @dataclass(frozen=True)
@@ -59,6 +53,11 @@ class LeakKey:
         if isinstance(result, Failure) or result.problem is None:
             return cls(text, None)
         return cls(result.problem, result.fingerprint.family if result.fingerprint else None)
+
+
+def leak_keys(inspectors: Inspectors, texts: Sequence[str]) -> list[LeakKey]:
+    results = inspectors.map((text, None) for text in texts)
+    return [LeakKey.of(text, result) for text, result in zip(texts, results, strict=True)]
 
 
 class HeldOut:
@@ -100,3 +99,27 @@ def with_descendants(rows: Iterable[int], parents: Sequence[int | None]) -> set[
                 found.add(child)
                 waiting.append(child)
     return found
+
+
+def _inspect(domain: Domain, texts: tuple[str, str | None]) -> Inspection:
+    text, parent = texts
+    try:
+        problem = domain.read(text)
+    except UnreadableError:
+        return Inspection()
+    is_related = True
+    if parent is not None:
+        # Any variant counts as related to a parent that cannot be read.
+        with suppress(UnreadableError):
+            is_related = domain.is_related(problem, domain.read(parent))
+    return Inspection(problem, domain.fingerprint(problem), is_related)
+
+
+def _is_solvable(domain: Domain, problem: str) -> bool:
+    return domain.is_solvable(problem)
+
+
+def _warm_up(domain: Domain, method: str) -> None:
+    """Have the domain load its libraries before any deadline runs. It may refuse the empty problem."""
+    with suppress(Exception):
+        getattr(domain, method)("")

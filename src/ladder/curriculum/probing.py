@@ -1,4 +1,4 @@
-"""Measures difficulty: how often the policy solves a problem."""
+"""Observes the policy with no update. The pass rates guide generation, and then training's first draws."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from math import ceil
 from statistics import fmean
 
 from ladder.config import Config
-from ladder.curriculum.tree import Cost, Tree
+from ladder.curriculum.proposals import Cost
+from ladder.curriculum.tree import Tree
 from ladder.data import Variant
 from ladder.grading.attempts import Attempt
 from ladder.grading.solver import Solver
@@ -58,7 +59,8 @@ def _smallest(nodes: Sequence[Variant], share: float, size: Callable[[str], floa
 def _measured(tree: Tree, attempts: Mapping[Variant, Sequence[Attempt]]) -> Tree:
     nodes, tokens = [], 0
     for node in tree.nodes:
-        if group := attempts.get(node):
+        group = attempts.get(node)
+        if group:
             node = node.model_copy(update={"pass_rate": fmean(attempt.is_correct for attempt in group)})
             tokens += sum(attempt.tokens for attempt in group)
         nodes.append(node)

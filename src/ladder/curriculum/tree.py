@@ -1,39 +1,20 @@
-"""A root's tree as it grows, which is also what a killed run resumes from.
-
-Keeps each tree in a file as it grows, so that a killed run resumes.
-"""
+"""A root's tree as generation grows it, and the files from which a killed run resumes."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pydantic import ConfigDict, Field
+
+from ladder.curriculum.proposals import Cost
 from ladder.data import Problem, Variant
 from ladder.storage.files import Record, read_record, write_record
 
 
-@dataclass(frozen=True)
-class Cost:
-    """What the models generated. Prompts' tokens are not counted."""
-
-    writing_tokens: int = 0
-    probing_tokens: int = 0
-    replies_cut_off: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return self.writing_tokens + self.probing_tokens
-
-    def __add__(self, other: Self) -> "Cost":
-        return Cost(
-            self.writing_tokens + other.writing_tokens,
-            self.probing_tokens + other.probing_tokens,
-            self.replies_cut_off + other.replies_cut_off,
-        )
-
-
 class Tree(Record):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     root: Variant
     nodes: tuple[Variant, ...] = ()
     """What may be a parent, the root first. There are none under a root that has no fingerprint or leaks."""
@@ -44,8 +25,8 @@ class Tree(Record):
     """The rounds of writing that are done."""
     spent: int = 0
     """The variants that have been asked for."""
-    heat: int = 0
-    """In adaptive growth, the rank of the next level's temperature, from the coolest."""
+    temperature_index: int = Field(default=0, alias="heat")
+    """In adaptive growth, which of the temperatures the next level gets, counted from the lowest."""
     cost: Cost = Cost()
 
     @classmethod

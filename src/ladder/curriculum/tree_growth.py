@@ -1,4 +1,4 @@
-"""Grows a root's tree a level at a time."""
+"""Grows trees before training, a level at a time: choose parents, propose, admit, probe."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,20 +7,106 @@ from random import Random
 
 from ladder.config import Config
 from ladder.config.sections import VariantsConfig
-from ladder.curriculum.gate import Screen, candidates
+from ladder.curriculum.gate import Gate, candidates
 from ladder.curriculum.probing import Prober
-from ladder.curriculum.tree import Cost, Tree
-from ladder.curriculum.writers import Drafts, Level, ModelWriter, write_by_rule
+from ladder.curriculum.proposals import Cost, Level, Proposal, Writer
+from ladder.curriculum.tree import Tree
 from ladder.data import RULES, Problem, Variant
 from ladder.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Grower:
+    """Takes several trees at a time, so that the model's batches are full. Each tree has seeds of its own."""
+
+    config: Config
+    gate: Gate
+    writers: Sequence[Writer]
+    """Each gets what those before it have left of a level's budget."""
+    prober: Prober | None
+
+    def plant(self, roots: Sequence[Problem]) -> list[Tree]:
+        """Start a tree at each root. None grows from one that leaks, as its variants would leak too."""
+        bare = [Tree.bare(root) for root in roots]
+        rulings = self.gate.inspect(candidates([tree.root for tree in bare]))
+        planted = []
+        for tree, ruling in zip(bare, rulings, strict=True):
+            if ruling.identity:
+                tree = tree.model_copy(update={"nodes": (tree.root,), "identities": (ruling.identity,)})
+            planted.append(tree)
+        return self._probe(planted, bare)
+
+    def extend(self, trees: Sequence[Tree]) -> list[Tree]:
+        """Write a level under each tree, with an equal share of the budget that the tree has left."""
+        levels = [self._next_level(tree) for tree in trees]
+        proposals: list[list[Proposal]] = [[] for _ in trees]
+        for writer in self.writers:
+            for at, proposal in enumerate(writer.propose(levels)):
+                levels[at] = replace(levels[at], budget=levels[at].budget - proposal.spent)
+                # The model writes last and is admitted first, so it has the credit for all that it wrote.
+                proposals[at].insert(0, proposal)
+        extended = [self._admit(tree, own) for tree, own in zip(trees, proposals, strict=True)]
+        return self._probe(extended, trees)
+
+    def _next_level(self, tree: Tree) -> Level:
+        settings = self.config.variants
+        seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.levels)
+        budget = ceil((settings.per_root - tree.spent) / (settings.depth - tree.levels))
+        temperatures = settings.temperatures
+        if settings.growth == "adaptive":
+            temperatures = (sorted(temperatures)[tree.temperature_index],)
+        parents = _choose_parents(tree, settings, seed, self.config.load_domain().size)
+        return Level(parents, budget, temperatures, seed)
+
+    def _admit(self, tree: Tree, proposals: Sequence[Proposal]) -> Tree:
+        """Make nodes of the variants that pass the gate, so that no budget goes under one that does not."""
+        drafts = [draft for proposal in proposals for draft in proposal.variants]
+        cost = sum((proposal.cost for proposal in proposals), Cost())
+        rulings = self.gate.admit(candidates(drafts, among=tree.nodes), known=set(tree.identities))
+
+        nodes, rejects, identities = list(tree.nodes), list(tree.rejects), list(tree.identities)
+        duplicates, invalid = 0, cost.replies_cut_off
+        for draft, ruling in zip(drafts, rulings, strict=True):
+            name = f"{draft.root}#{len(nodes) + len(rejects)}"
+            variant = draft.model_copy(update={"id": name, "problem": ruling.problem})
+            if ruling.status == "kept":
+                nodes.append(variant)
+                identities.append(ruling.identity)
+                continue
+            rejects.append(variant)
+            if draft.writer != RULES:
+                duplicates += ruling.status == "duplicate"
+                invalid += ruling.status != "duplicate"
+
+        # A higher temperature gives fewer duplicates and more invalid variants. Avoid what costs more.
+        index = tree.temperature_index
+        if duplicates > invalid:
+            index = min(index + 1, len(self.config.variants.temperatures) - 1)
+        elif duplicates < invalid:
+            index = max(index - 1, 0)
+        return tree.model_copy(
+            update={
+                "nodes": tuple(nodes),
+                "rejects": tuple(rejects),
+                "identities": tuple(identities),
+                "levels": tree.levels + 1,
+                "spent": tree.spent + sum(proposal.spent for proposal in proposals),
+                "temperature_index": index,
+                "cost": tree.cost + cost,
+            }
+        )
+
+    def _probe(self, trees: list[Tree], before: Sequence[Tree]) -> list[Tree]:
+        new_nodes = [tree.nodes[len(old.nodes) :] for tree, old in zip(trees, before, strict=True)]
+        return self.prober.probe(trees, new_nodes) if self.prober else trees
 
 
 def is_grown(tree: Tree, settings: VariantsConfig) -> bool:
     return tree.levels >= settings.depth or tree.spent >= settings.per_root or not _open_nodes(tree, settings)
 
 
-def choose_parents(
-    tree: Tree, settings: VariantsConfig, seed: int, size: Callable[[str], float] = len
+def _choose_parents(
+    tree: Tree, settings: VariantsConfig, seed: int, size: Callable[[str], float]
 ) -> list[Variant]:
     """Return where the next level goes, best first: the open leaves, or with none left, any open node."""
     nodes = _open_nodes(tree, settings)
@@ -40,95 +126,3 @@ def _open_nodes(tree: Tree, settings: VariantsConfig) -> list[Variant]:
         return list(tree.nodes)
     solved_at = settings.probe.solved_at
     return [node for node in tree.nodes if node.pass_rate is not None and node.pass_rate < solved_at]
-
-
-def _next_heat(heat: int, *, repeats: int, faults: int, settings: VariantsConfig) -> int:
-    """A higher temperature gives fewer duplicates and more invalid variants. Avoid what costs more."""
-    step = (repeats > faults) - (repeats < faults)
-    return min(max(heat + step, 0), len(settings.temperatures) - 1)
-
-
-@dataclass(frozen=True)
-class Grower:
-    """Takes several trees at a time, so that the model's batches are full. Each tree has seeds of its own."""
-
-    config: Config
-    screen: Screen
-    writer: ModelWriter | None
-    prober: Prober | None
-
-    def plant(self, roots: Sequence[Problem]) -> list[Tree]:
-        """Start a tree at each root. None grows from one that leaks, as its variants would leak too."""
-        trees = [Tree.bare(root) for root in roots]
-        findings = self.screen.inspect(candidates([tree.root for tree in trees]))
-        planted = [
-            tree.model_copy(update={"nodes": (tree.root,), "identities": (found.identity,)})
-            if found.identity
-            else tree
-            for tree, found in zip(trees, findings, strict=True)
-        ]
-        return self._probe(planted, trees)
-
-    def extend(self, trees: Sequence[Tree]) -> list[Tree]:
-        """Write a level under each tree, with an equal share of the budget that the tree has left."""
-        levels = [self._next_level(tree) for tree in trees]
-        by_rule = [self._by_rule(level) for level in levels]
-        rest = [replace(lv, budget=lv.budget - len(made)) for lv, made in zip(levels, by_rule, strict=True)]
-        by_model = self.writer.write(rest) if self.writer else [Drafts()] * len(trees)
-        extended = [
-            # The model's come first, so that it has the credit for what it wrote itself.
-            self._admit(
-                tree,
-                replace(drafts, variants=(*drafts.variants, *made)),
-                spent=level.budget if self.writer else len(made),
-            )
-            for tree, level, drafts, made in zip(trees, levels, by_model, by_rule, strict=True)
-        ]
-        return self._probe(extended, trees)
-
-    def _next_level(self, tree: Tree) -> Level:
-        settings = self.config.variants
-        seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.levels)
-        budget = ceil((settings.per_root - tree.spent) / (settings.depth - tree.levels))
-        temperatures = settings.temperatures
-        if settings.growth == "adaptive":
-            temperatures = (sorted(temperatures)[tree.heat],)
-        parents = choose_parents(tree, settings, seed, self.config.load_domain().size)
-        return Level(parents, budget, temperatures, seed)
-
-    def _by_rule(self, level: Level) -> list[Variant]:
-        # A model cannot write the columns that a checker needs, so rules then have all the budget.
-        share = round(level.budget * (1 if self.config.verifier.needs else self.config.variants.rule_share))
-        return write_by_rule(self.config.load_domain(), replace(level, budget=share)) if share else []
-
-    def _admit(self, tree: Tree, drafts: Drafts, spent: int) -> Tree:
-        """Make nodes of the drafts that pass screening, so that no budget goes under one that does not."""
-        identities = dict.fromkeys(tree.identities)
-        nodes, rejects = list(tree.nodes), list(tree.rejects)
-        repeats, faults = 0, drafts.cut_off
-        findings = self.screen.inspect(candidates(drafts.variants, among=tree.nodes))
-        for draft, found in zip(drafts.variants, findings, strict=True):
-            name = f"{draft.root}#{len(nodes) + len(rejects)}"
-            variant = draft.model_copy(update={"id": name, "problem": found.problem})
-            if found.fault or not found.identity or found.identity in identities:
-                rejects.append(variant)
-                if draft.writer != RULES:
-                    faults += bool(found.fault)
-                    repeats += not found.fault
-            else:
-                identities[found.identity] = None
-                nodes.append(variant)
-        return Tree(
-            root=tree.root,
-            nodes=tuple(nodes),
-            rejects=tuple(rejects),
-            identities=tuple(identities),
-            levels=tree.levels + 1,
-            spent=tree.spent + spent,
-            heat=_next_heat(tree.heat, repeats=repeats, faults=faults, settings=self.config.variants),
-            cost=tree.cost + Cost(writing_tokens=drafts.tokens, replies_cut_off=drafts.cut_off),
-        )
-
-    def _probe(self, trees: list[Tree], before: Sequence[Tree]) -> list[Tree]:
-        new_nodes = [tree.nodes[len(old.nodes) :] for tree, old in zip(trees, before, strict=True)]
-        return self.prober.probe(trees, new_nodes) if self.prober else trees

@@ -1,9 +1,8 @@
 """A second domain: adding whole numbers. With this folder on the path it is installed."""
 
 import re
-from typing import ClassVar
 
-from ladder.domain import Fingerprint, Prompts, Rewrite, Transformation, Verdict
+from ladder.domain import Domain, Fingerprint, Prompts, Rewrite, Transformation, Verdict
 from ladder.errors import UnreadableError
 
 
@@ -17,7 +16,7 @@ def show(numbers):
     return " + ".join(map(str, numbers))
 
 
-class Sums:
+class Sums(Domain):
     prompts = Prompts(
         solve_chat="What is {problem}? Put the total between <answer> tags.",
         solve_completion="2 + 5 = 7\n{problem} =",
@@ -30,8 +29,6 @@ class Sums:
         *(Transformation(f"Drop term {place}.", "easier") for place in range(1, 7)),
         *(Transformation(f"Add 1 to term {place}.", "equivalent") for place in range(1, 7)),
     )
-    problem_sets: ClassVar = {}
-    protocols = ("exact",)
 
     def read(self, text):
         return show(terms(text))
@@ -45,9 +42,6 @@ class Sums:
 
     def is_related(self, variant, parent):
         return len(terms(variant)) <= len(terms(parent))
-
-    def is_solvable(self, problem):
-        return True
 
     def rewrite(self, problem):
         numbers = terms(problem)

@@ -79,13 +79,6 @@ _INSTRUCTIONS: dict[Effect, tuple[str, ...]] = {
         "Change two numbers so that their sum or their difference stays the same.",
         "Use other numbers of the same size, which the same steps solve.",
     ),
-    "harder": (
-        "Split a number into two that make it in one step.",
-        "Bring in another number, and move the target by one step with it.",
-        "Choose a target that needs a product of a sum or a difference.",
-        "Choose a target that needs a division.",
-        "Use larger numbers.",
-    ),
 }
 
 TRANSFORMATIONS = tuple(

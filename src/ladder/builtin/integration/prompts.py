@@ -99,14 +99,6 @@ _INSTRUCTIONS: dict[Effect, tuple[str, ...]] = {
         "Change the base of an exponential or a logarithm.",
         "Change a constant in the denominator, keeping the kind of its roots.",
     ),
-    "harder": (
-        "Raise an exponent.",
-        "Add a term that needs another technique.",
-        "Multiply by a polynomial, so that integration by parts is needed.",
-        "Nest one function inside another.",
-        "Give the denominator a repeated or an irreducible factor.",
-        "Hide the integrand's form behind a substitution.",
-    ),
 }
 
 TRANSFORMATIONS = tuple(

@@ -3,7 +3,8 @@ import pytest
 from ladder.config import load_config
 from ladder.config.sections import ScreenConfig
 from ladder.curriculum.funnel import funnel
-from ladder.curriculum.gate import Candidate, merge_screened, open_screen, screen, screen_shard
+from ladder.curriculum.gate import Candidate, open_gate
+from ladder.curriculum.screening import merge_screened, screen, screen_shard
 from ladder.curriculum.shards import Shard
 from ladder.data import GIVEN, RULES, Problem, Variant
 from ladder.storage.files import read_records, write_records
@@ -16,8 +17,8 @@ pytestmark = pytest.mark.slow
 
 
 def statuses(rows, target=None, **settings):
-    with open_screen("integration", ScreenConfig(**{"seconds": 60} | settings), TEST, target=target) as sieve:
-        return sieve.statuses(rows)
+    with open_gate("integration", ScreenConfig(**{"seconds": 60} | settings), TEST, target=target) as gate:
+        return gate.statuses(rows)
 
 
 def test_a_row_gets_the_first_status_that_applies():
@@ -41,6 +42,14 @@ def test_a_row_gets_the_first_status_that_applies():
     assert statuses([row for row, _ in expected]) == [status for _, status in expected]
 
 
+def test_a_proposal_is_a_duplicate_of_what_is_known_or_admitted_but_not_of_what_was_turned_down(sums):
+    with open_gate("sums", ScreenConfig(), []) as gate:
+        [known] = gate.admit([Candidate("1 + 2")])
+        proposed = [Candidate("2 + 1"), Candidate("3 + 4", "7"), Candidate("3 + 4"), Candidate("4 + 3")]
+        rulings = gate.admit(proposed, known={known.identity})
+    assert [ruling.status for ruling in rulings] == ["duplicate", "unrelated", "kept", "duplicate"]
+
+
 def test_giveaways_are_trivial_and_hide_neither_a_leak_nor_an_honest_spelling():
     test = [Problem(id="odd", problem="integrate(x*cos(x), (x, -1, 1))")]
     expected = {
@@ -50,9 +59,9 @@ def test_giveaways_are_trivial_and_hide_neither_a_leak_nor_an_honest_spelling():
         "5": "trivial",
         "2*x*cos(x)": "leak",
     }
-    with open_screen("integration", ScreenConfig(unsolvable="keep"), test) as sieve:
-        assert sieve.statuses([Candidate(text) for text in expected]) == list(expected.values())
-        (root,) = sieve.inspect([Candidate("integrate(x**3, (x, -2, 2))")])
+    with open_gate("integration", ScreenConfig(unsolvable="keep"), test) as gate:
+        assert gate.statuses([Candidate(text) for text in expected]) == list(expected.values())
+        (root,) = gate.inspect([Candidate("integrate(x**3, (x, -2, 2))")])
     assert root.identity, "a tree still grows under such a root"
 
 
@@ -78,7 +87,7 @@ def test_the_target_is_no_leak_but_the_other_test_problems_still_are():
 
 
 def test_a_row_that_stalls_the_evaluator_is_dropped_and_the_rest_go_on(monkeypatch):
-    monkeypatch.setattr("ladder.curriculum.gate.INSPECTION_SECONDS", 2.0)
+    monkeypatch.setattr("ladder.curriculum.leaks.INSPECTION_SECONDS", 2.0)
     endless = "Sum(Sum(Sum(sin(i*j*k*x), (i, 1, 9999)), (j, 1, 9999)), (k, 1, 9999))"
     assert statuses([Candidate(endless), Candidate("x")], unsolvable="keep") == ["unparsable", "kept"]
 

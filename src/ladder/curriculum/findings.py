@@ -1,7 +1,4 @@
-"""What is stored of all that training finds.
-
-Where a training's pairs came from and which roots it solved, for `ladder tree` and the report.
-"""
+"""What training finds, as checkpoints store it and as `ladder tree` and the report tell it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -18,15 +15,16 @@ from ladder.storage.files import Record
 HINDSIGHT = "hindsight"
 """The writer of a variant that came with its answer."""
 
-Source = Literal["attempt", "relabelled", "varied", "combined"]
+FoundBy = Literal["attempt", "relabelled", "varied", "combined"]
+FOUND_BY: tuple[FoundBy, ...] = get_args(FoundBy)
 
 
-class Solved(Record):
-    """A verified pair, and how it was found."""
+class SftExample(Record):
+    """A problem with a verified answer, for the supervised loss, and how the answer was found."""
 
     problem: str
     answer: str
-    source: Source
+    source: FoundBy
     root: str
     """The root of the tree in which it was found."""
     variant: str
@@ -37,54 +35,38 @@ class Solved(Record):
     uses: int = 0
     """The steps that have trained on it."""
     completion: tuple[int, ...] = ()
-    """Where the model reasons, the tokens of its own attempt."""
+    """Where the model reasons, the tokens of its own rollout."""
     columns: StoredColumns = Field(default_factory=dict)
     """What the checker verified it with."""
 
 
 class Findings(Record):
-    """The state in a checkpoint. The order of every part matters to what is drawn next."""
+    """The forest in a checkpoint. The order of every part matters to what is drawn next."""
 
-    pairs: dict[str, Solved] = Field(default_factory=dict)
-    """By the identity of the problem's fingerprint."""
+    pairs: dict[str, SftExample] = Field(default_factory=dict)
+    """The replay buffer, by the identity of each problem's fingerprint."""
     grown: tuple[Variant, ...] = ()
     written: tuple[str, ...] = ()
     """Every answer that was relabelled or varied, even where its problem was not kept."""
     tries: dict[str, int] = Field(default_factory=dict)
     """How often combining has been tried at each problem."""
     parents: dict[str, int] = Field(default_factory=dict)
-    """How often each pair's problem has been the start of new ones."""
+    """How often each example's problem has been the start of new ones."""
     explored: dict[str, int] = Field(default_factory=dict)
     """How often each root has been drawn because it had no answer yet."""
 
 
 @dataclass(frozen=True)
-class Reply:
-    """An attempt that gave a final answer."""
-
-    answer: str
-    is_right: bool
-    tokens: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A group's answers and its pass rate."""
-
-    variant: Variant
-    replies: tuple[Reply, ...]
-    pass_rate: float
-
-
-@dataclass(frozen=True)
 class Account:
-    pairs: Sequence[Solved]
+    """Where a training's SFT examples came from, and which roots it solved."""
+
+    pairs: Sequence[SftExample]
     grown: Sequence[Variant]
     solved_roots: Mapping[str, int]
     answered_roots: Collection[str]
 
-    def by_source(self) -> dict[Source, list[Solved]]:
-        return {source: [pair for pair in self.pairs if pair.source == source] for source in get_args(Source)}
+    def by_source(self) -> dict[FoundBy, list[SftExample]]:
+        return {source: [pair for pair in self.pairs if pair.source == source] for source in FOUND_BY}
 
     def notes(self, node: Variant) -> list[str]:
         """Say what training made of a node, in a few words each."""
@@ -93,8 +75,9 @@ class Account:
             notes.append(f"solved at step {self.solved_roots[node.id]}")
         elif node.id in self.answered_roots:
             notes.append("answered in hindsight")
-        if found := self._found_at.get(node.id):
-            notes.append("pairs: " + ", ".join(f"{found[s]} {s}" for s in get_args(Source) if found[s]))
+        found = self._found_at.get(node.id)
+        if found:
+            notes.append("pairs: " + ", ".join(f"{found[s]} {s}" for s in FOUND_BY if found[s]))
         return notes
 
     @cached_property

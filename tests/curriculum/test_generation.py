@@ -5,7 +5,8 @@ import pytest
 from ladder.curriculum.funnel import funnel
 from ladder.curriculum.generation import generate, generate_shard, merge_generated
 from ladder.curriculum.shards import Shard
-from ladder.curriculum.writers import Library
+from ladder.curriculum.sources.library import Library
+from ladder.curriculum.tree import Tree
 from ladder.data import RULES, Variant
 from ladder.errors import LadderError
 from ladder.sampling.sampler import Completion
@@ -96,6 +97,11 @@ def test_adaptive_growth_raises_the_temperature_only_while_the_writer_repeats_it
     assert temperatures(test=["99"])[:60] == [0.8] * 30 + [1.4] * 30
     every_child_leaks = ["1 + 2 + 3", "1 + 2 + 4", "1 + 3 + 4", "2 + 3 + 4"]
     assert temperatures(test=every_child_leaks) == [0.8] * 90
+
+
+def test_a_trees_temperature_is_stored_under_the_name_that_earlier_releases_gave_it():
+    tree = Tree.model_validate({"root": {"id": "a", "problem": "1 + 2", "root": "a"}, "heat": 2})
+    assert tree.temperature_index == json.loads(tree.model_dump_json())["heat"] == 2
 
 
 def test_the_cost_counts_every_token_of_writing_and_probing(grow, configure, pupil):
@@ -193,11 +199,19 @@ def test_the_model_writes_a_library_that_is_stored_and_serves_a_later_run(grow, 
     path = tmp_path / "run" / "library.json"
     library = read_record(path, Library)
     assert library.writer == "pupil"
-    assert library.instructions("harder")[0] == "Make term 1 harder."
+    assert library.instructions("equivalent")[0] == "Make term 1 equivalent."
+    assert library.instructions("harder") == []
     assert all(set(row.transformations) <= set(library.instructions(row.effect)) for row in first[3:])
     assert grow(configure(library={"source": str(path)}), name="later") == first
     with pytest.raises(LadderError, match="Give `model`, `shipped` or a file"):
         grow(configure(library={"source": "shiped"}), name="misspelt")
+
+
+def test_a_library_may_have_harder_transformations_which_no_prompt_draws(grow, configure, tmp_path):
+    entries = [{"instruction": f"Make it {effect}.", "effect": effect} for effect in ("easier", "harder")]
+    (tmp_path / "mine.json").write_text(json.dumps({"writer": "me", "transformations": entries}))
+    rows = grow(configure(library={"source": str(tmp_path / "mine.json")}), roots=ROOTS[:1])
+    assert {text for row in rows for text in row.transformations} == {"Make it easier."}
 
 
 def test_a_writer_that_cannot_fill_a_library_gets_the_shipped_one(grow, configure, tmp_path):
@@ -213,7 +227,7 @@ def test_a_writer_that_is_cut_off_while_reasoning_is_named_with_the_keys_that_me
 ):
     pupil.sample = lambda requests: [[Completion(reply, True, 9)] for _ in requests]
     rows = grow(configure(depth=1, library={"source": "model"}))
-    said = [message for message in caplog.messages if "3 of the writer's 3 replies" in message]
+    said = [message for message in caplog.messages if "2 of the writer's 2 replies" in message]
     said += [message for message in caplog.messages if "9 of the writer's 9 replies" in message]
     assert len(rows) == len(ROOTS)
     assert len(said) == warnings

@@ -1,0 +1,99 @@
+"""The problems and answers that training has, and all else that its sources remember between steps."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from ladder.curriculum.findings import Findings, SftExample
+from ladder.curriculum.gate import Candidate, Gate
+from ladder.curriculum.likeness import Likeness, LikenessSampler
+from ladder.curriculum.proposals import Proposal
+from ladder.curriculum.replay_buffer import ReplayBuffer
+from ladder.data import Variant
+
+
+class Forest:
+    """Every node of every tree, and a replay buffer of verified answers. Only the gate adds to either.
+
+    Problems are keyed by the identity of their fingerprint, which all spellings of one problem share.
+    """
+
+    def __init__(
+        self, gate: Gate, variants: Sequence[Variant], findings: Findings, *, with_reasoning: bool
+    ) -> None:
+        self._gate = gate
+        self.grown = list(findings.grown)
+        self.nodes = {node.id: node for node in (*variants, *self.grown)}
+        self.by_identity: dict[str, Variant] = {}
+        rulings = gate.inspect(
+            [Candidate(node.problem, columns=node.columns) for node in self.nodes.values()]
+        )
+        for node, ruling in zip(self.nodes.values(), rulings, strict=True):
+            if ruling.status == "kept":
+                self.by_identity[ruling.identity] = node
+
+        # Screening may have dropped every root.
+        roots = [variant for variant in variants if variant.depth == 0] or variants
+        self.likeness = Likeness([root.problem for root in roots])
+        self.buffer = ReplayBuffer(self.likeness, findings.pairs, with_reasoning=with_reasoning)
+        # `Findings` says what each of these is.
+        self.written = dict.fromkeys(findings.written)
+        self.tries = LikenessSampler(self.likeness, findings.tries, repeat_weight=1.5)
+        self.parents = LikenessSampler(self.likeness, findings.parents)
+        self.explored = LikenessSampler(self.likeness, findings.explored, repeat_weight=2)
+
+    def admit_variants(self, proposals: Sequence[Proposal]) -> list[Variant]:
+        """Add the proposed variants that pass the gate, and return them with their ids."""
+        candidates = []
+        for proposal in proposals:
+            candidates += [Candidate(draft.problem, columns=draft.columns) for draft in proposal.variants]
+        if not candidates:
+            return []
+        rulings = iter(self._gate.admit(candidates, known=self.by_identity))
+
+        first_new = len(self.grown)
+        for proposal in proposals:
+            own = zip(proposal.variants, islice(rulings, len(proposal.variants)), strict=True)
+            kept = [(draft, ruling) for draft, ruling in own if ruling.status == "kept"]
+            for draft, ruling in kept[: proposal.limit]:
+                name = f"{draft.root}#g{len(self.grown) + 1}"
+                node = draft.model_copy(update={"id": name, "problem": ruling.problem, "status": "kept"})
+                self.nodes[name] = self.by_identity[ruling.identity] = node
+                self.grown.append(node)
+        return self.grown[first_new:]
+
+    def admit_answers(self, proposals: Sequence[Proposal]) -> dict[str, SftExample]:
+        """Put the proposed answers that pass the gate in the buffer. Return those to problems new to it."""
+        drafts = [draft for proposal in proposals for draft in proposal.answers]
+        if not drafts:
+            return {}
+        candidates = [Candidate(d.problem, answer=d.answer, columns=d.columns) for d in drafts]
+        new = {}
+        for draft, ruling in zip(drafts, self._gate.admit(candidates), strict=True):
+            if ruling.status == "kept":
+                example = draft.model_copy(update={"problem": ruling.problem})
+                if ruling.identity not in self.buffer.examples:
+                    new[ruling.identity] = example
+                self.buffer.add(ruling.identity, example)
+        return new
+
+    def answered_roots(self) -> tuple[str, ...]:
+        """Return the ids of the roots that have a verified answer."""
+        return tuple(
+            node.id
+            for identity, node in self.by_identity.items()
+            if node.depth == 0 and identity in self.buffer.examples
+        )
+
+    def unanswered_roots(self) -> list[Variant]:
+        answered = set(self.answered_roots())
+        return [node for node in self.nodes.values() if node.depth == 0 and node.id not in answered]
+
+    def findings(self) -> Findings:
+        return Findings(
+            pairs=self.buffer.examples,
+            grown=tuple(self.grown),
+            written=tuple(self.written),
+            tries=self.tries.counts,
+            parents=self.parents.counts,
+            explored=self.explored.counts,
+        )
