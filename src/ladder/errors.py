@@ -9,6 +9,10 @@ class UnreadableError(LadderError):
     """Text that is not a problem, or not an answer, of the domain."""
 
 
+class NotADomainError(LadderError):
+    """A class that does not subclass `Domain`. No work starts with it, but its stored runs still open."""
+
+
 class NewerFormatError(LadderError):
     """A stored file that a later release wrote. It is not damaged, and must not be replaced."""
 

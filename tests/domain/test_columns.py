@@ -12,7 +12,6 @@ from ladder.curriculum.records import Findings, Outcome, Reply
 from ladder.data import Problem, Variant, load_problems
 from ladder.data.variant_files import load_variants
 from ladder.domain import load_domain
-from ladder.domain.checker import Checker
 from ladder.errors import LadderError
 from ladder.grading.grader import Claim, Grader
 from ladder.runs.plan import plan
@@ -56,7 +55,9 @@ def test_a_problem_keeps_the_columns_that_its_domain_takes_with_their_types(mine
 
 
 @pytest.mark.parametrize("domain", ["integration", "digits"])
-def test_an_installed_domain_plans_as_if_the_roots_had_no_answers_or_columns(domain, tmp_path, monkeypatch):
+def test_a_domain_that_takes_no_column_in_training_plans_as_if_the_roots_had_no_answers_or_columns(
+    domain, tmp_path, monkeypatch
+):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "fixtures" / "digits")
     config = load_config({"model": "a/b", "domain": domain, "data": {"train": str(tmp_path / "roots.csv")}})
     (tmp_path / "roots.csv").write_text("problem\n3\n")
@@ -114,7 +115,7 @@ def test_tests_that_no_trial_answer_passes_are_needed_though_the_signature_does_
 
 
 def test_a_key_that_the_roots_lack_is_found_in_the_variants_or_named_in_the_test_set(mine, tmp_path, caplog):
-    config = mine("def check(problem, answer, reference=None): return answer == reference")
+    config = mine("def check(problem, answer, **columns): return answer == columns['reference']")
 
     check_checkable(planned(config, tmp_path, train={}, test={"answer": "a"}), ["generate"])
 
@@ -134,26 +135,40 @@ def test_what_an_edited_checker_needs_is_found_anew(mine, tmp_path):
 
 
 def test_a_column_that_does_not_reach_the_checker_as_it_is_written_is_named(mine, tmp_path, caplog):
-    source = "class Mine:\n    def verify(self, problem, answer, seed, reference=None): return False"
+    source = "def check(problem, answer, reference=None): return False"
 
-    planned(mine(source, name="Mine"), tmp_path, train={"answer": ["Paris", "paris"]})
+    planned(mine(source), tmp_path, train={"answer": ["Paris", "paris"]})
 
     assert "as text, though some are lists" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("verify", "has_the_key"),
-    [
-        (lambda problem, answer, reference: True, True),
-        (lambda problem, answer, *, reference, **_: True, False),
-    ],
-)
-def test_an_installed_class_that_requires_the_key_gets_it_unless_it_has_the_full_signature(
-    verify, has_the_key
-):
-    checker = Checker("installed", verify, only=())
+@pytest.mark.parametrize(("reference", "needs"), [("reference", ("reference",)), ("reference=None", None)])
+def test_only_a_default_makes_the_official_answer_optional(mine, tmp_path, reference, needs):
+    source = f"""
+        import ladder
 
-    assert checker.takes("reference") == ("reference" in checker.required) == has_the_key
+        class Mine(ladder.Domain):
+            def verify(self, problem, answer, *, {reference}, protocol, seed): return answer == reference
+    """
+
+    assert planned(mine(source, name="Mine"), tmp_path, train={"answer": "a"}).config.verifier.needs == needs
+
+
+def test_a_domain_that_trains_without_official_answers_gets_one_only_for_a_test_problem(mine, tmp_path):
+    source = """
+        import ladder
+
+        class Mine(ladder.Domain):
+            trains_with_reference = False
+            def verify(self, problem, answer, reference=None): return answer == reference
+    """
+    config = mine(source, name="Mine")
+
+    made = planned(config, tmp_path, train={"answer": "a"}, test={"answer": "b"})
+
+    assert (made.roots[0].answer, made.test[0].answer) == (None, "b")
+    with Grader.of(config) as grader:
+        assert all(grader.grade([Claim.at(made.test[0], "b")]))
 
 
 def test_a_checker_that_runs_out_of_memory_on_everything_stops_the_run(mine):

@@ -63,7 +63,9 @@ def test_a_weak_models_unreadable_answers_do_not_stop_it(mine):
 
 def test_a_domain_extracts_its_own_answers_but_never_from_reasoning_or_a_cut_off_reply(mine):
     source = """
-        class Hashes:
+        import ladder
+
+        class Hashes(ladder.Domain):
             def verify(self, problem, answer): return answer == "3"
             def extract_answer(self, reply): return reply.split("####")[1].strip() if "#" in reply else None
     """
@@ -125,10 +127,11 @@ def test_the_commands_verify_and_screen_pass_columns_on(mine, tmp_path, capsys):
         ("**columns): return all(test in answer for test in columns.get('tests', []))", None, ("tests",)),
         ("**columns): return len(answer) > 99 * len(columns['tests'])", None, ("tests",)),
         ("reference, key=''): return answer in (reference, key)", "3", ("reference",)),
-        ("key=''): return answer == key * 2", None, ("key",)),
+        ("key=''): return answer == key * 2", None, ()),
+        ("key='', **columns): return answer == (key or columns['source'])", None, ()),
     ],
 )
-def test_what_a_checker_needs_is_found_from_its_signature_and_by_trying_it(mine, rest, answer, needs):
+def test_what_a_checker_needs_is_found_from_its_signature_or_else_by_trying_it(mine, rest, answer, needs):
     config = mine(f"def check(problem, answer, {rest}")
     root = Problem(id="1", problem="abc", answer=answer, columns={"tests": ["#"], "key": "k", "source": "s"})
     assert find_needs(config, [root]) == needs
@@ -157,6 +160,21 @@ def test_an_attempt_is_ungraded_only_if_the_checker_never_decided(mine):
     rows, _ = grade(mine(source, "verifier.seconds=0.2"), *(f"<answer>{text}</answer>" for text in answers))
 
     assert [row.is_ungraded for row in rows] == [True] * 3 + [False] * 4
+
+
+def test_a_domain_prepares_its_protocol_outside_the_deadline(mine):
+    source = """
+        import time, ladder
+
+        class Slow(ladder.Domain):
+            def prepare(self, protocol):
+                time.sleep(1.2)
+                self.protocol = protocol
+
+            def verify(self, problem, answer): return answer == self.protocol
+    """
+    with Grader.of(mine(source, "verifier.seconds=0.1", name="Slow")) as grader:
+        assert all(grader.grade([Claim("p", "exact")]))
 
 
 def test_what_the_deadline_of_a_batch_leaves_is_ungraded(mine):

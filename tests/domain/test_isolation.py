@@ -39,7 +39,9 @@ def test_a_checker_that_changes_an_option_changes_no_later_verdict(mine):
 
 def test_a_rule_that_changes_a_column_leaves_the_problems_own_as_it_was(mine):
     source = """
-        class Lists:
+        import ladder
+
+        class Lists(ladder.Domain):
             def verify(self, problem, answer, numbers): return False
             def rewrite(self, problem, numbers): return [numbers["left"].pop()]
     """

@@ -4,12 +4,14 @@ import pytest
 
 import ladder
 from ladder.config import load_config
+from ladder.config.admission import check_config
 from ladder.curriculum.draws import Curriculum
 from ladder.data import Variant
 from ladder.domain import Prompts, load_domain
 from ladder.errors import LadderError, UnreadableError
 
 REVERSE = "def check(problem, answer): return answer == problem[::-1]"
+EMPTY_CLASS = "import ladder\nclass check(ladder.Domain): ..."
 
 
 def test_a_function_gets_every_other_member_by_default(mine):
@@ -24,12 +26,11 @@ def test_a_function_gets_every_other_member_by_default(mine):
         domain.read(" ")
 
 
-@pytest.mark.parametrize("base", ["", "(ladder.Domain)"])
-def test_a_class_overrides_what_it_needs_and_takes_options(mine, base):
-    source = f"""
+def test_a_class_overrides_what_it_needs_and_takes_options(mine):
+    source = """
         import ladder
 
-        class Count{base}:
+        class Count(ladder.Domain):
             def __init__(self, letter): self.letter = letter
             def verify(self, problem, answer): return answer == str(self.size(problem))
             def size(self, problem): return problem.count(self.letter)
@@ -68,9 +69,10 @@ def test_a_module_is_found_on_the_path_and_a_file_may_import_its_neighbours(mine
         ("def check(answer): ...", [], "must take the problem and the answer first"),
         ("def check(", [], "SyntaxError"),
         ("\nimport absent_library", [], "mine.py, line 2)"),
-        ("class check: ...", [], "needs a method verify"),
+        ("class check: ...", [], "Write `class check(ladder.Domain):`"),
+        (EMPTY_CLASS, [], "needs a method verify"),
         (REVERSE, ["domain_options.depth=2"], "takes no option 'depth'"),
-        ("class check: ...", ["domain_options.depth=2"], "unexpected keyword argument 'depth'"),
+        (EMPTY_CLASS, ["domain_options.depth=2"], "unexpected keyword argument 'depth'"),
         (REVERSE, ["domain=absent.py:check"], "absent.py does not exist"),
         (REVERSE, ["domain=absent_module:check"], "Install its package, or name a file"),
         (REVERSE, ["domain=s3://bucket/mine.py:check"], "code is never downloaded"),
@@ -80,6 +82,21 @@ def test_a_module_is_found_on_the_path_and_a_file_may_import_its_neighbours(mine
 def test_a_domain_that_cannot_be_loaded_says_why(mine, source, overrides, message):
     with pytest.raises(LadderError, match=re.escape(message)):
         mine(source, *overrides).load_domain()
+
+
+def test_a_config_opens_with_an_installed_class_that_is_no_domain_but_starts_no_work(tmp_path, monkeypatch):
+    (tmp_path / "plain_class.py").write_text("class Plain:\n    def verify(self, problem, answer): ...")
+    (tmp_path / "plain-1.dist-info").mkdir()
+    (tmp_path / "plain-1.dist-info/METADATA").write_text("Name: plain\nVersion: 1")
+    (tmp_path / "plain-1.dist-info/entry_points.txt").write_text(
+        "[ladder.domains]\nplain = plain_class:Plain"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+
+    config = load_config({"model": "-", "domain": "plain"})
+
+    with pytest.raises(LadderError, match=r"must subclass ladder\.Domain"):
+        check_config(config)
 
 
 def test_reading_a_config_imports_nothing_and_loading_takes_the_users_word(tmp_path):

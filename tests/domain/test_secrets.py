@@ -51,9 +51,9 @@ def test_a_key_from_the_environment_reaches_neither_the_attempt_nor_the_log(mine
 
 def test_a_key_in_an_exception_of_extract_answer_is_hidden_too(mine, caplog):
     source = """
-        import os
+        import os, ladder
 
-        class Judged:
+        class Judged(ladder.Domain):
             def verify(self, problem, answer): return True
             def extract_answer(self, reply): raise OSError("refused " + os.environ["JUDGE_KEY"])
     """

@@ -146,7 +146,7 @@ def test_a_stock_trainer_pays_both_rewards_whatever_its_other_columns(stock_trai
 @pytest.mark.slow
 def test_the_end_token_is_no_part_of_the_reply_that_a_domain_is_shown(stock_trainer, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "class Mine:\n"
+        "import ladder\nclass Mine(ladder.Domain):\n"
         "    def verify(self, problem, answer): return answer == problem[0]\n"
         "    def extract_answer(self, reply): return reply.removeprefix('#')\n"
     )
@@ -206,7 +206,7 @@ def test_a_stock_trainer_leaves_out_what_was_never_graded(stock_trainer, tmp_pat
 @pytest.mark.slow
 def test_a_column_named_domain_leaves_the_bound_domain_and_reaches_its_checker(stock_trainer, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "class Mine:\n"
+        "import ladder\nclass Mine(ladder.Domain):\n"
         "    def verify(self, problem, answer, domain): return answer == problem[0] and domain == 'algebra'\n"
         "    def extract_answer(self, reply): return reply.removeprefix('#')\n"
     )

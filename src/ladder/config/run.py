@@ -31,7 +31,7 @@ from ladder.config.sections import (
 from ladder.config.train import TrainConfig, batch_fault
 from ladder.domain import DEFAULT_DOMAIN, LoadedDomain, load_domain
 from ladder.domain.code import is_code
-from ladder.errors import LadderError
+from ladder.errors import LadderError, NotADomainError
 
 
 class VerifierConfig(Section):
@@ -97,7 +97,10 @@ class Config(Section):
     def _domain_has_the_protocol(self) -> Self:
         if is_code(self.domain):  # Reading a config imports none of the code that it names.
             return self
-        protocols = self.load_domain().protocols
+        try:
+            protocols = self.load_domain().protocols
+        except NotADomainError:  # `check_config` refuses it before any work.
+            return self
         if self.verifier.protocol not in (None, *protocols):
             raise ValueError(f"verifier.protocol is {self.verifier.protocol!r}; use {' or '.join(protocols)}")
         return self

@@ -27,7 +27,6 @@ from ladder.data.problems import Problem
 from ladder.data.tables import MAX_BYTES, MissingColumnError, Row, Schema, read_rows, too_large
 from ladder.data.worksheets import Worksheet, is_problem
 from ladder.domain import REFERENCE, Domain, LoadedDomain
-from ladder.domain.code import is_code
 from ladder.errors import LadderError, UnreadableError
 from ladder.storage.fetch import s3_files
 from ladder.storage.s3 import is_s3
@@ -157,9 +156,8 @@ def load_problems(
         raise LadderError(f"{source} holds no problems.")
     refuse_conflicts(problems, files, domain)
     rows = [row for own in files.values() for row in own]
-    if is_code(domain.name):
-        _refuse_hidden_columns(source, rows, domain)
-        _warn_of_answers_as_text(source, rows, domain, renamed)
+    _refuse_hidden_columns(source, rows, domain)
+    _warn_of_answers_as_text(source, rows, domain, renamed)
     if role != "train":
         _warn_of_unused_answers(source, rows, domain, renamed)
     return problems
@@ -272,7 +270,10 @@ def _is_broken(value: object) -> bool:
 
 def _refuse_hidden_columns(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
     """A checker that meant the column would grade every row by the setting."""
-    if hidden := domain.checker.shadowed & {name for row in rows for name in row.cells}:
+    if domain.needs is not None and not domain.needs:  # It has said that it means no column.
+        return
+    hidden = domain.checker.shadowed & {name for row in rows for name in row.cells}
+    if hidden:
         name = min(hidden)
         raise LadderError(
             f"The checker's {name!r} is a setting, and would not be the column of that name in {source}. "

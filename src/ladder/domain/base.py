@@ -22,7 +22,7 @@ class Domain:
                 return problem.count("+")
 
     `verify`, `fingerprint` and `is_solvable` run in worker processes that are killed at a deadline, so
-    they need no time limit of their own. A class that subclasses nothing gets the same defaults.
+    they need no time limit of their own.
     """
 
     prompts: Prompts = Prompts()
@@ -33,7 +33,9 @@ class Domain:
     protocols: Sequence[str] = ("exact",)
     """The ways of verifying an answer. The first is the default."""
     needs: Sequence[str] | None = None
-    """The columns without which `verify` cannot grade. By default they are found by trying it."""
+    """The columns without which `verify` cannot grade, beside those that it names with no default."""
+    trains_with_reference: bool = True
+    """If false, roots and variants lose their official answers, and only held-out problems keep theirs."""
 
     def read(self, text: str) -> str:
         """Return the problem as prompts show it, or raise `UnreadableError` with the cause."""
@@ -41,14 +43,16 @@ class Domain:
             raise UnreadableError("it is empty")
         return text.strip()
 
-    def verify(
-        self, problem: str, answer: str, *, reference: str | None, protocol: str, seed: int
-    ) -> Verdict | bool:
-        """Grade an answer, the same way each time. `reference` is the official answer, if there is one.
+    def verify(self, problem: str, answer: str) -> Verdict | bool:
+        """Grade an answer, the same way each time.
 
-        An override names only the keywords that it wants, among these and the problem's other columns.
+        An override adds the keywords that it wants: `reference` for the official answer, any other column of
+        the problem, and the settings `protocol` and `seed`. A column without a default is required.
         """
         raise NotImplementedError
+
+    def prepare(self, protocol: str) -> None:
+        """Import what that protocol needs. Each grading worker calls this once, before any deadline runs."""
 
     def extract_answer(self, reply: str) -> str | None:
         """Return the final answer in a finished reply, which is given without its reasoning.

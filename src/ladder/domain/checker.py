@@ -1,15 +1,15 @@
-"""Calls a user's function with the keywords that its signature asks for, and no others.
-
-One way to call every domain's checker, be it a function or a class's `verify`.
-"""
+"""Calls a user's checker, or any other function of theirs, with just the keywords that it asks for."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any, get_args
 
 from ladder.domain.records import REFERENCE, Columns, Outcome, Verdict
 from ladder.errors import LadderError
+
+_SETTINGS = frozenset({"protocol", "seed"})
+_LONGEST_SHOWN = 80
 
 
 class Keywords:
@@ -26,10 +26,10 @@ class Keywords:
         ]
         self.named = frozenset(p.name for p in keywords)
         self.required = frozenset(p.name for p in keywords if p.default is p.empty)
-        self.takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        self._takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
 
     def takes(self, name: str) -> bool:
-        return name in self.named or (self.takes_any and name not in self._filled)
+        return name in self.named or (self._takes_any and name not in self._filled)
 
     def call(self, *arguments: object, offered: Mapping[str, object]) -> Any:
         """Pass copies, which the function may change. A required keyword that is not offered gets None."""
@@ -37,15 +37,10 @@ class Keywords:
         return self._function(*arguments, **(dict.fromkeys(self.required) | taken))
 
 
-SETTINGS = frozenset({"protocol", "seed"})
-_LONGEST_SHOWN = 80
-
-
 class Checker:
-    """Knows which of a problem's columns the user's code takes, and what it may return.
+    """A plain function or a domain's `verify`, and the columns that its signature asks for.
 
-    `options` are a function's, and are None for a method, which is offered the `SETTINGS` in their place.
-    With `only`, it is given no columns but those, whatever it would take.
+    A function also gets its `options`. A method has None for those, and gets `protocol` and `seed`.
     """
 
     def __init__(
@@ -54,37 +49,39 @@ class Checker:
         check: Callable[..., Any],
         *,
         options: Mapping[str, Any] | None = None,
-        only: Collection[str] | None = None,
+        trains_with_reference: bool = True,
     ) -> None:
         try:
             inspect.signature(check).bind_partial("problem", "answer")
         except TypeError:
             raise LadderError(f"The checker of {name} must take the problem and the answer first.") from None
-        self._keywords, self._options, self._only = Keywords(check, 2), options, only
-        if unknown := [option for option in options or () if not self._keywords.takes(option)]:
-            raise LadderError(f"{name} takes no option {unknown[0]!r}. Remove it from domain_options.")
-        self._reserved = SETTINGS if options is None else frozenset(options)
-        self.shadowed = self._keywords.named & self._reserved
+        self._keywords = Keywords(check, 2)
+        self._options = options
+        self._trains_with_reference = trains_with_reference
+        self._settings = _SETTINGS if options is None else frozenset(options)
+        for option in options or ():
+            if not self._keywords.takes(option):
+                raise LadderError(f"{name} takes no option {option!r}. Remove it from domain_options.")
+
+        self.shadowed = self._keywords.named & self._settings
         """Its keywords that get a setting or an option, even where a column has the same name."""
-        self.named = self._keywords.named - self._reserved
+        self.named = self._keywords.named - self._settings
         """The columns that its signature names."""
-        # A method with the signature of `Domain.verify` has no default for `reference`, but accepts None.
-        takes_settings = bool(self.shadowed) or (only is not None and self._keywords.takes("seed"))
-        optional = {REFERENCE} if options is None and takes_settings else set()
-        self.required = self._keywords.required - self._reserved - optional
+        self.required = self._keywords.required - self._settings
         """Those that it names without a default."""
 
     def takes(self, column: str) -> bool:
-        """Whether problems keep that column, in training too."""
-        if self._only is not None:
-            return column in self._only or column in self.required or column in self.named - {REFERENCE}
-        return self._keywords.takes(column) and column not in self._reserved
+        """Whether it is given that column in training."""
+        if column == REFERENCE and not self._trains_with_reference:
+            return False
+        return self._keywords.takes(column) and column not in self._settings
 
     def __call__(self, problem: str, answer: str, columns: Columns, *, protocol: str, seed: int) -> Verdict:
-        given = {name: value for name, value in columns.items() if name == REFERENCE or self.takes(name)}
-        fixed = {"protocol": protocol, "seed": seed} if self._options is None else self._options
-        absent = {} if REFERENCE in self.named else {REFERENCE: None}  # A default of its own is kept.
-        return _verdict(self._keywords.call(problem, answer, offered={**absent, **given, **fixed}))
+        # `**columns` always has a `reference`, and a keyword of that name keeps its own default.
+        offered: dict[str, Any] = {} if REFERENCE in self.named else {REFERENCE: None}
+        offered.update(columns)
+        offered.update({"protocol": protocol, "seed": seed} if self._options is None else self._options)
+        return _verdict(self._keywords.call(problem, answer, offered=offered))
 
 
 def _verdict(result: Any) -> Verdict:

@@ -80,6 +80,4 @@ TRANSFORMATIONS = (
     Transformation("Change the values to others of the same size.", "equivalent"),
     Transformation("Change the order of the parts.", "equivalent"),
     Transformation("Swap one part for another of its kind.", "equivalent"),
-    Transformation("Use larger numbers, or more items.", "harder"),
-    Transformation("Add a condition or a step.", "harder"),
 )

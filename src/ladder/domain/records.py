@@ -13,6 +13,7 @@ REFERENCE = "reference"
 
 
 def lacking(needs: Iterable[str], columns: Columns) -> list[str]:
+    """Return those of the needed columns that are absent or empty."""
     return [name for name in needs if columns.get(name) is None]
 
 

@@ -1,4 +1,4 @@
-"""Finds a domain by its name, and fills in what it leaves out."""
+"""Loads a domain by its name: an installed one, or a function or a class in the user's own code."""
 
 import inspect
 import json
@@ -11,37 +11,34 @@ from ladder.domain import code
 from ladder.domain.base import Domain, Hindsight, Typesetter, overrides
 from ladder.domain.checker import Checker, Keywords
 from ladder.domain.records import Columns
-from ladder.errors import LadderError
+from ladder.errors import LadderError, NotADomainError
 
 ENTRY_POINT_GROUP = "ladder.domains"
 DEFAULT_DOMAIN = "integration"
 
-_METHODS = [
-    name
-    for kind in (Domain, Hindsight, Typesetter)
-    for name, member in vars(kind).items()
-    if inspect.isfunction(member) and name[0] != "_"
+_MEMBERS = [
+    name for kind in (Domain, Hindsight, Typesetter) for name in vars(kind) if not name.startswith("_")
 ]
 
 
 class LoadedDomain(Domain):
-    """The user's members over the defaults. It is pickled by name, so a worker imports it anew."""
-
-    checker: Checker
+    """A user's function or class as a whole domain. It is pickled by name, so a worker imports it anew."""
 
     def __init__(self, name: str, options: str) -> None:
-        self.name, self._options = name, options
-        found, given = _find(name), json.loads(options)
-        if not inspect.isclass(found) and (code.is_code(name) or Keywords(found, 0).required):
-            self.checker = Checker(name, found, options=given)
+        """`options` are `domain_options` as JSON."""
+        self.name = name
+        self._options = options
+        found = _find(name)
+        if not inspect.isclass(found):
+            self.checker = Checker(name, found, options=json.loads(options))
             return
-        own = _construct(name, found, given)
-        if not overrides(own, "verify"):
+        instance = _construct(name, found, json.loads(options))
+        if not overrides(instance, "verify"):
             raise LadderError(f"The domain {name} needs a method verify(self, problem, answer).")
-        vars(self).update({key: getattr(own, key) for key in Domain.__annotations__ if hasattr(own, key)})
-        vars(self).update({key: getattr(own, key) for key in _METHODS if overrides(own, key)})
-        # An installed domain trains without official answers, unless its `needs` asks for them.
-        self.checker = Checker(name, own.verify, only=None if code.is_code(name) else self.needs or ())
+        for member in _MEMBERS:
+            if hasattr(instance, member):
+                setattr(self, member, getattr(instance, member))
+        self.checker = Checker(name, instance.verify, trains_with_reference=instance.trains_with_reference)
 
     def __reduce__(self) -> tuple[Callable[[str, str], "LoadedDomain"], tuple[str, str]]:
         return _load, (self.name, self._options)
@@ -96,7 +93,11 @@ def _find(name: str) -> Any:
     return installed[name].load()
 
 
-def _construct(name: str, kind: Callable[..., Any], options: Mapping[str, Any]) -> Any:
+def _construct(name: str, kind: type, options: Mapping[str, Any]) -> Domain:
+    if not issubclass(kind, Domain):
+        raise NotADomainError(
+            f"The domain {name} must subclass ladder.Domain. Write `class {kind.__name__}(ladder.Domain):`."
+        )
     try:
         inspect.signature(kind).bind(**options)
     except TypeError as error:

@@ -4,8 +4,7 @@ import hashlib
 import pickle
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -105,10 +104,14 @@ class Grader:
         protocols = domain.protocols
         if protocol is not None and protocol not in protocols:
             raise LadderError(f"No protocol is named {protocol!r}. Choose from: {', '.join(protocols)}.")
-        judge = partial(_judge, domain, protocol or protocols[0], seed)
+        protocol = protocol or protocols[0]
+        self._workers = Workers(
+            partial(_judge, domain, protocol, seed),
+            seconds=seconds,
+            workers=workers,
+            warm_up=partial(_prepare, domain, protocol),
+        )
         self._is_code = is_code(domain.name)
-        warm_up = None if self._is_code else partial(_warm_up, judge)
-        self._workers = Workers(judge, seconds=seconds, workers=workers, warm_up=warm_up)
         self._cache: OrderedDict[bytes, Verdict] = OrderedDict()
         self._quiet = quiet
         self._last_failed: Claim | None = None
@@ -192,10 +195,8 @@ def _cache_key(claim: Claim) -> bytes:
     return hashlib.sha256(texts + pickle.dumps(claim.columns)).digest()
 
 
-def _warm_up(judge: Callable[[Claim], Verdict]) -> None:
-    """An empty claim makes an installed domain import its protocol before any deadline runs."""
-    with suppress(Exception):
-        judge(Claim("", ""))
+def _prepare(domain: LoadedDomain, protocol: str) -> None:
+    domain.prepare(protocol)
 
 
 def _judge(domain: LoadedDomain, protocol: str, seed: int, claim: Claim) -> Verdict:

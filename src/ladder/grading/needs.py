@@ -10,8 +10,8 @@ from ladder.domain import REFERENCE, Verdict, lacking
 from ladder.errors import LadderError
 from ladder.grading.grader import Claim, Grader, broken_checker, trial_claims
 
-ROOTS_TRIED = 3
-SCORED_SETS = ("data.test", "data.validation")
+_ROOTS_TRIED = 3
+_SCORED_SETS = ("data.test", "data.validation")
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +25,16 @@ def with_needs(config: Config, roots: Sequence[Problem]) -> Config:
 def check_columns(config: Config, problems: Sequence[Problem], key: str) -> None:
     """Refuse a set in which no problem can be checked, and a scored set in which any cannot."""
     needs = config.verifier.needs or ()
-    lost = {p.id: missing for p in problems if (missing := lacking(needs, p.for_checker()))}
+    lost = [problem for problem in problems if lacking(needs, problem.for_checker())]
     if not lost:
         return
-    first, missing = next(iter(lost.items()))
+    first, missing = lost[0].id, lacking(needs, lost[0].for_checker())
     if len(lost) == len(problems):
-        raise LadderError(f"The checker needs {named(missing)}, which {key} lacks. Add it to the file.")
-    if key in SCORED_SETS:
+        raise LadderError(
+            f"The checker needs {named(missing)}, which {key} lacks. Add it to the file. If the checker can do "
+            "without, give that keyword a default."
+        )
+    if key in _SCORED_SETS:
         raise LadderError(
             f"{len(lost)} problem(s) in {key} cannot be checked, and would count as failed. {first!r} lacks "
             f"{named(missing)}. Fill it in, or remove the row."
@@ -42,8 +45,8 @@ def check_columns(config: Config, problems: Sequence[Problem], key: str) -> None
 def warn_of_test_only_columns(config: Config, test: Sequence[Problem], trained: Sequence[Problem]) -> None:
     """Warn of columns that only test problems have. `find_needs` cannot tell whether they matter."""
     takes = config.load_domain().checker.takes
-    theirs, ours = ({name for p in problems for name in p.for_checker()} for problems in (test, trained))
-    if only := sorted(filter(takes, theirs - ours)):
+    only = sorted(filter(takes, _column_names(test) - _column_names(trained)))
+    if only:
         log.warning(
             "Only the test problems have %s, and the checker takes that. Training and test-time RL grade "
             "without: if the checker cannot, no answer will earn a reward.",
@@ -52,7 +55,9 @@ def warn_of_test_only_columns(config: Config, test: Sequence[Problem], trained: 
 
 
 def needs_note(config: Config) -> str | None:
-    if not (needs := config.verifier.needs):
+    """Return what the report says of a run whose checker needs columns."""
+    needs = config.verifier.needs
+    if not needs:
         return None
     note = (
         f"The checker needs {named(needs)}, which a model cannot supply, so it writes no variants. Training "
@@ -73,6 +78,7 @@ def refuse_ttrl(config: Config) -> None:
 
 
 def named(columns: Collection[str]) -> str:
+    """Return the columns as a message names them."""
     return " and ".join(
         "the official answer (the column 'answer')" if name == REFERENCE else f"the column {name!r}"
         for name in columns
@@ -80,47 +86,56 @@ def named(columns: Collection[str]) -> str:
 
 
 def find_needs(config: Config, roots: Sequence[Problem]) -> tuple[str, ...]:
-    """Grade a few roots with and without their columns.
+    """Return the columns that the checker needs, and refuse one that raises on the official answers.
 
-    A signature does not tell what `**columns` is used for, or whether a default is a real alternative.
+    Its signature says which they are, unless it takes `**columns`. Then a few roots are graded with and
+    without the columns that it does not name.
     """
     if config.verifier.needs is not None:
         return config.verifier.needs
     domain = config.load_domain()
     needs = set(domain.required)
-    tried = sorted(roots, key=lambda root: -len(root.for_checker()))[:ROOTS_TRIED]
-    offered = {name for root in tried for name in root.for_checker()}
-    claims = [claim for root in tried if offered for claim in trial_claims(Claim.at(root, ""))]
+
+    claims: list[Claim] = []
+    offered: set[str] = set()
+    for root in sorted(roots, key=lambda root: -len(root.for_checker()))[:_ROOTS_TRIED]:
+        claims += trial_claims(Claim.at(root, ""))
+        offered.update(root.for_checker())
+    unnamed = set(filter(domain.checker.takes, offered)) - domain.checker.named
+    is_in_doubt = bool(unnamed) and domain.needs is None
+    if REFERENCE not in offered and not is_in_doubt:
+        return tuple(sorted(needs))
+
     with Grader.of(config, quiet=True) as grader:
         verdicts = list(grader.grade(claims))
         # Only an official answer is sure to be readable, so without one exceptions prove nothing.
         if REFERENCE in offered and all(verdict.traceback for verdict in verdicts):
             raise broken_checker(verdicts[0].traceback or "")
-        if domain.needs is None:
-            needs |= _missed(grader, claims, verdicts, offered - needs)
-            # If no trial answer passed, assume that it needs the columns that it names, or all it takes.
-            if not any(verdicts):
-                known = needs | (offered & domain.checker.named)
-                needs = known or set(filter(domain.checker.takes, offered))
+        if is_in_doubt and _is_worse_without(grader, claims, verdicts, unnamed):
+            missed = {name for name in unnamed if _is_worse_without(grader, claims, verdicts, [name])}
+            needs |= missed or unnamed  # If no single one is missed, they stand in for each other.
+    if not needs and is_in_doubt and not any(verdicts):
+        needs = unnamed  # The trial showed nothing, as no answer passed.
     return tuple(sorted(needs))
 
 
-def _missed(grader: Grader, claims: list[Claim], verdicts: list[Verdict], columns: set[str]) -> set[str]:
-    """Return those of the `columns` without which the checker grades the claims worse."""
+def _column_names(problems: Sequence[Problem]) -> set[str]:
+    return {name for problem in problems for name in problem.for_checker()}
 
-    def is_worse_without(names: Collection[str]) -> bool:
-        without = list(grader.grade(claim.without(names) for claim in claims))
-        raises = [
-            bool(new.traceback) for old, new in zip(verdicts, without, strict=True) if not old.traceback
-        ]
-        before, after = (set(compress(claims, graded)) for graded in (verdicts, without))
-        # A column that only adds other ways to pass, such as spellings, can be done without.
-        is_lost = any(claim.answer == claim.reference for claim in before - after)
-        is_unsolvable = {claim.problem for claim in before} != {claim.problem for claim in after}
-        passes_wrong_answers, always_raises = bool(after - before), bool(raises) and all(raises)
-        return passes_wrong_answers or is_lost or is_unsolvable or always_raises
 
-    if not (columns and is_worse_without(columns)):
-        return set()
-    # If no single one is missed, they stand in for each other.
-    return {name for name in columns if is_worse_without([name])} or columns
+def _is_worse_without(
+    grader: Grader, claims: Sequence[Claim], verdicts: Sequence[Verdict], columns: Collection[str]
+) -> bool:
+    """Whether the checker, which gave these verdicts, grades worse without those columns.
+
+    A column that only adds other ways to pass, such as spellings, can be done without.
+    """
+    without = list(grader.grade(claim.without(columns) for claim in claims))
+    passed_before, passed_after = set(compress(claims, verdicts)), set(compress(claims, without))
+    raises = [bool(new.traceback) for old, new in zip(verdicts, without, strict=True) if not old.traceback]
+
+    passes_wrong_answers = bool(passed_after - passed_before)
+    fails_official_answers = any(claim.answer == claim.reference for claim in passed_before - passed_after)
+    loses_problems = {claim.problem for claim in passed_before} != {claim.problem for claim in passed_after}
+    always_raises = bool(raises) and all(raises)
+    return passes_wrong_answers or fails_official_answers or loses_problems or always_raises

@@ -29,9 +29,7 @@ class Countdown(Domain):
     def read(self, text: str) -> str:
         return str(read_puzzle(text))
 
-    def verify(
-        self, problem: str, answer: str, *, reference: str | None, protocol: str, seed: int
-    ) -> Verdict:
+    def verify(self, problem: str, answer: str) -> Verdict:
         return check(problem, answer)
 
     def size(self, problem: str) -> int:

@@ -10,8 +10,8 @@ from ladder.builtin.integration.notation import mathml, read_answer, read_proble
 from ladder.builtin.integration.prompts import PERSONAS, PROMPTS, TRANSFORMATIONS
 from ladder.builtin.integration.relatedness import is_related
 from ladder.builtin.integration.rules import rewrite
-from ladder.builtin.integration.verifier import PROTOCOLS, verify
-from ladder.domain import Fingerprint, Pair, Rewrite, Verdict
+from ladder.builtin.integration.verifier import PROTOCOLS, load_protocol, verify
+from ladder.domain import Domain, Fingerprint, Pair, Rewrite, Verdict
 
 SETS = Path(__file__).with_name("sets")
 
@@ -19,11 +19,14 @@ SETS = Path(__file__).with_name("sets")
 _read = lru_cache(maxsize=1024)(read_problem)
 
 
-class Integration:
+class Integration(Domain):
     prompts = PROMPTS
     personas = PERSONAS
     transformations = TRANSFORMATIONS
     protocols = PROTOCOLS
+    needs = ()
+    # The verifier decides without an official answer, and a wrong one must not steer training.
+    trains_with_reference = False
 
     def __init__(self) -> None:
         self.problem_sets = {path.stem: path for path in sorted(SETS.glob("[!.]*"))}
@@ -32,9 +35,18 @@ class Integration:
         return show(_read(text))
 
     def verify(
-        self, problem: str, answer: str, *, reference: str | None, protocol: str, seed: int
+        self,
+        problem: str,
+        answer: str,
+        *,
+        reference: str | None = None,
+        protocol: str = "exact",
+        seed: int = 0,
     ) -> Verdict:
         return verify(problem, answer, reference=reference, protocol=protocol, seed=seed)
+
+    def prepare(self, protocol: str) -> None:
+        load_protocol(protocol)
 
     def fingerprint(self, problem: str) -> Fingerprint | None:
         return fingerprint(_read(problem))

@@ -27,7 +27,7 @@ def verify(
     problem: str, answer: str, *, reference: str | None = None, protocol: str = "exact", seed: int = 0
 ) -> Verdict:
     """Grade an answer in this process, with no time limit. `ladder.verify` does the same in a worker."""
-    check = _protocol(protocol).check
+    check = load_protocol(protocol).check
     try:
         integral = _read_problem(problem)
     except UnreadableError as error:
@@ -62,7 +62,7 @@ def verify(
 
 
 @cache
-def _protocol(name: str) -> ModuleType:
+def load_protocol(name: str) -> ModuleType:
     """Import on demand, because the paper's protocol loads SymPy."""
     return import_module(f"ladder.builtin.integration.protocols.{name}")
 
