@@ -108,6 +108,11 @@ def test_what_may_be_a_heading_or_a_problem_is_refused_in_a_list(read, heading):
     assert len(read("a.txt", f"x\n# {heading}\nx**2\n")) == 2
 
 
+def test_a_line_with_two_meanings_is_refused_with_the_domains_own_advice(read):
+    with pytest.raises(LadderError, match=r"may be a list's marker.* a factor with \*"):
+        read("a.txt", "2. sin(x)")
+
+
 def test_a_constant_is_a_problem_in_full_or_under_a_header(read):
     assert read("a.txt", "integrate(7, x)\n") == read("b.txt", "problem\n7\n") == ["integrate(7, x)"]
 

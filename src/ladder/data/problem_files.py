@@ -21,12 +21,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ladder.data.bounds import with_bounds
 from ladder.data.data_sets import HUB, data_set_files, is_data_set
 from ladder.data.problems import Problem
-from ladder.data.tables import MAX_BYTES, MissingColumnError, Row, Schema, read_rows, too_large
+from ladder.data.tables import (
+    MAX_BYTES,
+    MissingColumnError,
+    Row,
+    Schema,
+    cell_text,
+    plain_name,
+    read_rows,
+    too_large,
+)
 from ladder.data.worksheets import Worksheet, is_problem
-from ladder.domain import REFERENCE, Domain, LoadedDomain
+from ladder.domain import REFERENCE, Columns, Domain, LoadedDomain
 from ladder.errors import LadderError, UnreadableError
 from ladder.storage.fetch import s3_files
 from ladder.storage.s3 import is_s3
@@ -208,7 +216,7 @@ def _problems(
                 yield f"{where}: the {broken[0]} {cell!a} holds half of a character (a lone surrogate)."
             else:
                 try:
-                    problem = with_bounds(sheet.read(row), row.cells, domain)
+                    problem = sheet.read(row)
                 except UnreadableError as error:
                     yield f"{where}: cannot read {row.cells['problem'][:80]!r}: {error}"
                 else:
@@ -245,6 +253,16 @@ def _lost_column(first: Row, second: Row) -> str | None:
     names = [name for name in first.cells if name and name not in OWN and not LIKE_AN_ANSWER.fullmatch(name)]
     differing = [name for name in names if first.cells[name] != second.cells.get(name)]
     return max(differing, key=lambda name: len(first.cells[name]), default=None)
+
+
+def with_columns(text: str, columns: Columns, domain: LoadedDomain) -> str:
+    """Join a problem that is graded as it was typed with its columns, but for those that the checker names."""
+    cells = {plain_name(name): cell_text(value) for name, value in columns.items()}
+    others = {name: cell for name, cell in cells.items() if name not in domain.checker.named}
+    try:
+        return domain.with_columns(text, others, as_typed=True)
+    except UnreadableError as error:
+        raise UnreadableError(f"Cannot read the problem {text[:80]!r}: {error}.") from None
 
 
 def other_columns(

@@ -1,7 +1,7 @@
 """What people type around problems: list markers, marks, headings and a second column.
 
-A grammar reads most of these as mathematics, so that `2. sin(x)` would become `2*sin(x)`. Each is taken off
-where that is certain, and refused where it is not.
+A domain that parses its problems may read these as part of one, so that `2. x` would become `2*x`. Each is
+taken off where that is certain, and refused where it is not.
 """
 
 import logging
@@ -38,7 +38,7 @@ _NAMED_HEADING = re.compile(
     re.VERBOSE,
 )
 # A line may be very long, and no more of it than this is searched for gaps.
-MAX_SEARCHED = 1_000
+_MAX_SEARCHED = 1_000
 
 log = logging.getLogger(__name__)
 
@@ -62,23 +62,29 @@ class Worksheet:
             )
         if self._is_list and _counts_up(texts) and _shown(texts[0], domain) not in (None, texts[0]):
             raise LadderError(
-                f"{path}, {rows[0].place}: the lines seem to be numbered, but {texts[0][:80]!r} would be "
-                "read as a product. Number them as in '1. x', or write a factor with *."
+                f"{path}, {rows[0].place}: the lines seem to be numbered, but the number would be read as "
+                f"part of {texts[0][:80]!r}. {self._advice('Put a full stop after each number')}."
             )
 
     def read(self, row: Row) -> str:
         """Return the row's problem as prompts show it, or raise `UnreadableError` with the cause."""
+        return self._domain.with_columns(self._without_layout(row), row.cells, as_typed=False)
+
+    def _without_layout(self, row: Row) -> str:
         text = typed = row.cells["problem"]
         if _stands_alone(row) and _NAMED_HEADING.fullmatch(typed):
             raise UnreadableError(
                 "it looks like a heading. Remove it, or in a list start it with #. If it is a problem, put "
                 "it in a file of one column with the header 'problem'"
             )
-        if (problem := _shown(typed, self._domain)) == typed:
+        problem = _shown(typed, self._domain)
+        if problem == typed:
             return typed
-        if (marker := _MARKER.match(text)) and marker.lastgroup in self._markers:
+        marker = _MARKER.match(text)
+        if marker and marker.lastgroup in self._markers:
             text, marker = text[marker.end() :], None
-        if (marks := _MARKS.search(text)) and marks["unit"]:
+        marks = _MARKS.search(text)
+        if marks and marks["unit"]:
             text = text[: marks.start()].rstrip()
         if self._is_list and "\t" in text:
             raise UnreadableError(
@@ -104,26 +110,33 @@ class Worksheet:
     def _second_meaning(self, text: str, marker: re.Match[str] | None) -> str | None:
         """Say what else a readable text may mean. `marker` is one that was left on it."""
         if marker and (self._is_list or self._is_all_marked or marker.lastgroup != "dashed"):
-            return (
-                f"{marker[0].strip()!r} may be a list's marker or part of the problem. Remove it, or write "
-                "a sign with no space and a factor with *, as in -x or 2*x"
+            return self._advice(
+                f"{marker[0].strip()!r} may be a list's marker or part of the problem. Remove it if it is a marker"
             )
-        if (marks := _MARKS.search(text)) and _shown(text[: marks.start()], self._domain):
-            return f"{marks[0].strip()!r} may be its marks or a factor. Remove it, or write a factor with *"
-        gap = _GAP.search(text[:MAX_SEARCHED])
+        marks = _MARKS.search(text)
+        if marks and _shown(text[: marks.start()], self._domain):
+            return self._advice(
+                f"{marks[0].strip()!r} may be its marks or part of the problem. Remove it if it is its marks"
+            )
+        gap = _GAP.search(text[:_MAX_SEARCHED])
         if gap and all(_shown(part, self._domain) for part in (text[: gap.start()], text[gap.end() :])):
-            return (
-                "a tab, a line break or a wide gap splits it into two formulas. Give each its own row or "
-                "column, or write a product with *"
+            return self._advice(
+                "a tab, a line break or a wide gap splits it into two formulas. Give each its own row or column"
             )
         if self._is_list and (_DATE.fullmatch(text) or _ONLY_A_LABEL.fullmatch(text)):
             return "it looks like a heading. Start a heading with #, or write the problem in full"
         return None
 
+    def _advice(self, general: str) -> str:
+        own = self._domain.spelling_advice
+        return f"{general}. {own}" if own else general
+
 
 def is_problem(text: str, domain: Domain) -> bool:
     """Whether text from above a table's header is a problem, and not a title or a date."""
-    text = text[marker.end() :] if (marker := _MARKER.match(text)) else text
+    marker = _MARKER.match(text)
+    if marker:
+        text = text[marker.end() :]
     return bool(text and not _HEADING.fullmatch(text) and _shown(text, domain))
 
 

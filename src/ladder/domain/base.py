@@ -36,12 +36,22 @@ class Domain:
     """The columns without which `verify` cannot grade, beside those that it names with no default."""
     trains_with_reference: bool = True
     """If false, roots and variants lose their official answers, and only held-out problems keep theirs."""
+    spelling_advice: str = ""
+    """Added to the refusal of a typed problem that has two meanings, such as `2. x`."""
 
     def read(self, text: str) -> str:
         """Return the problem as prompts show it, or raise `UnreadableError` with the cause."""
         if not text.strip():
             raise UnreadableError("it is empty")
         return text.strip()
+
+    def with_columns(self, problem: str, cells: Mapping[str, str], *, as_typed: bool) -> str:
+        """Join the problem with the parts of it that a table keeps in other columns, such as bounds.
+
+        A run's problem has been through `read`. One that is graded outside a run comes `as_typed`. Raise
+        `UnreadableError` if the cells do not fit it.
+        """
+        return problem
 
     def verify(self, problem: str, answer: str) -> Verdict | bool:
         """Grade an answer, the same way each time.

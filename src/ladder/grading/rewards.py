@@ -20,7 +20,7 @@ from functools import cache
 from inspect import signature
 from typing import Any
 
-from ladder.data.bounds import between_bounds, may_hold_a_bound
+from ladder.data.problem_files import with_columns
 from ladder.domain import DEFAULT_DOMAIN, REFERENCE, LoadedDomain, load_domain
 from ladder.domain.base import overrides
 from ladder.domain.code import trust
@@ -158,13 +158,12 @@ def accuracy_reward(
     # The trainer passes its own arguments among the columns. Only the columns are lists.
     lists = {name: cells for name, cells in (columns | passed).items() if isinstance(cells, list)}
     taken = {name: cells for name, cells in lists.items() if kind.checker.takes(name)}
-    bounds = {name: cells for name, cells in lists.items() if may_hold_a_bound(name)}
     claims = {}
     for position, (asked, given, reference) in enumerate(zip(problem, finals, references, strict=True)):
         claim = Claim.of(asked, given or "", reference, _row(taken, position))
-        bounded = between_bounds(claim.problem, _row(bounds, position), kind)
+        whole = with_columns(claim.problem, _row(lists, position), kind)
         if given is not None:
-            claims[position] = replace(claim, problem=bounded)
+            claims[position] = replace(claim, problem=whole)
     if missing := kind.required - taken.keys() - ({REFERENCE} if answer is not None else set()):
         name = min(missing).replace(REFERENCE, "answer")
         raise LadderError(f"The checker needs a column named {name!r}. Add it to the dataset.")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ladder.data.bounds import between_bounds
+from ladder.data.problem_files import with_columns
 from ladder.domain import DEFAULT_DOMAIN, Columns, LoadedDomain, Verdict, load_domain
 from ladder.domain.code import trust
 from ladder.grading.grader import Claim, Grader
@@ -27,12 +27,12 @@ def verify(
 ) -> Verdict:
     """Grade one answer as `correct`, `wrong` or `unverifiable`. The verdict is true only when correct.
 
-    `columns` are the problem's others: an integral's bounds, or what a checker takes. The first call starts a
+    `columns` are the problem's others: what the checker takes, or an integral's bounds. The first call starts a
     worker process, which later calls reuse.
     """
     claim = Claim.of(problem, answer, reference, columns)
     kind = load_domain(trust(domain), domain_options)
-    claim = replace(claim, problem=between_bounds(claim.problem, claim.columns, kind))
+    claim = replace(claim, problem=with_columns(claim.problem, claim.columns, kind))
     with shared_grader(kind, protocol, seed) as grader:
         [verdict] = grader.grade([claim])
     return verdict

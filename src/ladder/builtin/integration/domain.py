@@ -1,9 +1,10 @@
 """Integration, as LADDER's first domain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from ladder.builtin.integration.bounds import with_bounds
 from ladder.builtin.integration.fingerprint import fingerprint
 from ladder.builtin.integration.neighbours import neighbours
 from ladder.builtin.integration.notation import mathml, read_answer, read_problem, show
@@ -27,12 +28,16 @@ class Integration(Domain):
     needs = ()
     # The verifier decides without an official answer, and a wrong one must not steer training.
     trains_with_reference = False
+    spelling_advice = "In a formula, write a sign with no space and a factor with *, as in -x or 2*x"
 
     def __init__(self) -> None:
         self.problem_sets = {path.stem: path for path in sorted(SETS.glob("[!.]*"))}
 
     def read(self, text: str) -> str:
         return show(_read(text))
+
+    def with_columns(self, problem: str, cells: Mapping[str, str], *, as_typed: bool) -> str:
+        return with_bounds(problem, cells, self.read, as_typed=as_typed)
 
     def verify(
         self,

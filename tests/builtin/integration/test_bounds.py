@@ -62,6 +62,13 @@ def test_such_columns_pass_where_the_checker_names_them(tmp_path):
     assert ladder.verify("integrate(1, x)", 3, columns={"a": 0, "b": 3}, domain=f"{tmp_path}/mine.py:check")
 
 
+def test_another_domain_gets_lower_and_upper_as_plain_columns(tmp_path):
+    (tmp_path / "mine.py").write_text("def check(problem, answer, **columns): return problem == answer")
+    problem, bounds = "integrate(1, x)", {"lower": 0, "upper": 3}
+
+    assert ladder.verify(problem, problem, columns=bounds, domain=f"{tmp_path}/mine.py:check")
+
+
 def test_one_problem_takes_its_bounds_from_the_given_columns():
     bounds = ("--column", "lower=0", "--column", "upper=3")
 
