@@ -1,17 +1,4 @@
-"""The base of every part of the config.
-
-Where the problems are.
-
-How a problem is put to the model, and how its answer is found.
-
-Where completions come from, outside training.
-
-How variants are written and screened. The defaults are the paper's recipe.
-
-What is measured besides the scores before and after, and how test-time RL is done.
-
-What MLflow is told.
-"""
+"""The sections of the config, but for those of training, with the types that they share."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -33,6 +20,10 @@ from pydantic import (
 
 from ladder.config.secrets import ExtraBody, TemplateKwargs, holds_a_secret
 from ladder.prompts import Chat, Style
+
+_COLUMNS = ("problem", "answer", "id", "lower", "upper")
+_OWN_TAGS = ("mlflow.", "ladder.", "version.", "digest.", "kfp.", "image.", "task.")
+_MAX_TAG_LENGTH = 5000
 
 
 class Section(BaseModel):
@@ -60,19 +51,18 @@ def plain_url(url: str) -> str:
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 ProblemTemplate = Annotated[str, AfterValidator(_shows_the_problem)]
 PlainUrl = Annotated[str, AfterValidator(plain_url)]
-
-
-COLUMNS = ("problem", "answer", "id", "lower", "upper")
+Share = Annotated[float, Field(ge=0, le=1)]
+Text = Annotated[str, Field(min_length=1)]
 
 
 def _column_names(columns: dict[str, str | None]) -> dict[str, str | None]:
     names = {theirs.lower(): ours and ours.lower() for theirs, ours in columns.items()}
     # `problem: question` can mean only one thing, though it is the wrong way round.
-    if all(theirs in COLUMNS and ours not in (*COLUMNS, None) for theirs, ours in names.items()):
+    if all(theirs in _COLUMNS and ours not in (*_COLUMNS, None) for theirs, ours in names.items()):
         return {str(theirs): ours for ours, theirs in names.items()}
     for theirs, ours in names.items():
-        if ours not in (*COLUMNS, None):
-            raise ValueError(f"{theirs!r} is mapped to {ours!r}; map it to {', '.join(COLUMNS)} or null")
+        if ours not in (*_COLUMNS, None):
+            raise ValueError(f"{theirs!r} is mapped to {ours!r}; map it to {', '.join(_COLUMNS)} or null")
     return names
 
 
@@ -164,10 +154,6 @@ class SamplerConfig(Section):
     def local(self) -> "SamplerConfig":
         """Return the sampler for weights that were trained here, which no server has."""
         return SamplerConfig(batch_size=self.batch_size) if self.backend == "openai" else self
-
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Text = Annotated[str, Field(min_length=1)]
 
 
 class WriterConfig(Section):
@@ -310,10 +296,6 @@ class TtrlConfig(Section):
     """A constant rate, by default the peak rate of `train`."""
 
 
-OWN_TAGS = ("mlflow.", "ladder.", "version.", "digest.", "kfp.", "image.", "task.")
-MAX_TAG_LENGTH = 5000
-
-
 def _tags(value: object) -> dict[str, str]:
     """A config is stored and logged, so a secret is refused. No error repeats a value."""
     if not isinstance(value, dict) or any(isinstance(text, dict | list | None) for text in value.values()):
@@ -324,10 +306,10 @@ def _tags(value: object) -> dict[str, str]:
     for name, text in tags.items():
         if not re.fullmatch(r"\w[\w .:-]*(/\w[\w .:-]*)*", name) or len(name) > 250:
             raise ValueError(f"MLflow takes no tag named {name!r}; use letters, digits and _ - . : /")
-        if name.startswith(OWN_TAGS):
+        if name.startswith(_OWN_TAGS):
             raise ValueError(f"the tag {name!r} has a prefix that ladder or MLflow uses; rename it")
-        if len(text) > MAX_TAG_LENGTH:
-            raise ValueError(f"the tag {name!r} is over {MAX_TAG_LENGTH} characters long")
+        if len(text) > _MAX_TAG_LENGTH:
+            raise ValueError(f"the tag {name!r} is over {_MAX_TAG_LENGTH} characters long")
     return tags
 
 

@@ -1,7 +1,4 @@
-"""What training adds to the paper's method: solved pairs that are made of its attempts, and growing trees.
-
-How the policy is trained. The defaults are the paper's objective, on a smaller batch.
-"""
+"""The section `train`: how the policy is trained. The defaults are the paper's objective, on a smaller batch."""
 
 from typing import Annotated, Literal, Self
 
@@ -15,6 +12,10 @@ from pydantic import (
 )
 
 from ladder.config.sections import Name, PlainUrl, Section
+
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+
+FULL_RATE, ADAPTER_RATE = 1e-6, 5e-5
 
 
 class HindsightConfig(Section):
@@ -41,11 +42,6 @@ class GrowthConfig(Section):
     """The equivalent or harder ones that grow beside a problem when a group has no wrong answer."""
     depth: PositiveInt = 8
     """The most steps from a root to a variant that grows in training."""
-
-
-Fraction = Annotated[float, Field(gt=0, lt=1)]
-
-FULL_RATE, ADAPTER_RATE = 1e-6, 5e-5
 
 
 class LoraConfig(Section):

@@ -1,19 +1,9 @@
-"""Finds the files behind `data.train` or `data.test`.
-
-Finds rows with one text and different answer keys. The model sees only the text, so cannot solve both.
-
-Reads a set of problems from a user's files.
-
-Reads problems that a Python program holds, by the rules for a file.
-"""
+"""Reads a set of problems from a user's files, or from a Python program, and refuses what is wrong in it."""
 
 import json
 import logging
-import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from functools import partial
 from glob import glob
 from itertools import islice
@@ -21,8 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ladder.data.conflicts import LIKE_AN_ANSWER, refuse_conflicts
 from ladder.data.data_sets import HUB, data_set_files, is_data_set
-from ladder.data.problems import Problem
+from ladder.data.problems import OWN_COLUMNS, Problem
 from ladder.data.tables import (
     MAX_BYTES,
     MissingColumnError,
@@ -39,91 +30,17 @@ from ladder.errors import LadderError, UnreadableError
 from ladder.storage.fetch import s3_files
 from ladder.storage.s3 import is_s3
 
-
-def problem_files(source: str, domain: Domain, *, split: str) -> list[Path]:
-    """Of a data set, or of the shipped pair `NAME-train` and `NAME-test`, take that split."""
-    if is_s3(source):
-        if not (copies := s3_files(source, pattern=True)):
-            raise LadderError(
-                f"No object is at {source}. Name one, or a pattern such as s3://bucket/exams/*.csv."
-            )
-        return copies
-    path, shipped = Path(source).expanduser(), domain.problem_sets
-    if named := shipped.get(source) or (None if path.is_file() else shipped.get(f"{source}-{split}")):
-        return [named]
-    if is_data_set(source):
-        return data_set_files(source, default_split=split)
-    if path.is_dir():
-        raise LadderError(f"{source} is a folder. Name a file, or a pattern such as '{path / '*.jsonl'}'.")
-    if paths := [path] if path.exists() else sorted(map(Path, glob(str(path)))):  # noqa: PTH207
-        return paths
-    hint = f" A data set on the hub is {HUB}{source}." if re.fullmatch(r"[\w-]+/[\w-]+", source) else ""
-    names = ", ".join(sorted(shipped)) or "none"
-    raise LadderError(f"{source} is neither a file nor a shipped problem set (shipped: {names}).{hint}")
-
-
-LIKE_AN_ANSWER = re.compile(
-    r".*(?:answer|solution|antiderivative).*|reference|result|value|target|label|expected|gold|ground.?truth"
-)
-# Two numbers this close may be one value, rounded twice.
-ROUNDING = 0.01
-
-_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?")
-
-
-@dataclass(frozen=True)
-class Conflict:
-    """The positions of two problems with the same text, and how their keys differ."""
-
-    first: int
-    second: int
-    cause: str
-
-
-def find_conflicts(problems: Sequence[Problem], domain: LoadedDomain) -> list[Conflict]:
-    """Compare each problem's key with the first that was given for its text."""
-    is_graded_by_key = domain.keeps(REFERENCE)
-    earliest: dict[tuple[str, str], tuple[int, str]] = {}
-    conflicts = []
-    for position, problem in enumerate(problems):
-        for column, key in _keys(problem):
-            # A checker that does without the key may accept many answers, such as one formula's spellings.
-            is_exact = is_graded_by_key or column != "answer"
-            if not (is_exact or _NUMBER.fullmatch(key)):
-                continue
-            first, other = earliest.setdefault((problem.problem, column), (position, key))
-            if not _agree(key, other, exactly=is_exact):
-                cause = f"{problem.problem[:80]!r} has the {column} {key[:40]!r}, but {other[:40]!r}"
-                conflicts.append(Conflict(first, position, cause))
-                break
-    return conflicts
-
-
-def _keys(problem: Problem) -> Iterator[tuple[str, str]]:
-    """Yield the official answer, or without one the columns that are named like an answer."""
-    if problem.answer is not None:
-        yield "answer", problem.answer
-        return
-    for column, value in problem.columns.items():
-        if LIKE_AN_ANSWER.fullmatch(column):
-            yield column, str(value)
-
-
-def _agree(key: str, other: str, *, exactly: bool) -> bool:
-    if not (_NUMBER.fullmatch(key) and _NUMBER.fullmatch(other)):
-        return key.split() == other.split()
-    if exactly:
-        return Decimal(key) == Decimal(other)
-    return math.isclose(float(key), float(other), rel_tol=ROUNDING)
-
-
-MAX_FAULTS_SHOWN = 10
-MAX_CONFLICTS_SHOWN = 3
+_MAX_FAULTS_SHOWN = 10
 MAX_PROBLEMS = 500_000
 MAX_SET_CHARACTERS = 1_000_000_000
-OWN = ("id", "problem", "answer")
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+IN_MEMORY = "<in memory>"
+"""Stands for such problems in the config. The run's folder keeps the problems themselves."""
+
+Rows = Iterable[str | Mapping[str, Any]]
+"""Texts, or rows with a `problem`: a list, a Hugging Face `Dataset`, or a pandas `DataFrame`."""
 
 Renamed = Mapping[str, str | None]
 
@@ -145,7 +62,7 @@ def load_problems(
     """
     renamed = columns or {}
     try:
-        files = read_files(source, problem_files(source, domain, split=role), domain, renamed)
+        files = read_files(source, _find_files(source, domain, split=role), domain, renamed)
     except MissingColumnError as error:
         raise LadderError(f"{error} For another name, add --set data.columns.NAME=problem.") from None
     problems: list[Problem] = []
@@ -153,7 +70,7 @@ def load_problems(
     for outcome in _problems(files, domain, renamed, also):
         if isinstance(outcome, Problem):
             problems.append(outcome)
-        elif len(faults) < MAX_FAULTS_SHOWN:
+        elif len(faults) < _MAX_FAULTS_SHOWN:
             faults.append(outcome)
         else:
             faults.append("The rest was not checked.")
@@ -169,6 +86,26 @@ def load_problems(
     if role != "train":
         _warn_of_unused_answers(source, rows, domain, renamed)
     return problems
+
+
+def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Renamed) -> list[Problem]:
+    """Read problems that a Python program holds, by the rules for a file."""
+    if isinstance(rows, str | Path | Mapping):
+        raise LadderError(f"`{role}` takes a list of problems. For a file, set data.{role}.")
+    if hasattr(rows, "to_json") and hasattr(rows, "iterrows"):
+        rows = json.loads(rows.to_json(orient="records", double_precision=15))
+    records = (dict(row) if isinstance(row, Mapping) else {"problem": row} for row in rows)
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, f"{role}.jsonl")
+        with path.open("w", encoding="utf-8") as file:
+            for record in islice(records, MAX_PROBLEMS + 1):
+                file.write(json.dumps(record, default=str) + "\n")
+        try:
+            return load_problems(str(path), domain, role=role, columns=columns)
+        except LadderError as error:
+            # The caller knows its argument and its rows, and not the scratch file.
+            message = str(error).replace(str(path), f"`{role}`")
+            raise LadderError(re.sub(r"(`,| in| by) line (?=\d)", r"\1 row ", message)) from None
 
 
 def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Renamed) -> dict[Path, list[Row]]:
@@ -193,6 +130,49 @@ def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Rena
     return files
 
 
+def with_columns(text: str, columns: Columns, domain: LoadedDomain) -> str:
+    """Join a problem that is graded as it was typed with its columns, but for those that the checker names."""
+    cells = {plain_name(name): cell_text(value) for name, value in columns.items()}
+    others = {name: cell for name, cell in cells.items() if name not in domain.checker.named}
+    try:
+        return domain.with_columns(text, others, as_typed=True)
+    except UnreadableError as error:
+        raise UnreadableError(f"Cannot read the problem {text[:80]!r}: {error}.") from None
+
+
+def other_columns(
+    row: Row, domain: LoadedDomain, renamed: Renamed, also: Collection[str] = ()
+) -> dict[str, object]:
+    """Return the filled cells that the domain takes: as text, or typed if the format has types."""
+    names = [name for name, cell in row.cells.items() if name and cell and name not in OWN_COLUMNS]
+    if not (kept := [name for name in names if name in also or domain.keeps(name)]):
+        return {}
+    typed = _typed(row, renamed)
+    return {name: row.cells[name] if name == REFERENCE else typed.get(name, row.cells[name]) for name in kept}
+
+
+def _find_files(source: str, domain: Domain, *, split: str) -> list[Path]:
+    """Of a data set, or of the shipped pair `NAME-train` and `NAME-test`, take that split."""
+    if is_s3(source):
+        if not (copies := s3_files(source, pattern=True)):
+            raise LadderError(
+                f"No object is at {source}. Name one, or a pattern such as s3://bucket/exams/*.csv."
+            )
+        return copies
+    path, shipped = Path(source).expanduser(), domain.problem_sets
+    if named := shipped.get(source) or (None if path.is_file() else shipped.get(f"{source}-{split}")):
+        return [named]
+    if is_data_set(source):
+        return data_set_files(source, default_split=split)
+    if path.is_dir():
+        raise LadderError(f"{source} is a folder. Name a file, or a pattern such as '{path / '*.jsonl'}'.")
+    if paths := [path] if path.exists() else sorted(map(Path, glob(str(path)))):  # noqa: PTH207
+        return paths
+    hint = f" A data set on the hub is {HUB}{source}." if re.fullmatch(r"[\w-]+/[\w-]+", source) else ""
+    names = ", ".join(sorted(shipped)) or "none"
+    raise LadderError(f"{source} is neither a file nor a shipped problem set (shipped: {names}).{hint}")
+
+
 def _problems(
     files: Mapping[Path, Sequence[Row]], domain: LoadedDomain, renamed: Renamed, also: Collection[str]
 ) -> Iterator[Problem | str]:
@@ -210,7 +190,7 @@ def _problems(
                 first = owner.place if file == path else f"{owner.place} of {file}"
                 yield f"{where}: the id {name!r} is taken by {first}. Give each row its own id."
             elif broken := [
-                key for key in (*OWN, *others) if _is_broken(others.get(key, row.cells.get(key)))
+                key for key in (*OWN_COLUMNS, *others) if _is_broken(others.get(key, row.cells.get(key)))
             ]:
                 cell = row.cells[broken[0]][:80]
                 yield f"{where}: the {broken[0]} {cell!a} holds half of a character (a lone surrogate)."
@@ -223,57 +203,6 @@ def _problems(
                     reference = str(others.pop(REFERENCE, ""))
                     answer = row.cells.get("answer") or reference or None
                     yield Problem(id=name, problem=problem, answer=answer, columns=others)
-
-
-def refuse_conflicts(
-    problems: Sequence[Problem], files: Mapping[Path, Sequence[Row]], domain: LoadedDomain
-) -> None:
-    """Refuse rows with one text and different keys. There is a problem for each row of the files."""
-    conflicts = find_conflicts(problems, domain)
-    if not conflicts:
-        return
-    rows = [(path, row) for path, own in files.items() for row in own]
-    lines = []
-    for conflict in conflicts[:MAX_CONFLICTS_SHOWN]:
-        (file, first), (path, second) = rows[conflict.first], rows[conflict.second]
-        place = first.place if file == path else f"{first.place} of {file}"
-        lines.append(f"{path}, {second.place}: {conflict.cause} in {place}.")
-    lines.append(
-        f"{len(conflicts):,} row(s) repeat an earlier problem with another answer. The model sees only the "
-        "column 'problem', so a part of the problem is probably in another."
-    )
-    if column := _lost_column(rows[conflicts[0].first][1], rows[conflicts[0].second][1]):
-        lines[-1] += f" It may be the column {column!r}."
-    lines.append("Put the whole problem into one column, or keep one row of each problem.")
-    raise LadderError("\n".join(lines))
-
-
-def _lost_column(first: Row, second: Row) -> str | None:
-    """Return the column with the most text among those that tell two rows apart."""
-    names = [name for name in first.cells if name and name not in OWN and not LIKE_AN_ANSWER.fullmatch(name)]
-    differing = [name for name in names if first.cells[name] != second.cells.get(name)]
-    return max(differing, key=lambda name: len(first.cells[name]), default=None)
-
-
-def with_columns(text: str, columns: Columns, domain: LoadedDomain) -> str:
-    """Join a problem that is graded as it was typed with its columns, but for those that the checker names."""
-    cells = {plain_name(name): cell_text(value) for name, value in columns.items()}
-    others = {name: cell for name, cell in cells.items() if name not in domain.checker.named}
-    try:
-        return domain.with_columns(text, others, as_typed=True)
-    except UnreadableError as error:
-        raise UnreadableError(f"Cannot read the problem {text[:80]!r}: {error}.") from None
-
-
-def other_columns(
-    row: Row, domain: LoadedDomain, renamed: Renamed, also: Collection[str] = ()
-) -> dict[str, object]:
-    """Return the filled cells that the domain takes: as text, or typed if the format has types."""
-    names = [name for name, cell in row.cells.items() if name and cell and name not in OWN]
-    if not (kept := [name for name in names if name in also or domain.keeps(name)]):
-        return {}
-    typed = _typed(row, renamed)
-    return {name: row.cells[name] if name == REFERENCE else typed.get(name, row.cells[name]) for name in kept}
 
 
 def _typed(row: Row, renamed: Renamed) -> dict[str, object]:
@@ -324,29 +253,3 @@ def _warn_of_unused_answers(source: str, rows: Sequence[Row], domain: LoadedDoma
         )
     elif "answer" not in filled and (mapped := [name for name in renamed if renamed[name] == "answer"]):
         log.warning("%s has no answers in a column %r, which data.columns names.", source, mapped[0])
-
-
-IN_MEMORY = "<in memory>"
-"""Stands for such problems in the config. The run's folder keeps the problems themselves."""
-
-Rows = Iterable[str | Mapping[str, Any]]
-"""Texts, or rows with a `problem`: a list, a Hugging Face `Dataset`, or a pandas `DataFrame`."""
-
-
-def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Renamed) -> list[Problem]:
-    if isinstance(rows, str | Path | Mapping):
-        raise LadderError(f"`{role}` takes a list of problems. For a file, set data.{role}.")
-    if hasattr(rows, "to_json") and hasattr(rows, "iterrows"):
-        rows = json.loads(rows.to_json(orient="records", double_precision=15))
-    records = (dict(row) if isinstance(row, Mapping) else {"problem": row} for row in rows)
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, f"{role}.jsonl")
-        with path.open("w", encoding="utf-8") as file:
-            for record in islice(records, MAX_PROBLEMS + 1):
-                file.write(json.dumps(record, default=str) + "\n")
-        try:
-            return load_problems(str(path), domain, role=role, columns=columns)
-        except LadderError as error:
-            # The caller knows its argument and its rows, and not the scratch file.
-            message = str(error).replace(str(path), f"`{role}`")
-            raise LadderError(re.sub(r"(`,| in| by) line (?=\d)", r"\1 row ", message)) from None

@@ -8,6 +8,9 @@ from pydantic import BeforeValidator, Field
 from ladder.domain import REFERENCE, Columns, Effect, LoadedDomain
 from ladder.storage.files import Record
 
+OWN_COLUMNS = ("id", "problem", "answer")
+"""The columns that ladder reads itself. Any others are for the domain."""
+
 RULES = "rules"
 GIVEN = "file"
 """The writer of the variants in `data.variants`."""

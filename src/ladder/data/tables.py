@@ -1,13 +1,4 @@
-"""One row of a user's file, and the names of its columns.
-
-The lines of a text file, which may be compressed.
-
-The formats whose rows name their own fields: JSON Lines, a JSON array, Parquet and Arrow.
-
-CSV with any of the usual separators, under a header that need not be the first line.
-
-Chooses how a file is read.
-"""
+"""Reads a user's file as rows: a plain list, CSV, JSON, Parquet or Arrow. Text may be compressed."""
 
 import bz2
 import csv
@@ -26,7 +17,28 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ladder.errors import LadderError
 
-MAX_NAMES_SHOWN = 200
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_MAX_LINE_LENGTH = 16_000_000
+# These hold for what a file unpacks to, since its size on disk says little about that.
+MAX_BYTES = 256_000_000
+_MAX_LINES = 5_000_000
+_MAX_INTEGER_DIGITS = 100
+# Few, because a value that Parquet stores once is copied into every row of a batch.
+_ROWS_PER_BATCH = 64
+_MAX_NAMES_SHOWN = 200
+_MAX_LINES_ABOVE_HEADER = 20
+
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".rar")
+SEPARATORS = ",;\t|"
+# Markdown draws one under a table's header.
+_RULE = re.compile(r":?-{3,}:?")
+# A formula may open with a bracket too, as `[x+1]^2` and `{x \over 2}` do, but no quote follows it.
+_OPENS_JSON = re.compile(r"""[\[{][\s\[{]*+(?:["']|[\]}]*$)""")
+
+_Lines = Iterator[tuple[int, str]]
 
 
 class MissingColumnError(LadderError):
@@ -67,13 +79,37 @@ class Schema:
     def check(self, names: Sequence[str], where: str) -> None:
         for name in self.required:
             if name not in names:
-                found = ", ".join(filter(None, names))[:MAX_NAMES_SHOWN]
+                found = ", ".join(filter(None, names))[:_MAX_NAMES_SHOWN]
                 raise MissingColumnError(f"{where}: no {name!r} field. Found: {ascii(found)[1:-1]}.")
         seen = set()
         for name in filter(None, names):
             if name in seen:
                 raise LadderError(f"{where}: two columns are named {name!r}. Rename one.")
             seen.add(name)
+
+
+def read_rows(
+    path: Path,
+    fields: Sequence[str] = ("problem",),
+    *,
+    renamed: Mapping[str, str | None] | None = None,
+    is_data: Callable[[str], bool] = lambda cell: False,
+) -> Iterator[Row]:
+    """Stream the rows of a file. Each has all of `fields`, though a cell may be empty.
+
+    `renamed` maps the file's names for columns, in lower case, to ours. Lines above a header are taken for
+    a title, unless `is_data` holds for what one has in the column of the first field. A file with no header
+    holds one value a line, which serves only when one field is asked for.
+    """
+    columns = Schema(fields, renamed or {})
+    suffix = (path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
+    if suffix in _SPREADSHEETS:
+        raise LadderError(f"{path} is a spreadsheet ({suffix}), which is not read. Save it as CSV UTF-8.")
+    if suffix in _ARCHIVES:
+        raise LadderError(f"{path} is an archive ({suffix}). Unpack it, and name the files in it.")
+    if suffix in (".parquet", ".pq", ".arrow"):
+        return _arrow_rows(path, columns, parquet=suffix != ".arrow")
+    return _text_rows(path, suffix, columns, is_data)
 
 
 def plain_name(written: str) -> str:
@@ -85,12 +121,40 @@ def cell_text(value: object) -> str:
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value).strip()
 
 
-MAX_LINE_LENGTH = 16_000_000
-# These hold for what a file unpacks to, since its size on disk says little about that.
-MAX_BYTES = 256_000_000
-MAX_LINES = 5_000_000
+def too_large(path: object) -> LadderError:
+    return LadderError(
+        f"{path} holds more than {MAX_BYTES // 10**6} MB or {_MAX_LINES:,} lines. Save just the rows and "
+        "columns that you need."
+    )
 
-Lines = Iterator[tuple[int, str]]
+
+def _text_rows(path: Path, suffix: str, columns: Schema, is_data: Callable[[str], bool]) -> Iterator[Row]:
+    rest = _read_lines(path)
+    head = list(islice(rest, _MAX_LINES_ABOVE_HEADER + 1))
+    lines = chain(head, rest)
+    first = next((line.strip() for _, line in head if _has_content(line)), "")
+    if _OPENS_JSON.match(first) or suffix in (".jsonl", ".ndjson", ".json"):
+        yield from _json_rows(path, lines, columns)
+    elif header := _find_header(head, columns):
+        for number, line in head[: header.line - 1]:
+            if _has_content(line) and is_data(cell := header.cell(line, columns.first)):
+                raise LadderError(
+                    f"{path}, line {number}: {cell[:80]!r} stands above the header on line {header.line}, "
+                    "and would be dropped. Move the header to the top, or start this line with #."
+                )
+        yield from _table_rows(path, lines, header, columns)
+    elif first and (len(columns.required) > 1 or suffix in (".csv", ".tsv")):
+        raise MissingColumnError(
+            f"{path} has no header row with a column named {columns.first!r}. "
+            f"Its first line is {first[:80]!r}."
+        )
+    else:
+        for number, line in lines:
+            if _has_content(line):
+                yield Row(f"line {number}", {columns.first: line.strip()}, is_listed=True)
+
+
+# Lines of text
 
 
 def _open_zstandard(path: Path) -> Any:
@@ -99,7 +163,7 @@ def _open_zstandard(path: Path) -> Any:
     return pyarrow.input_stream(str(path), compression="zstd")
 
 
-DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+_DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -107,47 +171,38 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def read_lines(path: Path) -> Lines:
+def _read_lines(path: Path) -> _Lines:
     """Yield each line with its number."""
     try:
         with io.TextIOWrapper(_open(path), encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), start=1):
-                if len(line) > MAX_LINE_LENGTH:
-                    raise LadderError(f"{path}, line {number}: longer than {MAX_LINE_LENGTH:,} characters.")
+            for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_LENGTH + 1), ""), start=1):
+                if len(line) > _MAX_LINE_LENGTH:
+                    raise LadderError(f"{path}, line {number}: longer than {_MAX_LINE_LENGTH:,} characters.")
                 yield number, line
     except UnicodeDecodeError:
         raise LadderError(
             f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8), or end its name in "
-            f"{', '.join(DECOMPRESSORS)} or .parquet if it is such a file."
+            f"{', '.join(_DECOMPRESSORS)} or .parquet if it is such a file."
         ) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise LadderError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def has_content(line: str) -> bool:
+def _has_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith("#")
 
 
-def too_large(path: object) -> LadderError:
-    return LadderError(
-        f"{path} holds more than {MAX_BYTES // 10**6} MB or {MAX_LINES:,} lines. Save just the rows and "
-        "columns that you need."
-    )
-
-
 def _open(path: Path) -> io.BufferedReader | io.BytesIO:
-    if not (decompress := DECOMPRESSORS.get(path.suffix.lower())):
+    if not (decompress := _DECOMPRESSORS.get(path.suffix.lower())):
         return path.open("rb")
     with decompress(path) as stream:
         content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES or max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+    if len(content) > MAX_BYTES or max(content.count(b"\n"), content.count(b"\r")) > _MAX_LINES:
         raise too_large(path)
     return io.BytesIO(content)
 
 
-MAX_INTEGER_DIGITS = 100
-# Few, because a value that Parquet stores once is copied into every row of a batch.
-ROWS_PER_BATCH = 64
+# Formats whose rows name their own fields: JSON Lines, a JSON array, Parquet and Arrow
 
 
 class _Decimal(float):
@@ -166,13 +221,13 @@ class _Decimal(float):
 
 
 _JSON = json.JSONDecoder(
-    parse_float=_Decimal, parse_int=lambda typed: int(typed) if len(typed) <= MAX_INTEGER_DIGITS else typed
+    parse_float=_Decimal, parse_int=lambda typed: int(typed) if len(typed) <= _MAX_INTEGER_DIGITS else typed
 )
 
 
-def json_rows(path: Path, lines: Lines, columns: Schema) -> Iterator[Row]:
+def _json_rows(path: Path, lines: _Lines, columns: Schema) -> Iterator[Row]:
     """Read one object a line if the first line is a whole object, and otherwise one document."""
-    filled = ((number, line) for number, line in lines if has_content(line))
+    filled = ((number, line) for number, line in lines if _has_content(line))
     if not (first := next(filled, None)):
         return
     if _object(first[1]) is None:
@@ -190,7 +245,7 @@ def json_rows(path: Path, lines: Lines, columns: Schema) -> Iterator[Row]:
             yield _row(path, f"line {number}", record, columns)
 
 
-def arrow_rows(path: Path, columns: Schema, *, parquet: bool) -> Iterator[Row]:
+def _arrow_rows(path: Path, columns: Schema, *, parquet: bool) -> Iterator[Row]:
     import pyarrow
 
     try:
@@ -210,10 +265,10 @@ def _batches(path: Path, parquet: bool) -> Iterator[Any]:
         if parquet:
             table = pyarrow.parquet.ParquetFile(file)
             groups = map(table.metadata.row_group, range(table.num_row_groups))
-            if table.metadata.num_rows > MAX_LINES or sum(g.total_byte_size for g in groups) > MAX_BYTES:
+            if table.metadata.num_rows > _MAX_LINES or sum(g.total_byte_size for g in groups) > MAX_BYTES:
                 raise too_large(path)
         size = 0
-        for batch in table.iter_batches(ROWS_PER_BATCH) if parquet else pyarrow.ipc.open_stream(file):
+        for batch in table.iter_batches(_ROWS_PER_BATCH) if parquet else pyarrow.ipc.open_stream(file):
             if (size := size + batch.nbytes) > MAX_BYTES:
                 raise too_large(path)
             yield batch
@@ -227,11 +282,11 @@ def _object(line: str) -> dict[str, object] | None:
     return record
 
 
-def _document(path: Path, lines: Lines, start: int) -> object:
+def _document(path: Path, lines: _Lines, start: int) -> object:
     parts, size = [], 0
     for number, line in lines:
         parts.append(line)
-        if (size := size + len(line)) > MAX_BYTES or number > MAX_LINES:
+        if (size := size + len(line)) > MAX_BYTES or number > _MAX_LINES:
             raise too_large(path)
     try:
         return _JSON.decode("".join(parts))
@@ -278,22 +333,17 @@ def _row(path: Path, place: str, record: Mapping[str, object], columns: Schema) 
     return Row(place, {name: cell_text(value) for name, value in values.items()}, record)
 
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-SEPARATORS = ",;\t|"
-# Markdown draws one under a table's header.
-_RULE = re.compile(r":?-{3,}:?")
+# CSV, with any of the usual separators, under a header that need not be the first line
 
 
 @dataclass(frozen=True)
-class Header:
+class _Header:
     line: int
     separator: str
     names: Sequence[str]
 
     def split(self, lines: Iterator[str], *, strict: bool) -> "Reader":
-        csv.field_size_limit(MAX_LINE_LENGTH)
+        csv.field_size_limit(_MAX_LINE_LENGTH)
         # With one column nothing is separated, so a comma belongs to its cell, quoted or not.
         delimiter = self.separator if len(self.names) > 1 else "\x1f"
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -304,15 +354,15 @@ class Header:
         return dict(zip(self.names, cells, strict=False)).get(name, "").strip()
 
 
-def find_header(head: Sequence[tuple[int, str]], columns: Schema) -> Header | None:
+def _find_header(head: Sequence[tuple[int, str]], columns: Schema) -> _Header | None:
     for number, line in head:
         for separator in SEPARATORS:
             if columns.first in (names := columns.rename(line.split(separator))):
-                return Header(number, separator, names)
+                return _Header(number, separator, names)
     return None
 
 
-def table_rows(path: Path, lines: Lines, header: Header, columns: Schema) -> Iterator[Row]:
+def _table_rows(path: Path, lines: _Lines, header: _Header, columns: Schema) -> Iterator[Row]:
     """Read the lines below the header. Empty rows and repeats of the header are passed over."""
     names = header.names
     columns.check(names, f"{path}, line {header.line}")
@@ -332,61 +382,3 @@ def table_rows(path: Path, lines: Lines, header: Header, columns: Schema) -> Ite
             number = header.line + reader.line_num + 1
     except csv.Error as error:
         raise LadderError(f"{path}, line {number}: check the double quotes ({error}).") from None
-
-
-MAX_LINES_ABOVE_HEADER = 20
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".rar")
-
-# A formula may open with a bracket too, as `[x+1]^2` and `{x \over 2}` do, but no quote follows it.
-_OPENS_JSON = re.compile(r"""[\[{][\s\[{]*+(?:["']|[\]}]*$)""")
-
-
-def read_rows(
-    path: Path,
-    fields: Sequence[str] = ("problem",),
-    *,
-    renamed: Mapping[str, str | None] | None = None,
-    is_data: Callable[[str], bool] = lambda cell: False,
-) -> Iterator[Row]:
-    """Stream the rows of a file. Each has all of `fields`, though a cell may be empty.
-
-    `renamed` maps the file's names for columns, in lower case, to ours. Lines above a header are taken for
-    a title, unless `is_data` holds for what one has in the column of the first field. A file with no header
-    holds one value a line, which serves only when one field is asked for.
-    """
-    columns = Schema(fields, renamed or {})
-    suffix = (path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path).suffix.lower()
-    if suffix in SPREADSHEETS:
-        raise LadderError(f"{path} is a spreadsheet ({suffix}), which is not read. Save it as CSV UTF-8.")
-    if suffix in ARCHIVES:
-        raise LadderError(f"{path} is an archive ({suffix}). Unpack it, and name the files in it.")
-    if suffix in (".parquet", ".pq", ".arrow"):
-        return arrow_rows(path, columns, parquet=suffix != ".arrow")
-    return _text_rows(path, suffix, columns, is_data)
-
-
-def _text_rows(path: Path, suffix: str, columns: Schema, is_data: Callable[[str], bool]) -> Iterator[Row]:
-    rest = read_lines(path)
-    head = list(islice(rest, MAX_LINES_ABOVE_HEADER + 1))
-    lines = chain(head, rest)
-    first = next((line.strip() for _, line in head if has_content(line)), "")
-    if _OPENS_JSON.match(first) or suffix in (".jsonl", ".ndjson", ".json"):
-        yield from json_rows(path, lines, columns)
-    elif header := find_header(head, columns):
-        for number, line in head[: header.line - 1]:
-            if has_content(line) and is_data(cell := header.cell(line, columns.first)):
-                raise LadderError(
-                    f"{path}, line {number}: {cell[:80]!r} stands above the header on line {header.line}, "
-                    "and would be dropped. Move the header to the top, or start this line with #."
-                )
-        yield from table_rows(path, lines, header, columns)
-    elif first and (len(columns.required) > 1 or suffix in (".csv", ".tsv")):
-        raise MissingColumnError(
-            f"{path} has no header row with a column named {columns.first!r}. "
-            f"Its first line is {first[:80]!r}."
-        )
-    else:
-        for number, line in lines:
-            if has_content(line):
-                yield Row(f"line {number}", {columns.first: line.strip()}, is_listed=True)

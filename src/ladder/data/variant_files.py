@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ladder.data.problem_files import Renamed, find_conflicts, load_problems
+from ladder.data.conflicts import find_conflicts
+from ladder.data.problem_files import Renamed, load_problems
 from ladder.data.problems import GIVEN, Problem, Variant
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError, UnreadableError

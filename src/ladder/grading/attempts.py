@@ -1,7 +1,4 @@
-"""A model's graded attempt at a problem.
-
-What is kept and told of the exceptions that a domain's checker raises.
-"""
+"""A model's graded attempt at a problem, and the record of the exceptions that the checker raised."""
 
 import logging
 from collections.abc import Iterable
@@ -15,6 +12,8 @@ from ladder.process.workers import CRASHED, TIMED_OUT
 from ladder.storage.files import Record
 
 BATCH_TIMED_OUT = "the batch ran out of time"
+
+log = logging.getLogger(__name__)
 
 
 def is_ungraded(verdict: Outcome, reason: str) -> bool:
@@ -46,10 +45,9 @@ class Attempt(Record):
         return is_ungraded(self.verdict, self.reason)
 
 
-log = logging.getLogger(__name__)
-
-
 class CheckerErrors(BaseModel):
+    """How often the checker raised an exception, as summaries store it."""
+
     model_config = ConfigDict(frozen=True)
 
     count: int

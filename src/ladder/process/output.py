@@ -1,7 +1,4 @@
-"""Sends ladder's log to standard error, and keeps the libraries' chatter out of it.
-
-Progress as a bar on a terminal, and as an occasional log line anywhere else.
-"""
+"""What a program prints on standard error: ladder's log without the libraries' chatter, errors and progress."""
 
 import logging
 import os
@@ -38,6 +35,10 @@ LIBRARY_SETTINGS = {
     "VLLM_LOGGING_LEVEL": "WARNING",
     "VLLM_NO_USAGE_STATS": "1",
 }
+_SECONDS_BETWEEN_LINES = 10
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+log = logging.getLogger(__name__)
 
 
 class _ConsoleHandler(logging.Handler):
@@ -88,12 +89,6 @@ def configure_output() -> None:
     log.propagate = False
 
 
-SECONDS_BETWEEN_LINES = 10
-
-console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-log = logging.getLogger(__name__)
-
-
 class Advance(Protocol):
     def __call__(self, amount: int = 1, note: str = "") -> None: ...
 
@@ -102,7 +97,7 @@ class Advance(Protocol):
 def progress(label: str, total: int | None, done: int = 0) -> Iterator[Advance]:
     """Yield a function to call as work gets done.
 
-    For example:
+    It is a bar on a terminal, and an occasional log line anywhere else:
 
         with progress("Writing variants", len(roots)) as advance:
             advance(note="41 kept")
@@ -125,7 +120,7 @@ def progress(label: str, total: int | None, done: int = 0) -> Iterator[Advance]:
         nonlocal done, last_line
         done += amount
         bar.update(task, completed=done, note=note)
-        if bar.disable and (done == total or time.monotonic() - last_line >= SECONDS_BETWEEN_LINES):
+        if bar.disable and (done == total or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES):
             count = str(done) if total is None else f"{done}/{total}"
             log.info("%s %s%s", label, count, f": {note}" if note else "")
             last_line = time.monotonic()

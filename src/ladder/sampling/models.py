@@ -1,141 +1,29 @@
-"""Refuses weights that load in part. transformers and PEFT make up what is missing, and only warn.
+"""Loads a model and its tokenizer whole, or says why it cannot be, before any work is spent on it."""
 
-PEFT adapters: which model one was trained on, and laying it over that model.
-
-Loads a model whole, or says why it cannot be.
-
-Finds what is wrong with a model before any work is spent on it.
-"""
-
-import json
 import logging
 import shutil
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import TYPE_CHECKING, Any, Literal
 
 from ladder.errors import LadderError, first_line
+from ladder.sampling.adapters import adapter_base as adapter_base
+from ladder.sampling.adapters import apply_adapter, merge_adapter, refuse_missing
 from ladder.storage import hub
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.fetch import (
-    IN_A_RUN,
     REGISTRY,
     is_on_hub,
     local_model,
-    named_in_format_1,
     pinned,
-    s3_files,
 )
 from ladder.storage.files import follow_umask
 from ladder.storage.hub import ADAPTER_CONFIG, MODEL_CONFIG
 from ladder.storage.mirror import complete
 from ladder.storage.s3 import Prefix, is_s3
-
-
-def refuse_missing(model: str, missing: Collection[str], unused: Collection[str]) -> None:
-    """`missing` are the model's weights that its files lack, and `unused` the reverse."""
-    if not missing:
-        return
-    wanted = min(missing)
-    cause = f"Its files have {min(unused)!r} instead. Rename the keys" if unused else "Save it again in full"
-    if prefixed := [key for key in unused if key.endswith(wanted)]:
-        cause = f"Its keys start with {min(prefixed).removesuffix(wanted)!r}. Save it without that prefix"
-    raise LadderError(
-        f"{model} lacks {len(missing)} of its weights, such as {wanted!r}, which would be random. {cause}."
-    )
-
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedModel
-
-WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
-NAME = "default"
-WRAPPERS = (".modules_to_save.", ".original_module.", ".token_adapter.")
-
-
-def adapter_base(model: str) -> str | None:
-    """Return the model and revision that an adapter was trained on, or None if `model` is no adapter."""
-    if is_s3(model):
-        paths = s3_files(f"{Prefix(model)}/{ADAPTER_CONFIG}", pattern=False)
-    elif is_on_hub(model):
-        paths = [hub.find_config(model)] if hub.is_adapter(model) else []
-    else:
-        paths = [path for path in [Path(model) / ADAPTER_CONFIG] if path.is_file()]
-    if not paths:
-        return None
-    try:
-        settings = dict(json.loads(paths[0].read_bytes()))
-    except (ValueError, TypeError):
-        raise LadderError(f"The {ADAPTER_CONFIG} of {model} is not a JSON object.") from None
-    if not isinstance(base := settings.get("base_model_name_or_path"), str) or not base:
-        raise LadderError(
-            f"The adapter {model} names no base. Set base_model_name_or_path in {ADAPTER_CONFIG}."
-        )
-    if is_s3(base) or IN_A_RUN.fullmatch(model):  # Only ladder makes such adapters.
-        base = named_in_format_1(base)
-    revision = settings.get("revision")
-    return f"{base}@{revision}" if revision and is_on_hub(base) and "@" not in base else base
-
-
-def lay_over(base: "PreTrainedModel", folder: Path, *, name: str) -> Any:
-    """Return the `PeftModel` of the adapter in that folder, all of it loaded, or raise a `LadderError`."""
-    from peft import PeftConfig, PeftModel
-
-    settings = PeftConfig.from_pretrained(str(folder))
-    if settings.is_prompt_learning or settings.is_adaption_prompt:
-        raise LadderError(f"{name} is a learned prompt, which cannot be merged into weights as a LoRA can.")
-    if not any((folder / file).is_file() for file in WEIGHTS):
-        raise LadderError(f"The adapter {name} has no {WEIGHTS[0]}.")
-    _fit_embeddings(base, folder)
-    adapted = PeftModel(base, settings, NAME)
-    result = adapted.load_adapter(str(folder), NAME, torch_device="cpu", strict_adapter_check="ignore")
-    missing, unused = (
-        [key.replace(f".{NAME}", "") for key in keys]
-        for keys in (result.missing_keys, result.unexpected_keys)
-    )
-    refuse_missing(name, missing, unused)
-    # Where PEFT saves embeddings that it has wrapped, it saves them under two names.
-    if unused := [key for key in unused if not any(part in key for part in WRAPPERS)]:
-        raise LadderError(
-            f"{name} has {len(unused)} weights with no place in its base, such as {min(unused)!r}. Check "
-            f"base_model_name_or_path and target_modules in {ADAPTER_CONFIG}."
-        )
-    return adapted
-
-
-def merge_adapter(adapted: Any) -> "PreTrainedModel":
-    """Return a plain model with the adapted one's outputs, all of whose weights can be trained."""
-    import torch
-
-    base = adapted.get_base_model()
-    ends = base.get_input_embeddings(), base.get_output_embeddings()
-    if any(hasattr(end, "get_base_layer") for end in ends):
-        # Merging into one of two layers that share their weights would change both.
-        head = ends[1].get_base_layer() if hasattr(ends[1], "get_base_layer") else ends[1]
-        if isinstance(head, torch.nn.Linear):
-            head.weight = torch.nn.Parameter(head.weight.detach().clone())
-    merged: Any = adapted.merge_and_unload()
-    if merged.get_input_embeddings().weight is not merged.get_output_embeddings().weight:
-        merged.config.tie_word_embeddings = False
-    plain: PreTrainedModel = merged.requires_grad_(True)
-    return plain
-
-
-def _fit_embeddings(base: Any, folder: Path) -> None:
-    """An adapter that was trained with added tokens brings its own, larger embeddings."""
-    from peft import load_peft_weights
-
-    embeddings = base.get_input_embeddings()
-    layer = next(name for name, module in base.named_modules() if module is embeddings)
-    for key, weight in load_peft_weights(str(folder), device="cpu").items():
-        is_table = f".{layer}." in key and key.endswith(".weight")
-        if is_table and len(weight) != embeddings.num_embeddings:
-            base.resize_token_embeddings(len(weight), mean_resizing=False)
-            return
-
 
 if TYPE_CHECKING:
     import torch
@@ -145,7 +33,7 @@ Dtype = Literal["float32", "bfloat16", "float16"]
 
 TOKENIZER_FILES = ("tokenizer*", "vocab*", "*.model", "tekken.json")
 # These decide which other settings of a generation config have an effect.
-GENERATION_MODES = ("do_sample", "num_beams", "use_cache", "return_dict_in_generate")
+_GENERATION_MODES = ("do_sample", "num_beams", "use_cache", "return_dict_in_generate")
 
 log = logging.getLogger(__name__)
 
@@ -170,7 +58,7 @@ def load_tokenizer(model: str) -> "PreTrainedTokenizerBase":
 def load_model(
     model: str, dtype: "torch.dtype", *, merge: bool = True, device: str = "cpu"
 ) -> "PreTrainedModel":
-    """Load a causal language model. An adapter is merged into its base, or else laid over it.
+    """Load a causal language model. An adapter is merged into its base, or else applied as it is.
 
     On the device `meta` the weights are matched to the model, and take no memory.
     """
@@ -181,7 +69,7 @@ def load_model(
     with _explained(f"{model} as a causal language model"):
         if not (base := adapter_base(local)):
             return _load_weights(model, local, dtype, device)
-        adapted = lay_over(load_model(base, dtype, device=device), Path(local), name=model)
+        adapted = apply_adapter(load_model(base, dtype, device=device), Path(local), name=model)
         loaded: PreTrainedModel = merge_adapter(adapted) if merge else adapted.get_base_model()
     loaded.eval()
     return loaded
@@ -199,6 +87,45 @@ def save_merged(model: str, out: Path, dtype: Dtype | None = None) -> None:
         follow_umask(out)
 
 
+def allow_any_input_shape() -> None:
+    """On an H100 or B200, attention defaults to cuDNN, which builds and keeps a graph for each new shape."""
+    import torch
+
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def check_model(model: str, *, by_vllm: bool = False) -> None:
+    """Raise a `LadderError` unless the model can be found and, if it is in a folder, loads whole.
+
+    Of any other only the config is downloaded, since the machine that checks may not be the one that loads.
+    Plain weights that only vLLM will load are left to it: it knows formats that transformers does not.
+    """
+    model = pinned(model)
+    find_model(model)
+    if Path(model).is_dir() and (adapter_base(model) or not by_vllm):
+        _try_loading(model)
+
+
+def find_model(model: str, above: tuple[str, ...] = ()) -> None:
+    """Read no weights. `above` are the adapters that led here."""
+    if model in above:
+        raise LadderError(f"{model} is its own base. Correct base_model_name_or_path in {ADAPTER_CONFIG}.")
+    if base := adapter_base(model):
+        try:
+            find_model(pinned(base), (*above, model))
+        except LadderError as error:
+            raise type(error)(f"{error} It is the base that {model} names in {ADAPTER_CONFIG}.") from None
+    elif is_on_hub(model):
+        hub.find_config(model)
+    elif not model.startswith(REGISTRY):
+        names = complete(Prefix(model).list()) if is_s3(model) else [p.name for p in Path(model).iterdir()]
+        if MODEL_CONFIG not in names:
+            raise LadderError(
+                f"The folder {model} holds no model: it has no {MODEL_CONFIG} or {ADAPTER_CONFIG}, and is "
+                "not a run that has finished training."
+            )
+
+
 def _in_dtype(model: str, dtype: Dtype) -> "PreTrainedModel":
     """An adapter is merged in float32, so that its small updates are rounded only once."""
     import torch
@@ -209,13 +136,6 @@ def _in_dtype(model: str, dtype: Dtype) -> "PreTrainedModel":
     if dtype == "float16" and any(weight.isinf().any() for weight in converted.parameters()):
         raise LadderError(f"{model} has weights that are too large for float16. Use --dtype bfloat16.")
     return converted
-
-
-def allow_any_input_shape() -> None:
-    """On an H100 or B200, attention defaults to cuDNN, which builds and keeps a graph for each new shape."""
-    import torch
-
-    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def _load_weights(model: str, local: str, dtype: "torch.dtype", device: str) -> "PreTrainedModel":
@@ -243,16 +163,16 @@ def _load_weights(model: str, local: str, dtype: "torch.dtype", device: str) -> 
     # Such as a value head. It is said when the model is checked, and not at every load.
     if unused and device == "meta":
         log.warning("%d of the weights in %s are not used, such as %r.", len(unused), model, min(unused))
-    _drop_idle_settings(loaded.generation_config)
+    _drop_unused_settings(loaded.generation_config)
     plain: PreTrainedModel = loaded
     return plain
 
 
-def _drop_idle_settings(generation: Any) -> None:
+def _drop_unused_settings(generation: Any) -> None:
     """transformers loads settings that have no effect, as a temperature without sampling, but saves none."""
     if _is_valid(generation):
         return
-    modes = {name: getattr(generation, name) for name in GENERATION_MODES}
+    modes = {name: getattr(generation, name) for name in _GENERATION_MODES}
     for name in generation.to_diff_dict():
         alone = type(generation)()
         vars(alone).update(modes | {name: getattr(generation, name)})
@@ -287,38 +207,6 @@ def _explained(what: str) -> Iterator[None]:
         SafetensorError,
     ) as error:
         raise LadderError(f"Cannot load {what}: {first_line(error)}") from None
-
-
-def check_model(model: str, *, by_vllm: bool = False) -> None:
-    """Raise a `LadderError` unless the model can be found and, if it is in a folder, loads whole.
-
-    Of any other only the config is downloaded, since the machine that checks may not be the one that loads.
-    Plain weights that only vLLM will load are left to it: it knows formats that transformers does not.
-    """
-    model = pinned(model)
-    find_model(model)
-    if Path(model).is_dir() and (adapter_base(model) or not by_vllm):
-        _try_loading(model)
-
-
-def find_model(model: str, above: tuple[str, ...] = ()) -> None:
-    """Read no weights. `above` are the adapters that led here."""
-    if model in above:
-        raise LadderError(f"{model} is its own base. Correct base_model_name_or_path in {ADAPTER_CONFIG}.")
-    if base := adapter_base(model):
-        try:
-            find_model(pinned(base), (*above, model))
-        except LadderError as error:
-            raise type(error)(f"{error} It is the base that {model} names in {ADAPTER_CONFIG}.") from None
-    elif is_on_hub(model):
-        hub.find_config(model)
-    elif not model.startswith(REGISTRY):
-        names = complete(Prefix(model).list()) if is_s3(model) else [p.name for p in Path(model).iterdir()]
-        if MODEL_CONFIG not in names:
-            raise LadderError(
-                f"The folder {model} holds no model: it has no {MODEL_CONFIG} or {ADAPTER_CONFIG}, and is "
-                "not a run that has finished training."
-            )
 
 
 def _try_loading(model: str) -> None:

@@ -10,7 +10,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ladder.config.sections import SamplerConfig
 from ladder.prompts import Chat
-from ladder.sampling.models import TOKENIZER_FILES, adapter_base
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import TOKENIZER_FILES
 from ladder.sampling.reasoning import closed_by, has_a_mark, opened_by
 from ladder.sampling.templates import DATE
 from ladder.storage.hub import MODEL_CONFIG

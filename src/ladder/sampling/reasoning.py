@@ -1,7 +1,4 @@
-"""Tells a model's reasoning, where an answer is only a draft, from the reply that follows it.
-
-Turns an assistant's message, as servers and trainers pass it, back into the text that the model wrote.
-"""
+"""Tells a model's reasoning, where an answer is only a draft, from the reply that follows it."""
 
 import re
 from collections.abc import Mapping
@@ -24,6 +21,8 @@ _MARKS = {
 }
 _MARK = re.compile("|".join(map(re.escape, [*_MARKS, *_MARKS.values()])), re.IGNORECASE | re.ASCII)
 _OPENING_AT_THE_END = re.compile(rf"(?:{'|'.join(map(re.escape, _MARKS))})\s*\Z", re.IGNORECASE | re.ASCII)
+# Each is the name of a message's field in some APIs, and the type of a part of its content in others.
+_REASONING = ("reasoning_content", "reasoning", "thinking")
 
 
 def after_reasoning(text: str) -> str | None:
@@ -65,12 +64,11 @@ def began_in_reasoning(text: str) -> bool:
     return first is not None and first[0].lower() not in _MARKS
 
 
-# Each is the name of a message's field in some APIs, and the type of a part of its content in others.
-_REASONING = ("reasoning_content", "reasoning", "thinking")
-
-
 def message_text(message: Mapping[str, Any]) -> str:
-    """Reasoning that was sent apart goes back between marks. It is left open if no reply follows it."""
+    """Return the text that the model wrote, from an assistant's message as servers and trainers pass it.
+
+    Reasoning that was sent apart goes back between marks. It is left open if no reply follows it.
+    """
     content = message.get("content")
     parts = content if isinstance(content, list) else [content]
     reply = _text([part for part in parts if not _is_reasoning(part)])

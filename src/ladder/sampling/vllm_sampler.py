@@ -22,7 +22,8 @@ from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError
 from ladder.process.guard import KILLED
 from ladder.sampling import vllm_engine
-from ladder.sampling.models import adapter_base, load_tokenizer, save_merged
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import load_tokenizer, save_merged
 from ladder.sampling.sampler import Completion, Request
 from ladder.sampling.templates import encode_prompt, opening
 from ladder.sampling.vllm_engine import Draw, Setup
