@@ -55,9 +55,7 @@ def test_a_problem_keeps_the_columns_that_its_domain_takes_with_their_types(mine
 
 
 @pytest.mark.parametrize("domain", ["integration", "digits"])
-def test_a_domain_that_takes_no_column_in_training_plans_as_if_the_roots_had_no_answers_or_columns(
-    domain, tmp_path, monkeypatch
-):
+def test_answers_and_columns_that_training_does_not_take_change_no_plan(domain, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "fixtures" / "digits")
     config = load_config({"model": "a/b", "domain": domain, "data": {"train": str(tmp_path / "roots.csv")}})
     (tmp_path / "roots.csv").write_text("problem\n3\n")

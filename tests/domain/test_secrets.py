@@ -86,6 +86,8 @@ def test_a_key_in_an_exception_at_import_is_not_printed(mine, ladder_cli):
         ("{'Authorization': 'Bearer abcd1234efgh'}", "{'Authorization': 'Bearer ***'}"),
         ("{'x-api-key': 'abcd1234efgh'}", "{'x-api-key': '***'}"),
         ("Incorrect key provided: sk-proj-abcd1234efgh", "Incorrect key provided: ***"),
+        ("refused glpat-" + "a1" * 12, "refused ***"),
+        ("refused eyJabcdefgh.eyJabcdefgh.abcd", "refused ***"),
         ("unexpected token: 'antiderivative'", "unexpected token: 'antiderivative'"),
         ("no such key: 'task-description'", "no such key: 'task-description'"),
     ],

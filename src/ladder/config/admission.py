@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ladder.config.keys import get
 from ladder.config.run import Config
-from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
+from ladder.process.secrets import find_secret
 from ladder.prompts import placeholders
 
 _SOLVING = ("{problem}",)

@@ -12,10 +12,10 @@ import yaml
 from ladder.config.keys import keys, put
 from ladder.config.presets import drop_lapsed
 from ladder.config.run import Config
-from ladder.config.secrets import hide_secrets
 from ladder.config.server_keys import trust_named_keys
 from ladder.domain.code import trust
 from ladder.errors import LadderError
+from ladder.process.secrets import hide_secrets
 from ladder.storage.fetch import local_file
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from ladder.config.keys import explain, keys, put
-from ladder.config.secrets import DomainOptions, hide_secrets
+from ladder.config.passed_on import DomainOptions
 from ladder.config.sections import (
     ControlsConfig,
     DataConfig,
@@ -32,6 +32,7 @@ from ladder.config.train import TrainConfig, batch_fault
 from ladder.domain import DEFAULT_DOMAIN, LoadedDomain, load_domain
 from ladder.domain.code import is_code
 from ladder.errors import LadderError, NotADomainError
+from ladder.process.secrets import hide_secrets
 
 
 class VerifierConfig(Section):

@@ -18,7 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from ladder.config.secrets import ExtraBody, TemplateKwargs, holds_a_secret
+from ladder.config.passed_on import ExtraBody, TemplateKwargs
+from ladder.process.secrets import holds_a_secret
 from ladder.prompts import Chat, Style
 
 _COLUMNS = ("problem", "answer", "id", "lower", "upper")

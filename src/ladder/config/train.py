@@ -1,4 +1,4 @@
-"""The section `train`: how the policy is trained. The defaults are the paper's objective, on a smaller batch."""
+"""How the policy is trained. The defaults are the paper's objective, on a smaller batch."""
 
 from typing import Annotated, Literal, Self
 

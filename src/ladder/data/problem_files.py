@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ladder.data.conflicts import LIKE_AN_ANSWER, refuse_conflicts
+from ladder.data.conflicts import LIKE_AN_ANSWER
+from ladder.data.conflicts import refuse_conflicts as refuse_conflicts
 from ladder.data.data_sets import HUB, data_set_files, is_data_set
 from ladder.data.problems import OWN_COLUMNS, Problem
 from ladder.data.tables import (
@@ -131,7 +132,7 @@ def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Rena
 
 
 def with_columns(text: str, columns: Columns, domain: LoadedDomain) -> str:
-    """Join a problem that is graded as it was typed with its columns, but for those that the checker names."""
+    """Join a problem that is graded as typed with its columns, but for those that the checker names."""
     cells = {plain_name(name): cell_text(value) for name, value in columns.items()}
     others = {name: cell for name, cell in cells.items() if name not in domain.checker.named}
     try:

@@ -111,17 +111,18 @@ class Worksheet:
         """Say what else a readable text may mean. `marker` is one that was left on it."""
         if marker and (self._is_list or self._is_all_marked or marker.lastgroup != "dashed"):
             return self._advice(
-                f"{marker[0].strip()!r} may be a list's marker or part of the problem. Remove it if it is a marker"
+                f"{marker[0].strip()!r} may be a list's marker or part of the problem. Remove a marker"
             )
         marks = _MARKS.search(text)
         if marks and _shown(text[: marks.start()], self._domain):
             return self._advice(
-                f"{marks[0].strip()!r} may be its marks or part of the problem. Remove it if it is its marks"
+                f"{marks[0].strip()!r} may be its marks or part of the problem. Remove any marks"
             )
         gap = _GAP.search(text[:_MAX_SEARCHED])
         if gap and all(_shown(part, self._domain) for part in (text[: gap.start()], text[gap.end() :])):
             return self._advice(
-                "a tab, a line break or a wide gap splits it into two formulas. Give each its own row or column"
+                "a tab, a line break or a wide gap splits it into two formulas. Give each its own row "
+                "or column"
             )
         if self._is_list and (_DATE.fullmatch(text) or _ONLY_A_LABEL.fullmatch(text)):
             return "it looks like a heading. Start a heading with #, or write the problem in full"

@@ -31,8 +31,8 @@ def check_columns(config: Config, problems: Sequence[Problem], key: str) -> None
     first, missing = lost[0].id, lacking(needs, lost[0].for_checker())
     if len(lost) == len(problems):
         raise LadderError(
-            f"The checker needs {named(missing)}, which {key} lacks. Add it to the file. If the checker can do "
-            "without, give that keyword a default."
+            f"The checker needs {named(missing)}, which {key} lacks. Add it to the file. If the checker can "
+            "do without, give that keyword a default."
         )
     if key in _SCORED_SETS:
         raise LadderError(

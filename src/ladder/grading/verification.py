@@ -27,8 +27,8 @@ def verify(
 ) -> Verdict:
     """Grade one answer as `correct`, `wrong` or `unverifiable`. The verdict is true only when correct.
 
-    `columns` are the problem's others: what the checker takes, or an integral's bounds. The first call starts a
-    worker process, which later calls reuse.
+    `columns` are the problem's others: what the checker takes, or an integral's bounds. The first call
+    starts a worker process, which later calls reuse.
     """
     claim = Claim.of(problem, answer, reference, columns)
     kind = load_domain(trust(domain), domain_options)

@@ -1,4 +1,4 @@
-"""What a program prints on standard error: ladder's log without the libraries' chatter, errors and progress."""
+"""What a program prints: its log, its errors and its progress, and no library's chatter."""
 
 import logging
 import os
