@@ -39,18 +39,20 @@ def test_greedy_decoding_agrees_with_transformers(model):
 
 @pytest.mark.usefixtures("layout")
 def test_samples_that_split_and_end_get_the_probabilities_that_each_would_alone(model):
-    decodings = [SamplingRequest(prompt, STOPS, 20, 0.3, seed) for prompt in PROMPTS for seed in range(8)]
+    sampling_requests = [
+        SamplingRequest(prompt, STOPS, 20, 0.3, seed) for prompt in PROMPTS for seed in range(8)
+    ]
 
-    results = decode(model, decodings, batch_size=64)
+    results = decode(model, sampling_requests, batch_size=64)
 
     assert len({len(result.tokens) for result in results}) > 3
-    for decoding, result in zip(decodings, results, strict=True):
-        logits = model(torch.tensor([[*decoding.prompt, *result.tokens]])).logits[
-            0, len(decoding.prompt) - 1 : -1
+    for sampling_request, result in zip(sampling_requests, results, strict=True):
+        logits = model(torch.tensor([[*sampling_request.prompt, *result.tokens]])).logits[
+            0, len(sampling_request.prompt) - 1 : -1
         ]
         expected = (logits / 0.3).log_softmax(-1)[range(len(result.tokens)), result.tokens]
         assert result.logprobs == pytest.approx(expected.tolist(), abs=1e-3)
-    assert [r.tokens for r in decode(model, decodings, batch_size=5)] == [r.tokens for r in results]
+    assert [r.tokens for r in decode(model, sampling_requests, batch_size=5)] == [r.tokens for r in results]
 
 
 def test_tokens_are_drawn_as_often_as_the_model_says(model):
@@ -66,7 +68,7 @@ def test_tokens_are_drawn_as_often_as_the_model_says(model):
 @pytest.mark.parametrize("min_p", [0.05, 0.2, 1])
 def test_truncation_keeps_the_tokens_that_transformers_keeps(model, min_p):
     plain = [SamplingRequest(PROMPTS[0], STOPS, 1, 0.4, seed) for seed in range(2000)]
-    truncated = [replace(decoding, min_p=min_p) for decoding in plain]
+    truncated = [replace(sampling_request, min_p=min_p) for sampling_request in plain]
 
     results = decode(model, truncated + plain[:50], batch_size=4000)
 

@@ -12,7 +12,7 @@ from ladder.errors import LadderError, OutageError
 from ladder.sampling.backends import KeptSamplers, open_sampler
 from ladder.sampling.sampler import Request
 from ladder.sampling.vllm_engine import Draw, explaining
-from ladder.sampling.vllm_sampler import deal, gpu_groups
+from ladder.sampling.vllm_sampler import assign, gpu_groups
 
 ASK = Request("x", "chat", 8)
 VLLM, SMALL_VLLM, LOCAL = {"backend": "vllm"}, {"backend": "vllm", "gpu_memory": 0.4}, {}
@@ -55,11 +55,11 @@ def test_each_engine_gets_its_share_of_a_large_request_and_of_cycling_temperatur
     cycling = [Request(str(n), "chat", 99, temperature=(0.8, 1, 1.2, 1.4)[n % 4]) for n in range(32)]
     draws = [Draw(request, (), 0) for request in [*cycling, *[ASK] * 100]]
 
-    hands = deal(draws, 4)
+    shares = assign(draws, 4)
 
-    assert sorted(place for hand in hands for place in hand) == list(range(132))
-    for hand in hands:
-        assert Counter(draws[n].request.temperature for n in hand) == {0.8: 2, 1: 2, 1.2: 2, 1.4: 2, 0: 25}
+    assert sorted(place for share in shares for place in share) == list(range(132))
+    for share in shares:
+        assert Counter(draws[n].request.temperature for n in share) == {0.8: 2, 1: 2, 1.2: 2, 1.4: 2, 0: 25}
 
 
 @pytest.mark.parametrize(

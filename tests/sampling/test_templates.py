@@ -58,3 +58,11 @@ def test_a_template_is_shown_the_same_date_every_day_unless_the_user_gives_one(t
     tokenizer.chat_template = "{{ date_string if date_string is defined else strftime_now('%d %b %Y') }}"
     assert shown(tokenizer, Chat()) == "26 Jul 2024"
     assert shown(tokenizer, Chat(None, {"date_string": "1 May 2030"})) == "1 May 2030"
+
+
+def test_the_fixed_date_has_any_format_and_changes_nothing_else(tokenizer):
+    tokenizer.chat_template = (
+        "\n{%- set form = '%A, %B %-d, %Y' %}{%if strftime_now is defined %}"
+        "{{ '100%d ' + strftime_now(form) }}{% endif %}"
+    )
+    assert shown(tokenizer, Chat()) == "100%d Friday, July 26, 2024"

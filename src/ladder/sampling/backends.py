@@ -1,9 +1,5 @@
-"""Opens the sampler that a config names. Each backend's libraries load only when it is used.
+"""Opens the sampler that a config names. A backend's libraries load only when it is used."""
 
-Keeps samplers open between uses, as far as they can share the GPUs.
-"""
-
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -13,14 +9,21 @@ from typing import Self
 from ladder.config.sections import SamplerConfig
 from ladder.sampling.sampler import Completion, Request, Sampler
 
+# The share of a GPU that two engines may take together. Each also needs room for CUDA itself.
+_MAX_SHARED_GPU_MEMORY = 0.9
+
+OpenModel = Callable[[str, SamplerConfig], AbstractContextManager[Sampler]]
+
 
 @contextmanager
 def open_sampler(model: str, config: SamplerConfig) -> Iterator[Sampler]:
     """Yield a sampler of the model, and free the model's memory or connections afterwards."""
     match config.backend:
         case "transformers":
-            with closing(_Lease(model, config)) as lease:
-                yield lease
+            from ladder.sampling.local import LocalSampler
+
+            with closing(LocalSampler.load(model, batch_size=config.batch_size)) as local:
+                yield local
         case "vllm":
             from ladder.sampling.vllm_sampler import open_engines
 
@@ -42,33 +45,11 @@ def engine_count(config: SamplerConfig) -> int:
     return len(gpu_groups(config))
 
 
-class _Lease:
-    """Holds the only reference to the weights, which the caller's variable would otherwise keep alive."""
-
-    def __init__(self, model: str, config: SamplerConfig) -> None:
-        from ladder.sampling.local import LocalSampler
-
-        self._sampler = LocalSampler.load(model, batch_size=config.batch_size)
-
-    def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
-        return self._sampler.sample(requests)
-
-    def close(self) -> None:
-        import torch
-
-        del self._sampler
-        gc.collect()
-        torch.cuda.empty_cache()
-
-
-# The share of a GPU that two engines may take together. Each also needs room for CUDA itself.
-ROOM = 0.9
-
-OpenModel = Callable[[str, SamplerConfig], AbstractContextManager[Sampler]]
-
-
 class KeptSamplers:
-    """A sampler is opened when it is first asked. Two that cannot share the GPUs take turns."""
+    """Keeps samplers open between uses.
+
+    Each opens at its first request, and closes any that it cannot share the GPUs with.
+    """
 
     def __init__(self, open_model: OpenModel = open_sampler) -> None:
         self._open_model = open_model
@@ -82,7 +63,7 @@ class KeptSamplers:
 
     def open(self, model: str, config: SamplerConfig) -> AbstractContextManager[Sampler]:
         """Stands in for `open_sampler`. The end of the block closes nothing."""
-        return nullcontext(_Borrowed(partial(self._sampler, model, config)))
+        return nullcontext(_LazySampler(partial(self._sampler, model, config)))
 
     def close(self) -> None:
         """A sampler that is asked after this is opened again."""
@@ -110,7 +91,7 @@ class _Kept:
 
 
 @dataclass(frozen=True)
-class _Borrowed:
+class _LazySampler:
     find: Callable[[], Sampler]
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
@@ -118,8 +99,8 @@ class _Borrowed:
 
 
 def can_share(one: SamplerConfig, other: SamplerConfig) -> bool:
-    """vLLM takes its share of a GPU whatever the model's size, and does not start if less is free."""
+    """Whether both fit on the GPUs. vLLM takes its share whatever the model's size, or does not start."""
     backends = {one.backend, other.backend}
     if backends == {"vllm"}:
-        return one.gpu_memory + other.gpu_memory <= ROOM
+        return one.gpu_memory + other.gpu_memory <= _MAX_SHARED_GPU_MEMORY
     return backends != {"vllm", "transformers"}

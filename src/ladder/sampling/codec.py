@@ -25,6 +25,7 @@ class Codec:
         self._context: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
 
     def encode(self, request: Request) -> list[SamplingRequest]:
+        """Return one sampling request for each of the `count` completions, each with a seed of its own."""
         prompt = encode_prompt(self._tokenizer, request)
         room = self._context - len(prompt) if self._context else request.max_new_tokens
         if room < 1:
@@ -43,7 +44,7 @@ class Codec:
         return self._end_tokens if style == "chat" else self._line_end_tokens
 
     def completion(self, tokens: Sequence[int], style: Style, prompt: Sequence[int] = ()) -> Completion:
-        """Without the `prompt` that the tokens continue, reasoning that it opened is not marked as such."""
+        """Decode the new tokens. Give their `prompt` too, so that reasoning which it opened is marked."""
         text = self._tokenizer.decode([token for token in tokens if token not in self._end_tokens])
         return Completion(
             text=opening(self._tokenizer, prompt) + text if style == "chat" else text.partition("\n")[0],

@@ -1,4 +1,4 @@
-"""Two layouts of the attention cache for a batch of histories that split and end as they grow."""
+"""Two layouts of the KV cache, for a batch of sequences that split and end as they grow."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -15,49 +15,49 @@ MAX_TREE_NODES = 6144
 
 class KVCache(Protocol):
     logits: torch.Tensor
-    """For the next token of each history."""
+    """For the next token of each sequence."""
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> None:
-        """Replace the histories by `parents[i]` followed by `tokens[i]`."""
+        """Replace the sequences by `parents[i]` followed by `tokens[i]`."""
 
 
-def read_prompts(model: PreTrainedModel, prompts: Sequence[Sequence[int]], new_tokens: int) -> KVCache:
-    """Start one history a prompt. `new_tokens` is the most that all of them together can grow."""
+def prefill(model: PreTrainedModel, prompts: Sequence[Sequence[int]], new_tokens: int) -> KVCache:
+    """Run the model on the prompts, one sequence each. Together they may grow by `new_tokens`."""
     tree: TokenTree[int] = TokenTree()
     ends = [tree.add(prompt)[-1] for prompt in prompts]
     if len(tree) + new_tokens <= MAX_TREE_NODES and reads_trees(model):
-        return TreeHistories(model, tree, ends)
-    return RowHistories(model, prompts)
+        return _TreeCache(model, tree, ends)
+    return _PaddedCache(model, prompts)
 
 
-class TreeHistories:
-    """All histories in one cache row, where a shared prefix is stored and computed once."""
+class _TreeCache:
+    """All sequences in one cache row, where a shared prefix is stored and computed once."""
 
     def __init__(self, model: PreTrainedModel, tree: TokenTree[int], ends: list[int]) -> None:
         self._model = model
         self._cache: Any = DynamicCache(config=model.config)
         self._visible = tree.ancestry().to(model.device)
-        self._forward(tree.items, keep=torch.tensor(ends, device=model.device))
+        self._forward(tree.items, logits_to_keep=torch.tensor(ends, device=model.device))
         self._visible = self._visible[ends]
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> None:
         self._visible = self._visible[list(parents)]
-        self._forget_ended()
+        self._evict_ended()
         own = torch.eye(len(tokens), dtype=torch.bool, device=self._model.device)
         self._visible = torch.cat([self._visible, own], dim=1)
-        self._forward(tokens, keep=0)
+        self._forward(tokens, logits_to_keep=0)
 
-    def _forward(self, tokens: Sequence[int], keep: torch.Tensor | int) -> None:
+    def _forward(self, tokens: Sequence[int], logits_to_keep: torch.Tensor | int) -> None:
         self.logits: torch.Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self._model.device),
             attention_mask=self._visible[None, None],
             position_ids=self._visible.sum(dim=1)[None] - 1,
             cache=self._cache,
             use_cache=True,
-            logits_to_keep=keep,
+            logits_to_keep=logits_to_keep,
         ).logits[0]
 
-    def _forget_ended(self) -> None:
+    def _evict_ended(self) -> None:
         needed = self._visible.any(dim=0)
         # Dropping nodes copies the cache, so wait until enough of them are dead.
         if needed.float().mean() < 0.75:
@@ -66,8 +66,8 @@ class TreeHistories:
                 layer.keys, layer.values = layer.keys[:, :, needed], layer.values[:, :, needed]
 
 
-class RowHistories:
-    """One left-padded cache row a history, which every architecture accepts."""
+class _PaddedCache:
+    """One left-padded cache row for each sequence, which every architecture accepts."""
 
     def __init__(self, model: PreTrainedModel, prompts: Sequence[Sequence[int]]) -> None:
         self._model = model

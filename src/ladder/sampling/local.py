@@ -1,7 +1,8 @@
 """Samples from a transformers model in this process, on a GPU if there is one."""
 
+import gc
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain
 from typing import Self
 
 import torch
@@ -39,15 +40,20 @@ class LocalSampler:
         return cls(weights, load_tokenizer(model), batch_size=batch_size)
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
-        decodings = [decoding for request in requests for decoding in self._codec.encode(request)]
+        encoded = [self._codec.encode(request) for request in requests]
         try:
-            decoded = zip(decodings, decode(self._model, decodings, self._batch_size), strict=True)
+            results = iter(decode(self._model, list(chain.from_iterable(encoded)), self._batch_size))
         except torch.OutOfMemoryError:
             raise LadderError("Out of memory while sampling. Lower sampler.batch_size.") from None
-        return [
-            [
-                self._codec.completion(result.tokens, request.style, decoding.prompt)
-                for decoding, result in islice(decoded, request.count)
-            ]
-            for request in requests
-        ]
+        groups = []
+        for request, group in zip(requests, encoded, strict=True):
+            groups.append(
+                [self._codec.completion(next(results).tokens, request.style, one.prompt) for one in group]
+            )
+        return groups
+
+    def close(self) -> None:
+        """Free the weights, which a caller's variable for this sampler would otherwise keep alive."""
+        del self._model
+        gc.collect()
+        torch.cuda.empty_cache()

@@ -23,15 +23,15 @@ from ladder.sampling.templates import DATE
 from ladder.seeds import derive_seed
 
 FIRST_PAUSE_SECONDS = 0.5
-LONGEST_PAUSE_SECONDS = 8.0
-MAX_DETAIL_SHOWN = 300
+_LONGEST_PAUSE_SECONDS = 8.0
+_MAX_DETAIL_SHOWN = 300
 # The client insists on a key, even for a server that wants none.
-NO_KEY = "none"
+_NO_KEY = "none"
 # Fields that OpenAI's API lacks. Without the first three, llama.cpp and vLLM apply defaults of their own,
 # which training does not. With the last, vLLM tells whether a training has replaced its weights.
-OPTIONAL_FIELDS = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0, "return_weight_versions": True}
+_OPTIONAL_FIELDS = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0, "return_weight_versions": True}
 # Llama's templates take the date from this variable. Others cannot be given one through a server.
-OPTIONAL_VARIABLES = {"date_string": DATE.strftime("%d %b %Y")}
+_OPTIONAL_VARIABLES = {"date_string": DATE.strftime("%d %b %Y")}
 
 log = logging.getLogger(__name__)
 
@@ -54,17 +54,17 @@ class ServerSampler:
             raise LadderError(f"${self._variable} holds a character that no key has. Set it again.")
         self._client = openai.OpenAI(
             base_url=config.url,
-            api_key=self._key or NO_KEY,
+            api_key=self._key or _NO_KEY,
             default_headers=None if self._variable else _without_openais_headers(),
             timeout=config.seconds,
             max_retries=config.retries,
         )
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
-        draws = [(request, index) for request in requests for index in range(request.count)]
+        samples = [(request, index) for request in requests for index in range(request.count)]
         # Unlike an executor's, this pool's threads do not hold up Ctrl-C until their replies arrive.
         with ThreadPool(self._config.concurrency) as pool:
-            completions = list(pool.imap(lambda draw: self._complete(*draw), draws))
+            completions = list(pool.imap(lambda sample: self._complete(*sample), samples))
         if all(request.style == "chat" for request in requests):
             completions = with_openings(completions)
             self._warn_of_no_reply(completions)
@@ -77,7 +77,7 @@ class ServerSampler:
     def _complete(self, request: Request, index: int) -> Completion:
         for retry in range(self._config.retries + 1):
             if retry:
-                time.sleep(min(FIRST_PAUSE_SECONDS * 2 ** (retry - 1), LONGEST_PAUSE_SECONDS))
+                time.sleep(min(FIRST_PAUSE_SECONDS * 2 ** (retry - 1), _LONGEST_PAUSE_SECONDS))
             try:
                 reply = Reply.model_validate_json(self._ask(request, derive_seed(request.seed, index)))
             except ValidationError:
@@ -108,7 +108,7 @@ class ServerSampler:
         return content
 
     def _post(self, request: Request, seed: int, *, optional: bool) -> bytes:
-        fields: dict[str, Any] = dict(OPTIONAL_FIELDS) if optional else {}
+        fields: dict[str, Any] = dict(_OPTIONAL_FIELDS) if optional else {}
         fields |= {"temperature": request.temperature, "top_p": 1.0, "seed": seed}
         if request.min_p and optional:
             fields["min_p"] = request.min_p
@@ -123,7 +123,7 @@ class ServerSampler:
                 extra_body=fields,
             ).content
         fields[self._config.token_limit_field] = request.max_new_tokens
-        if variables := {**(OPTIONAL_VARIABLES if optional else {}), **request.chat.template_kwargs}:
+        if variables := {**(_OPTIONAL_VARIABLES if optional else {}), **request.chat.template_kwargs}:
             fields["chat_template_kwargs"] = variables
         messages: Any = request.chat.messages(request.prompt)
         return self._client.chat.completions.with_raw_response.create(
@@ -164,7 +164,7 @@ class ServerSampler:
             advice = _advice_on_fields(error.response.text, self._config) or advice
         # Some servers quote the request's headers back.
         detail = error.response.text.replace(self._key, "***") if self._key else error.response.text
-        return f"{url} replied {error.status_code}: {detail[:MAX_DETAIL_SHOWN]!r}. {advice}"
+        return f"{url} replied {error.status_code}: {detail[:_MAX_DETAIL_SHOWN]!r}. {advice}"
 
 
 def _without_openais_headers() -> dict[str, Any]:
@@ -172,7 +172,7 @@ def _without_openais_headers() -> dict[str, Any]:
     custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
     names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in custom)]
     omitted = {name: openai.Omit() for name in names if name and name.lower() != "authorization"}
-    return {**omitted, "Authorization": f"Bearer {NO_KEY}"}
+    return {**omitted, "Authorization": f"Bearer {_NO_KEY}"}
 
 
 def _advice_on_fields(refusal: str, config: SamplerConfig) -> str | None:

@@ -1,11 +1,11 @@
 """Puts a prompt through a model's chat template."""
 
 import logging
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any
-from unittest.mock import patch
 
 from jinja2 import TemplateError
 
@@ -15,7 +15,7 @@ from ladder.sampling.reasoning import opened_by
 from ladder.sampling.sampler import Request
 
 # Enough for the longest mark of reasoning at a token a byte.
-TOKENS_OF_AN_OPENING = 48
+_TOKENS_OF_AN_OPENING = 48
 # Some templates show the model today's date, which would change seeded results overnight. Llama 3.1's
 # always shows this one.
 DATE = datetime(2024, 7, 26)
@@ -42,26 +42,19 @@ def apply_template(tokenizer: Any, prompt: str, chat: Chat, *, tokenize: bool) -
 
 def opening(tokenizer: Any, prompt: Sequence[int]) -> str:
     """Return the mark with which the chat template opened the model's reasoning, if it did."""
-    return opened_by(tokenizer.decode(list(prompt[-TOKENS_OF_AN_OPENING:])))
-
-
-class _Stopped:
-    @staticmethod
-    def now() -> datetime:
-        return DATE
+    return opened_by(tokenizer.decode(list(prompt[-_TOKENS_OF_AN_OPENING:])))
 
 
 def _render(tokenizer: Any, prompt: str, chat: Chat, *, tokenize: bool = False) -> Any:
     try:
-        # A template can be given no function, so its `strftime_now` cannot be replaced.
-        with patch("transformers.utils.chat_template_utils.datetime", _Stopped):
-            return tokenizer.apply_chat_template(
-                chat.messages(prompt),
-                add_generation_prompt=True,
-                tokenize=tokenize,
-                return_dict=False,
-                **chat.template_kwargs,
-            )
+        return tokenizer.apply_chat_template(
+            chat.messages(prompt),
+            chat_template=_with_fixed_date(tokenizer.get_chat_template()),
+            add_generation_prompt=True,
+            tokenize=tokenize,
+            return_dict=False,
+            **chat.template_kwargs,
+        )
     except TemplateError as error:
         raise LadderError(
             f"The chat template of {tokenizer.name_or_path} refused the prompt: {str(error).rstrip('.')}. "
@@ -69,14 +62,25 @@ def _render(tokenizer: Any, prompt: str, chat: Chat, *, tokenize: bool = False) 
         ) from None
 
 
+@cache
+def _with_fixed_date(template: str) -> str:
+    """Make `strftime_now` give `DATE`. A template cannot be passed a function, so it gets a macro."""
+    if "strftime_now" not in template:
+        return template
+    codes = sorted(set(re.findall(r"(?<!\{)%-?[A-Za-z]", template)))
+    filters = "".join(f" | replace({code!r}, {DATE.strftime(code)!r})" for code in codes)
+    return "{% macro strftime_now(format) %}{{ format" + filters + " }}{% endmacro %}\n" + template
+
+
 def _warn_of_unused(tokenizer: Any, prompt: str, chat: Chat) -> None:
     """A template passes over what it does not know, without a word."""
     for name in chat.template_kwargs:
         if name not in str(tokenizer.chat_template):
             _warn_once(tokenizer.name_or_path, f"the variable {name!r} of chat_template_kwargs")
-    if chat.system and chat.system.strip() not in (shown := _render(tokenizer, prompt, chat)):
-        without = _render(tokenizer, prompt, Chat(None, chat.template_kwargs))
-        if shown == without:
+    if chat.system:
+        shown = _render(tokenizer, prompt, chat)
+        without = Chat(None, chat.template_kwargs)
+        if chat.system.strip() not in shown and shown == _render(tokenizer, prompt, without):
             _warn_once(tokenizer.name_or_path, "the system prompt")
 
 

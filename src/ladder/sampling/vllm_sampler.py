@@ -31,9 +31,9 @@ from ladder.seeds import derive_seed
 from ladder.storage.fetch import local_model
 from ladder.storage.hub import ADAPTER_CONFIG
 
-VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
-SECONDS_TO_SHUT_DOWN = 30
-NOT_IN_VLLMS_LORA = ("use_dora", "modules_to_save", "lora_bias", "trainable_token_indices")
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+_SECONDS_TO_SHUT_DOWN = 30
+_NOT_IN_VLLMS_LORA = ("use_dora", "modules_to_save", "lora_bias", "trainable_token_indices")
 
 
 @contextmanager
@@ -56,20 +56,21 @@ def gpu_groups(config: SamplerConfig) -> list[str | None]:
     """Return each engine's value of CUDA_VISIBLE_DEVICES. Where CUDA has no GPU, vLLM finds its own way."""
     import torch
 
-    if not (found := torch.cuda.device_count()):
+    found = torch.cuda.device_count()
+    if not found:
         return [None]
     if found < config.gpus:
         raise LadderError(f"The sampler's `gpus` is {config.gpus}, and this machine has {found}. Lower it.")
-    names = os.environ.get(VISIBLE_GPUS, ",".join(map(str, range(found)))).split(",")
+    names = os.environ.get(_VISIBLE_GPUS, ",".join(map(str, range(found)))).split(",")
     starts = range(0, found - config.gpus + 1, config.gpus)[: config.engines]
     return [",".join(names[start : start + config.gpus]) for start in starts]
 
 
-def deal(draws: Sequence[Draw], hands: int) -> list[list[int]]:
+def assign(draws: Sequence[Draw], engines: int) -> list[list[int]]:
     """Return each engine's positions. Each gets its share of every request, limit and temperature."""
     kinds = [(draw.request.max_new_tokens, draw.request.temperature) for draw in draws]
     order = sorted(range(len(draws)), key=kinds.__getitem__, reverse=True)
-    return [order[hand::hands] for hand in range(hands)]
+    return [order[engine::engines] for engine in range(engines)]
 
 
 class VllmSampler:
@@ -85,12 +86,12 @@ class VllmSampler:
             for request, prompt in zip(requests, prompts, strict=True)
             for index in range(request.count)
         ]
-        hands = deal(draws, len(self._processes))
-        replies = _ask(self._processes, [[draws[place] for place in hand] for hand in hands])
-        written: dict[int, Completion] = {}
-        for hand, reply in zip(hands, replies, strict=True):
-            written.update(zip(hand, reply, strict=True))
-        in_order = (written[place] for place in range(len(draws)))
+        shares = assign(draws, len(self._processes))
+        replies = _ask(self._processes, [[draws[position] for position in share] for share in shares])
+        completions: dict[int, Completion] = {}
+        for share, reply in zip(shares, replies, strict=True):
+            completions.update(zip(share, reply, strict=True))
+        in_order = (completions[position] for position in range(len(draws)))
         groups = []
         for request, prompt in zip(requests, prompts, strict=True):
             mark = opening(self._tokenizer, prompt) if request.style == "chat" else ""
@@ -117,7 +118,7 @@ class _Process:
                 ],
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.PIPE,
-                env=environment | ({VISIBLE_GPUS: gpus} if gpus else {}),
+                env=environment | ({_VISIBLE_GPUS: gpus} if gpus else {}),
                 start_new_session=True,  # Ctrl-C is the parent's to handle.
             )
 
@@ -129,7 +130,7 @@ class _Process:
             stack.callback(self._process.terminate)
             self.connection.close()
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(0 if self._is_busy else SECONDS_TO_SHUT_DOWN)
+                self._process.wait(0 if self._is_busy else _SECONDS_TO_SHUT_DOWN)
 
     def send(self, message: object) -> None:
         if self._is_busy:
@@ -166,12 +167,12 @@ def _ask(processes: Sequence[_Process], messages: Sequence[object]) -> list[list
 
 @contextmanager
 def _weights_and_adapter(model: str) -> Iterator[tuple[str, str | None]]:
-    """vLLM lays one plain LoRA over plain weights. Whatever is more than that is merged for it."""
+    """vLLM applies one plain LoRA to plain weights. Whatever is more than that is merged for it."""
     weights, adapter = model, None
     if base := adapter_base(model):
         settings = json.loads(Path(model, ADAPTER_CONFIG).read_bytes())
         is_lora = settings.get("peft_type") == "LORA" and settings.get("bias", "none") == "none"
-        if is_lora and not any(map(settings.get, NOT_IN_VLLMS_LORA)):
+        if is_lora and not any(map(settings.get, _NOT_IN_VLLMS_LORA)):
             weights, adapter = local_model(base), model
     if not adapter_base(weights):
         yield weights, adapter
