@@ -15,7 +15,7 @@ _SOLVING = ("{problem}",)
 _WRITING = ("{problem}", "{count}", "{effect}", "{transformations}", "{persona}")
 _LIBRARY = ("{count}", "{effect}", "{examples}")
 # For each text that a model is shown, the placeholders that ladder fills.
-FILLED = {
+_FILLED = {
     "prompt.solve": _SOLVING,
     "prompt.system": (),
     "variants.writer.prompt": _WRITING,
@@ -55,7 +55,7 @@ def check_config(config: Config) -> None:
 def check_settings(config: Config) -> None:
     """Refuse what can be seen without the domain's code."""
     refuse_secrets(config.model_dump().items())
-    for key, filled in FILLED.items():
+    for key, filled in _FILLED.items():
         _check_placeholders(key, get(config, key) or "", filled)
     for persona in config.variants.personas or ():
         _check_placeholders("variants.personas", persona, ())

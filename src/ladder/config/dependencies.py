@@ -104,7 +104,7 @@ TABLE = (
 )
 
 STOPPING = _keys(train="steps patience", validation="patience")
-"""These say when training ends. It goes on if it has not got there, and is invalid if it is past it."""
+"""These say when training ends. It resumes if it has not got there, and is invalid if it is past it."""
 
 TESTING = _keys(data="test")
 """The test set steers nothing. Another one is scored beside the last, with the same models."""

@@ -26,7 +26,7 @@ def leaves(section: type[BaseModel]) -> list[str]:
 
 
 def get(config: BaseModel, key: str) -> Any:
-    """A key in a section that is turned off has no value."""
+    """Return the value of a dotted key, or None if its section is turned off."""
     value: Any = config
     for name in key.split("."):
         value = getattr(value, name, None)
@@ -34,6 +34,7 @@ def get(config: BaseModel, key: str) -> Any:
 
 
 def put(settings: dict[str, Any], key: str, value: object) -> None:
+    """Set a dotted key in nested settings, and make the sections on its way."""
     *sections, name = key.split(".")
     for section in sections:
         if not isinstance(settings.get(section), dict):
@@ -43,6 +44,7 @@ def put(settings: dict[str, Any], key: str, value: object) -> None:
 
 
 def explain(fault: ErrorDetails, known: Sequence[str]) -> str:
+    """Say what pydantic found wrong, and for an unknown key which of the `known` ones was meant."""
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         # A whole misspelt section is best matched by the first key inside it.

@@ -1,4 +1,4 @@
-"""Which of a preset's settings lapse when the user replaces what they were chosen for."""
+"""Drops those of a preset's settings that were chosen for something that the user has replaced."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from ladder.domain import DEFAULT_DOMAIN
 from ladder.domain.code import is_code
 
-FOR_ITS_ROOTS = ("data.validation", "data.description")
-FOR_ITS_TEST_SET = ("data.description",)
-FOR_ITS_DOMAIN = (
+_FOR_ITS_ROOTS = ("data.validation", "data.description")
+_FOR_ITS_TEST_SET = ("data.description",)
+_FOR_ITS_DOMAIN = (
     *("data.train", "data.test", "data.validation", "data.description"),
     *("prompt.solve", "variants.writer.prompt", "ttrl.writer_prompt"),
 )
-FOR_ITS_KIND_OF_TRAINING = ("train.learning_rate", "controls.grpo_learning_rate")
+_FOR_ITS_KIND_OF_TRAINING = ("train.learning_rate", "controls.grpo_learning_rate")
 
 Settings = Mapping[str, Any]
 
@@ -20,10 +20,11 @@ Settings = Mapping[str, Any]
 def drop_lapsed(preset: Settings, settings: dict[str, Any], named: Collection[str]) -> None:
     """Remove the preset's values that no longer suit `settings`. The keys that the user has `named` stay."""
     for key in _lapsed(preset, settings):
-        if not any(key == name or key.startswith(f"{name}.") for name in named):
-            section, _, last = key.rpartition(".")
-            if isinstance(values := _value(settings, section), dict):
-                values.pop(last, None)
+        is_named = any(key == name or key.startswith(f"{name}.") for name in named)
+        section, _, last = key.rpartition(".")
+        values = _value(settings, section)
+        if not is_named and isinstance(values, dict):
+            values.pop(last, None)
 
 
 def _lapsed(preset: Settings, settings: Settings) -> set[str]:
@@ -35,13 +36,13 @@ def _lapsed(preset: Settings, settings: Settings) -> set[str]:
 
     keys: set[str] = set()
     if has_other_roots:
-        keys.update(FOR_ITS_ROOTS)
+        keys.update(_FOR_ITS_ROOTS)
     if has_other_test:
-        keys.update(FOR_ITS_TEST_SET)
+        keys.update(_FOR_ITS_TEST_SET)
     if domain != preset.get("domain", DEFAULT_DOMAIN) and not is_extension:
-        keys.update(FOR_ITS_DOMAIN)
+        keys.update(_FOR_ITS_DOMAIN)
     if (_value(preset, "train.lora") is None) != (_value(settings, "train.lora") is None):
-        keys.update(FOR_ITS_KIND_OF_TRAINING)
+        keys.update(_FOR_ITS_KIND_OF_TRAINING)
     return keys
 
 

@@ -39,7 +39,7 @@ class VerifierConfig(Section):
     protocol: str | None = None
     """How answers are checked: for integrals `exact` (the default) or `paper`."""
     needs: tuple[Name, ...] | None = None
-    """The [columns](domains.md#what-the-checker-needs) that the checker needs, which a run finds out."""
+    """The [columns](domains.md#what-the-checker-needs) that the checker needs, found if not given."""
     seconds: PositiveFloat = 10.0
     """The CPU time for one verdict, after which the answer is ungraded."""
     workers: PositiveInt | None = None

@@ -90,7 +90,7 @@ class PromptConfig(Section):
     solve: ProblemTemplate | None = None
     """Replaces the domain's prompt for solving `{problem}`."""
     max_new_tokens: PositiveInt = 1024
-    """The longest attempt. A cut-off one earns nothing. [Reasoning](samplers.md#reasoning) gets more."""
+    """The longest completion. A truncated one earns 0. [Reasoning](samplers.md#reasoning) gets more."""
     system: str | None = None
     """With `chat`, the system prompt for solving, by default the chat template's own."""
     chat_template_kwargs: TemplateKwargs | None = None
@@ -122,7 +122,7 @@ class SamplerConfig(Section):
     backend: Literal["transformers", "vllm", "openai"] = "transformers"
     """What runs the model: transformers, vLLM on the visible GPUs, or an OpenAI-compatible server."""
     batch_size: PositiveInt = 64
-    """With `transformers`, the most completions written at once."""
+    """With `transformers`, the most completions sampled at once."""
     gpus: PositiveInt = 1
     """With `vllm`, the number of GPUs that each engine splits the model over."""
     engines: PositiveInt | None = None
@@ -171,7 +171,7 @@ class WriterConfig(Section):
     max_new_tokens: PositiveInt = 2048
     """The longest reply, which holds a list of variants in the `chat` style and one in `completion`."""
     min_p: Share | None = None
-    """Tokens under this share of the likeliest's probability are [never drawn](variants.md#sampling)."""
+    """Tokens under this share of the likeliest's probability are [never sampled](variants.md#sampling)."""
     system: str | None = None
     """With `chat`, the writer's system prompt. It never gets `prompt.system`, which is for solving."""
     chat_template_kwargs: TemplateKwargs | None = None
@@ -195,13 +195,13 @@ class LibraryConfig(Section):
 
 class ProbeConfig(Section):
     attempts: PositiveInt = 8
-    """The policy's attempts at each node, from which its pass rate is measured."""
+    """The policy's rollouts at each node, from which its pass rate is measured."""
     share: Annotated[float, Field(gt=0, le=1)] = 0.25
     """With `adaptive` growth, the share of each level that is probed, the smallest nodes first."""
     first_attempts: PositiveInt = 2
-    """With `adaptive` growth, a node that fails this many attempts is given no more."""
+    """With `adaptive` growth, a node that fails this many rollouts is given no more."""
     temperature: PositiveFloat = 1.0
-    """The temperature of those attempts."""
+    """The temperature of those rollouts."""
     solved_at: Annotated[float, Field(gt=0, le=1)] = 0.5
     """The pass rate from which adaptive growth writes nothing more under a node."""
 
@@ -249,9 +249,9 @@ class ScreenConfig(Section):
 
 class EvaluationConfig(Section):
     samples: NonNegativeInt = 0
-    """Sampled attempts at each test problem, beside the greedy one. They give pass@k up to this k."""
+    """Sampled completions for each test problem, beside the greedy one. They give pass@k up to this k."""
     temperature: PositiveFloat = 1.0
-    """The temperature of those attempts."""
+    """The temperature of those samples."""
     every: PositiveInt | None = None
     """The training steps between points of the learning curve, which steers nothing."""
 
@@ -290,7 +290,7 @@ class TtrlConfig(Section):
     every: PositiveInt = 1
     """The steps between tries at the problem."""
     samples: NonNegativeInt = 0
-    """Sampled attempts in each try, beside the greedy one."""
+    """Sampled completions in each try, beside the greedy one."""
     problems_per_step: PositiveInt | None = None
     """By default as in `train`."""
     learning_rate: PositiveFloat | None = None

@@ -14,13 +14,13 @@ from ladder.errors import LadderError
 from ladder.process.output import printable
 
 OPENAI_VARIABLE = "OPENAI_API_KEY"
-POLICY, WRITER = "sampler", "variants.writer.sampler"
+_POLICY, _WRITER = "sampler", "variants.writer.sampler"
 
 _OPENAI_URL = re.compile(r"https://(?:[a-z]+\.)?api\.openai\.com(?::443)?(?:/|$)")
 _trusted: set[tuple[str | None, str | None]] = set()
 
 
-def key_variable(sampler: SamplerConfig, section: str = POLICY) -> str | None:
+def key_variable(sampler: SamplerConfig, section: str = _POLICY) -> str | None:
     """Return the variable that holds the server's key, if any. Refuse one that is not trusted."""
     if not is_trusted(sampler):
         variable, url = sampler.key_variable, printable(str(sampler.url))
@@ -35,13 +35,13 @@ def key_variable(sampler: SamplerConfig, section: str = POLICY) -> str | None:
 def require_trusted_keys(config: Config, *, writing: bool) -> None:
     """The writer's sampler counts only for work that is `writing` variants."""
     for section, sampler in servers_with_keys(config).items():
-        if section == POLICY or writing:
+        if section == _POLICY or writing:
             key_variable(sampler, section)
 
 
 def servers_with_keys(config: Config) -> dict[str, SamplerConfig]:
     """Return the samplers that name both a URL and a variable, by their section."""
-    samplers = {POLICY: config.sampler, WRITER: config.variants.writer.sampler}
+    samplers = {_POLICY: config.sampler, _WRITER: config.variants.writer.sampler}
     return {section: it for section, it in samplers.items() if it and it.url and it.key_variable}
 
 

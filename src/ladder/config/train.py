@@ -19,23 +19,27 @@ FULL_RATE, ADAPTER_RATE = 1e-6, 5e-5
 
 
 class HindsightConfig(Section):
+    """Supervised fine-tuning (SFT) on examples that are made of the rollouts. The paper has none."""
+
     pairs_per_step: PositiveInt = 128
-    """The verified pairs that a step trains on, over all processes and updates."""
+    """The verified SFT examples that a step trains on, over all processes and updates."""
     weight: PositiveFloat = 1.0
     """The weight of their supervised loss, beside GRPO's."""
     survey: NonNegativeInt = 0
-    """How many roots the untrained model attempts before the first update, for its wrong answers."""
+    """How many roots the untrained model is sampled on before the first update, for its wrong answers."""
     explore: Annotated[float, Field(ge=0, le=1)] = 0.25
     """The share of a step's problems that are roots without an answer yet, whatever the curriculum says."""
     relabel: bool = True
-    """Pair each wrong answer with the problem that it does solve."""
+    """Make an SFT example of each wrong answer, with the problem that it does solve."""
     vary: NonNegativeInt = 128
-    """How many verified answers a step changes a little, to pair them with what they then solve."""
+    """How many verified answers a step changes a little, for SFT examples of what they then solve."""
     combine: NonNegativeInt = 128
     """For how many problems, beside its own, a step tries to combine parts of the model's answers."""
 
 
 class GrowthConfig(Section):
+    """Trees that grow while training runs. The paper's do not."""
+
     easier: NonNegativeInt = 2
     """The variants that grow under a problem when a group has no right answer."""
     harder: NonNegativeInt = 2
@@ -92,18 +96,18 @@ class TrainConfig(Section):
     problems_per_step: PositiveInt = 32
     """The groups in a batch, over all processes."""
     group_size: Annotated[int, Field(ge=2)] = 8
-    """The attempts at each problem."""
+    """The rollouts for each problem."""
     updates_per_step: PositiveInt = 1
     """The mini-batches that a batch is split into, each with an optimizer step of its own."""
     temperature: PositiveFloat = 1.0
-    """The temperature of the attempts."""
+    """The temperature of the rollouts."""
     curriculum: Literal["live", "uniform"] = "live"
     """`live` draws the variants that the policy sometimes solves. `uniform` is the paper's shuffle."""
     patience: PositiveInt = 20
     """Training stops after this many steps in a row without one correct answer."""
     rewards: RewardsConfig = RewardsConfig()
     hindsight: HindsightConfig | None = None
-    """Also learn from verified pairs that are made of the attempts. `{}` turns it on."""
+    """Also train on verified SFT examples that are made of the rollouts. `{}` turns it on."""
     growth: GrowthConfig | None = None
     """Let rules grow the trees while training runs. `{}` turns it on."""
 
@@ -116,7 +120,7 @@ class TrainConfig(Section):
     kl: NonNegativeFloat = 0.001
     """The weight of the KL penalty against the starting model."""
     kl_on_equal_groups: bool = True
-    """Whether the KL penalty covers groups with equal rewards too. If not, they cost no pass at all."""
+    """Whether the KL penalty covers zero-advantage groups too. If not, they cost no forward pass."""
     scale_advantages: bool = True
     """Divide each advantage by its group's standard deviation."""
     lora: LoraConfig | None = None
@@ -194,13 +198,13 @@ class TrainConfig(Section):
 
 
 def batch_fault(train: TrainConfig, problems: int, processes: int) -> str | None:
-    """Say why a step of that many problems cannot be shared out, if it cannot."""
+    """Say why a step of that many problems cannot be split among the processes, if it cannot."""
     if problems % processes:
         return f"problems_per_step ({problems}) must be a multiple of the {processes} training processes"
-    attempts = problems // processes * train.group_size
-    if attempts % train.updates_per_step:
+    rollouts = problems // processes * train.group_size
+    if rollouts % train.updates_per_step:
         return (
-            f"updates_per_step ({train.updates_per_step}) must divide the {attempts} attempts that "
+            f"updates_per_step ({train.updates_per_step}) must divide the {rollouts} rollouts that "
             "each process samples in a step"
         )
     return None
