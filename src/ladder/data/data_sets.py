@@ -16,7 +16,7 @@ from ladder.errors import LadderError, first_line
 
 HUB = "hf://datasets/"
 # `save_to_disk` writes the first for several splits, and the second for each.
-SPLITS, SHARDS = "dataset_dict.json", "state.json"
+_SPLITS, _SHARDS = "dataset_dict.json", "state.json"
 
 _CHOICE = re.compile(r"(?P<place>.+?)(?::(?:(?P<subset>[\w.-]+)/)?(?P<split>[\w.-]+))?", re.DOTALL)
 _REPOSITORY = re.compile(rf"{HUB}(?P<name>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?")
@@ -40,8 +40,9 @@ def is_data_set(source: str) -> bool:
     if not folder.is_dir():
         return False
     names = [path.name for pattern in ("*", "*/*") for path in folder.glob(pattern)]
-    has_card = (card := folder / "README.md").is_file() and card.read_bytes().startswith(b"---")
-    return has_card or any(name in (SPLITS, SHARDS) or _NAMES_A_SPLIT.search(name) for name in names)
+    card = folder / "README.md"
+    has_card = card.is_file() and card.read_bytes().startswith(b"---")
+    return has_card or any(name in (_SPLITS, _SHARDS) or _NAMES_A_SPLIT.search(name) for name in names)
 
 
 def data_set_files(source: str, *, default_split: str) -> list[Path]:
@@ -51,26 +52,30 @@ def data_set_files(source: str, *, default_split: str) -> list[Path]:
         if place.startswith("hf://") and not _REPOSITORY.fullmatch(place):
             return _download(source)
         splits = _splits(place, subset)
-        files = splits[_chosen(place, splits, split, default_split)]
-        return [
-            path for file in files for path in (_download(file) if file.startswith(HUB) else [Path(file)])
-        ]
+        paths = []
+        for file in splits[_chosen(place, splits, split, default_split)]:
+            paths += _download(file) if file.startswith(HUB) else [Path(file)]
+        return paths
     except (OSError, ValueError, RuntimeError) as error:
         hint = " A gated or private one needs HF_TOKEN in the environment." if place.startswith(HUB) else ""
         raise LadderError(f"Cannot read the data set {source}: {first_line(error)}{hint}") from None
 
 
 def _choice(source: str) -> tuple[str, str | None, str | None]:
-    if Path(source).expanduser().exists() or not (match := _CHOICE.fullmatch(source)):
+    """Return the place, the subset and the split that the source names."""
+    match = _CHOICE.fullmatch(source)
+    if not match or Path(source).expanduser().exists():
         return source, None, None
     return match["place"], match["subset"], match["split"]
 
 
 def _splits(place: str, subset: str | None) -> dict[str, list[str]]:
     folder = Path(place).expanduser()
-    if (folder / SPLITS).is_file():
-        return {name: _shards(folder / name) for name in json.loads((folder / SPLITS).read_bytes())["splits"]}
-    if (folder / SHARDS).is_file():
+    if (folder / _SPLITS).is_file():
+        return {
+            name: _shards(folder / name) for name in json.loads((folder / _SPLITS).read_bytes())["splits"]
+        }
+    if (folder / _SHARDS).is_file():
         return {"": _shards(folder)}
 
     from datasets import get_dataset_config_names, load_dataset_builder
@@ -80,7 +85,8 @@ def _splits(place: str, subset: str | None) -> dict[str, list[str]]:
     try:
         builder = load_dataset_builder(name, subset, revision=revision)
     except ValueError:
-        if len(subsets := get_dataset_config_names(name, revision=revision)) == 1 and not subset:
+        subsets = get_dataset_config_names(name, revision=revision)
+        if len(subsets) == 1 and not subset:
             raise
         raise LadderError(
             f"{place} has the subsets {', '.join(subsets)}. Give {place}:SUBSET/SPLIT."
@@ -89,12 +95,13 @@ def _splits(place: str, subset: str | None) -> dict[str, list[str]]:
 
 
 def _shards(folder: Path) -> list[str]:
-    shards = json.loads((folder / SHARDS).read_bytes()).get("_data_files", [])
+    shards = json.loads((folder / _SHARDS).read_bytes()).get("_data_files", [])
     return [str(folder / shard["filename"]) for shard in shards]
 
 
 def _chosen(place: str, splits: Mapping[str, object], split: str | None, default: str) -> str:
-    if (wanted := split or default) in splits:
+    wanted = split or default
+    if wanted in splits:
         return wanted
     if split or len(splits) != 1:
         others = ", ".join(filter(None, splits)) or "none"
@@ -115,7 +122,8 @@ def _download(pattern: str) -> list[Path]:
 
     hub: Any = HfFileSystem()
     found = hub.glob(pattern, detail=True) if pattern.startswith(HUB) else {}
-    if not (sizes := {name: entry["size"] for name, entry in found.items() if entry["type"] == "file"}):
+    sizes = {name: entry["size"] for name, entry in found.items() if entry["type"] == "file"}
+    if not sizes:
         raise LadderError(f"No file is at {pattern}. Give {HUB}OWNER/NAME, or a file or a pattern under it.")
     if max(sizes.values()) > MAX_BYTES:
         raise too_large(pattern)

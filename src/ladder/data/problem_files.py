@@ -146,28 +146,33 @@ def other_columns(
 ) -> dict[str, object]:
     """Return the filled cells that the domain takes: as text, or typed if the format has types."""
     names = [name for name, cell in row.cells.items() if name and cell and name not in OWN_COLUMNS]
-    if not (kept := [name for name in names if name in also or domain.keeps(name)]):
+    kept = [name for name in names if name in also or domain.keeps(name)]
+    if not kept:
         return {}
     typed = _typed(row, renamed)
     return {name: row.cells[name] if name == REFERENCE else typed.get(name, row.cells[name]) for name in kept}
 
 
 def _find_files(source: str, domain: Domain, *, split: str) -> list[Path]:
-    """Of a data set, or of the shipped pair `NAME-train` and `NAME-test`, take that split."""
+    """Return the files behind a source. Of a data set, or of shipped sets `NAME-SPLIT`, take that split."""
     if is_s3(source):
-        if not (copies := s3_files(source, pattern=True)):
+        copies = s3_files(source, pattern=True)
+        if not copies:
             raise LadderError(
                 f"No object is at {source}. Name one, or a pattern such as s3://bucket/exams/*.csv."
             )
         return copies
     path, shipped = Path(source).expanduser(), domain.problem_sets
-    if named := shipped.get(source) or (None if path.is_file() else shipped.get(f"{source}-{split}")):
-        return [named]
+    if source in shipped:
+        return [shipped[source]]
+    if f"{source}-{split}" in shipped and not path.is_file():
+        return [shipped[f"{source}-{split}"]]
     if is_data_set(source):
         return data_set_files(source, default_split=split)
     if path.is_dir():
         raise LadderError(f"{source} is a folder. Name a file, or a pattern such as '{path / '*.jsonl'}'.")
-    if paths := [path] if path.exists() else sorted(map(Path, glob(str(path)))):  # noqa: PTH207
+    paths = [path] if path.exists() else sorted(map(Path, glob(str(path))))  # noqa: PTH207
+    if paths:
         return paths
     hint = f" A data set on the hub is {HUB}{source}." if re.fullmatch(r"[\w-]+/[\w-]+", source) else ""
     names = ", ".join(sorted(shipped)) or "none"
@@ -190,20 +195,26 @@ def _problems(
             if owner is not row:
                 first = owner.place if file == path else f"{owner.place} of {file}"
                 yield f"{where}: the id {name!r} is taken by {first}. Give each row its own id."
-            elif broken := [
-                key for key in (*OWN_COLUMNS, *others) if _is_broken(others.get(key, row.cells.get(key)))
-            ]:
-                cell = row.cells[broken[0]][:80]
-                yield f"{where}: the {broken[0]} {cell!a} holds half of a character (a lone surrogate)."
-            else:
-                try:
-                    problem = sheet.read(row)
-                except UnreadableError as error:
-                    yield f"{where}: cannot read {row.cells['problem'][:80]!r}: {error}"
-                else:
-                    reference = str(others.pop(REFERENCE, ""))
-                    answer = row.cells.get("answer") or reference or None
-                    yield Problem(id=name, problem=problem, answer=answer, columns=others)
+                continue
+            try:
+                yield _problem(name, row, others, sheet)
+            except UnreadableError as error:
+                yield f"{where}: {error}"
+
+
+def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet) -> Problem:
+    for column in (*OWN_COLUMNS, *others):
+        if _is_broken(others.get(column, row.cells.get(column))):
+            cell = row.cells[column][:80]
+            raise UnreadableError(f"the {column} {cell!a} holds half of a character (a lone surrogate).")
+    try:
+        problem = sheet.read(row)
+    except UnreadableError as error:
+        raise UnreadableError(f"cannot read {row.cells['problem'][:80]!r}: {error}") from None
+    reference = str(others.pop(REFERENCE, ""))
+    return Problem(
+        id=name, problem=problem, answer=row.cells.get("answer") or reference or None, columns=others
+    )
 
 
 def _typed(row: Row, renamed: Renamed) -> dict[str, object]:
@@ -246,11 +257,12 @@ def _warn_of_unused_answers(source: str, rows: Sequence[Row], domain: LoadedDoma
     filled = {name for row in rows for name, cell in row.cells.items() if cell}
     suspects = filled & {REFERENCE} if "answer" in filled else filled
     unused = sorted(name for name in suspects if LIKE_AN_ANSWER.fullmatch(name) and not domain.keeps(name))
+    mapped = [name for name in renamed if renamed[name] == "answer"]
     if unused:
         log.warning(
             "%s: the column %r is not used. If it holds the official answers, add "
             "--set data.columns.%s=answer, and if not, =null.",
             *(source, unused[0], unused[0]),
         )
-    elif "answer" not in filled and (mapped := [name for name in renamed if renamed[name] == "answer"]):
+    elif mapped and "answer" not in filled:
         log.warning("%s has no answers in a column %r, which data.columns names.", source, mapped[0])

@@ -193,7 +193,8 @@ def _has_content(line: str) -> bool:
 
 
 def _open(path: Path) -> io.BufferedReader | io.BytesIO:
-    if not (decompress := _DECOMPRESSORS.get(path.suffix.lower())):
+    decompress = _DECOMPRESSORS.get(path.suffix.lower())
+    if not decompress:
         return path.open("rb")
     with decompress(path) as stream:
         content = stream.read(MAX_BYTES + 1)
@@ -228,13 +229,15 @@ _JSON = json.JSONDecoder(
 def _json_rows(path: Path, lines: _Lines, columns: Schema) -> Iterator[Row]:
     """Read one object a line if the first line is a whole object, and otherwise one document."""
     filled = ((number, line) for number, line in lines if _has_content(line))
-    if not (first := next(filled, None)):
+    first = next(filled, None)
+    if not first:
         return
     if _object(first[1]) is None:
         yield from _document_rows(path, _document(path, chain([first], lines), first[0]), columns)
         return
     for number, line in chain([first], filled):
-        if (record := _object(line)) is None:
+        record = _object(line)
+        if record is None:
             raise LadderError(
                 f"{path}, line {number}: not a JSON object. JSON Lines holds one whole object a line, "
                 f'such as {{"{columns.first}": "..."}}.'
@@ -269,7 +272,8 @@ def _batches(path: Path, parquet: bool) -> Iterator[Any]:
                 raise too_large(path)
         size = 0
         for batch in table.iter_batches(_ROWS_PER_BATCH) if parquet else pyarrow.ipc.open_stream(file):
-            if (size := size + batch.nbytes) > MAX_BYTES:
+            size += batch.nbytes
+            if size > MAX_BYTES:
                 raise too_large(path)
             yield batch
 
@@ -286,7 +290,8 @@ def _document(path: Path, lines: _Lines, start: int) -> object:
     parts, size = [], 0
     for number, line in lines:
         parts.append(line)
-        if (size := size + len(line)) > MAX_BYTES or number > _MAX_LINES:
+        size += len(line)
+        if size > MAX_BYTES or number > _MAX_LINES:
             raise too_large(path)
     try:
         return _JSON.decode("".join(parts))
@@ -357,7 +362,8 @@ class _Header:
 def _find_header(head: Sequence[tuple[int, str]], columns: Schema) -> _Header | None:
     for number, line in head:
         for separator in SEPARATORS:
-            if columns.first in (names := columns.rename(line.split(separator))):
+            names = columns.rename(line.split(separator))
+            if columns.first in names:
                 return _Header(number, separator, names)
     return None
 

@@ -9,7 +9,7 @@ from ladder.data.problems import GIVEN, Problem, Variant
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError, UnreadableError
 
-PARENT = "parent"
+_PARENT = "parent"
 
 
 def load_variants(
@@ -19,14 +19,14 @@ def load_variants(
     tops = [Variant(id=root.id, problem=root.problem, root=root.id) for root in roots]
     known = {top.problem: top for top in tops} | {top.id: top for top in tops}
     variants = []
-    rows = load_problems(source, domain, role="train", columns=columns, also=[PARENT])
+    rows = load_problems(source, domain, role="train", columns=columns, also=[_PARENT])
     _refuse_conflicts(source, rows, roots, domain)
     for row in rows:
         own = dict(row.for_training(domain).for_checker())
-        parent = _parent(str(own.pop(PARENT)), known, domain) if PARENT in own else None
-        if PARENT in row.columns and not parent:
+        parent = _parent(str(own.pop(_PARENT)), known, domain) if _PARENT in own else None
+        if _PARENT in row.columns and not parent:
             raise LadderError(
-                f"{source}: the parent {row.columns[PARENT]!a:.80} of {row.id!r} is neither a root nor an "
+                f"{source}: the parent {row.columns[_PARENT]!a:.80} of {row.id!r} is neither a root nor an "
                 "earlier row. Give its id or its problem, or leave the cell empty."
             )
         name = f"{GIVEN}#{row.id}"
@@ -34,7 +34,7 @@ def load_variants(
             id=name,
             problem=row.problem,
             root=parent.root if parent else name,
-            parent=parent and parent.id,
+            parent=parent.id if parent else None,
             depth=parent.depth + 1 if parent else 1,
             writer=GIVEN,
             columns=own,

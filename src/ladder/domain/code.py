@@ -62,7 +62,8 @@ def find(domain: str) -> Any:
     """Return the class or the function."""
     place, _, name = domain.rpartition(":")
     module = _module(domain)
-    if not callable(found := getattr(module, name, None)):
+    found = getattr(module, name, None)
+    if not callable(found):
         own = [key for key, it in vars(module).items() if getattr(it, "__module__", "") == module.__name__]
         raise LadderError(f"{place} has no function or class {name!r}. It has: {', '.join(own) or 'none'}.")
     return found
@@ -123,13 +124,15 @@ def _digest(path: Path) -> str:
 
 
 def _file(domain: str) -> Path:
-    if not (path := Path(absolute(domain).rpartition(":")[0])).is_file():
+    path = Path(absolute(domain).rpartition(":")[0])
+    if not path.is_file():
         raise LadderError(f"The domain's file {path} does not exist. A path starts at the working folder.")
     return path
 
 
 def _module(domain: str) -> ModuleType:
-    place, path = domain.rpartition(":")[0], _file(domain) if is_file(domain) else None
+    place = domain.rpartition(":")[0]
+    path = _file(domain) if is_file(domain) else None
     try:
         return _import_file(path) if path else importlib.import_module(place)
     except (Exception, SystemExit) as error:

@@ -76,7 +76,11 @@ def extract_answer(
     if style == "completion":
         line, newline, _ = completion.partition("\n")
         return None if truncated and not newline else line.strip() or None
-    if truncated or (reply := after_reasoning(completion)) is None or (tags := _tags(reply)) is None:
+    reply = after_reasoning(completion)
+    if truncated or reply is None:
+        return None
+    tags = _tags(reply)
+    if tags is None:
         return None
     boxes = _boxes(reply) if accept_boxed else []
     if any(tag.is_used for tag in tags):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ladder.data import Problem
 
 DEFAULT_SECONDS = 2.5
-ERRORS_BEFORE_DOUBT = 8
+_ERRORS_BEFORE_DOUBT = 8
 _MOST_TRIAL_ANSWERS = 6
 _CACHED_VERDICTS = 16_384
 _BATCH = 2048
@@ -48,8 +48,9 @@ class Claim:
     ) -> Self:
         """Take a caller's values: a number stands for its text, and an empty cell is no official answer."""
         others = {name: value for name, value in (columns or {}).items() if value is not None}
-        aside = others.pop(REFERENCE, None)
-        reference = aside if reference is None else reference
+        among_columns = others.pop(REFERENCE, None)
+        if reference is None:
+            reference = among_columns
         official = "" if reference is None else str(reference).strip()
         is_missing = not official or (official == "nan" and not isinstance(reference, str))
         return cls(
@@ -143,7 +144,7 @@ class Grader:
 
     def require_working(self) -> None:
         """Raise if the checker has failed on every answer so far, and fails on plain trial answers too."""
-        if self.has_worked or self._failures < ERRORS_BEFORE_DOUBT:
+        if self.has_worked or self._failures < _ERRORS_BEFORE_DOUBT:
             return
         trials = list(self._workers.map(trial_claims(self._last_failed) if self._last_failed else ()))
         failures = [result for result in trials if isinstance(result, Failure)]
@@ -170,7 +171,8 @@ class Grader:
         for key, claim in zip(keys, batch, strict=True):
             if key not in known:
                 known[key] = self._record(key, claim, next(results))
-            if (traceback := known[key].traceback) and not self._quiet:
+            traceback = known[key].traceback
+            if traceback and not self._quiet:
                 self.errors.add(traceback)
             yield known[key]
 
@@ -202,7 +204,8 @@ def _prepare(domain: LoadedDomain, protocol: str) -> None:
 def _judge(domain: LoadedDomain, protocol: str, seed: int, claim: Claim) -> Verdict:
     start = time.perf_counter()
     columns = claim.for_checker()
-    if missing := lacking(sorted(domain.required), columns):
+    missing = lacking(sorted(domain.required), columns)
+    if missing:
         return Verdict("unverifiable", f"the checker needs the column {missing[0]!r}")
     verdict = domain.checker(claim.problem, claim.answer, columns, protocol=protocol, seed=seed)
     return Verdict(verdict.verdict, redact(verdict.reason), time.perf_counter() - start)

@@ -8,7 +8,7 @@ from ladder.data import Problem
 from ladder.domain import REFERENCE, Verdict
 from ladder.grading.grader import Claim, Grader
 
-MAX_DOUBTS_SHOWN = 5
+_MAX_DOUBTS_SHOWN = 5
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,8 @@ def check_references(grader: Grader, answered: Sequence[Problem], source: str) -
     """
     verdicts = grader.grade(Claim.at(problem, problem.answer or "") for problem in answered)
     graded = list(zip(answered, verdicts, strict=True))
-    if unfit := {problem.id: verdict for problem, verdict in graded if not verdict}:
+    unfit = {problem.id: verdict for problem, verdict in graded if not verdict}
+    if unfit:
         log.warning(
             "%d official answer(s) in %s look wrong, rounded or unreadable, as they do not pass the "
             "verifier. It grades without them where it can: %s.",
@@ -46,5 +47,5 @@ def check_references(grader: Grader, answered: Sequence[Problem], source: str) -
 
 
 def _few(verdicts: Mapping[str, Verdict]) -> str:
-    shown = list(verdicts.items())[:MAX_DOUBTS_SHOWN]
+    shown = list(verdicts.items())[:_MAX_DOUBTS_SHOWN]
     return "; ".join(f"{name!r} ({verdict.reason})" for name, verdict in shown)

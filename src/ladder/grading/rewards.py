@@ -15,7 +15,7 @@ from inspect import signature
 from typing import Any
 
 from ladder.data.problem_files import with_columns
-from ladder.domain import DEFAULT_DOMAIN, REFERENCE, LoadedDomain, load_domain
+from ladder.domain import DEFAULT_DOMAIN, REFERENCE, LoadedDomain, Verdict, load_domain
 from ladder.domain.base import overrides
 from ladder.domain.code import trust
 from ladder.errors import LadderError
@@ -83,34 +83,18 @@ def accuracy_reward(
     }
     settings = _settings(accuracy_reward, log_metric, **passed)
     limit, accept_boxed = settings["max_completion_length"], settings["accept_boxed"]
-    kind = load_domain(trust(settings["domain"]), settings["domain_options"])
-    finals = [
-        _final_answer(kind, text, truncated=cut_off, accept_boxed=accept_boxed)
+    loaded = load_domain(trust(settings["domain"]), settings["domain_options"])
+    final_answers = [
+        _final_answer(loaded, text, truncated=cut_off, accept_boxed=accept_boxed)
         for text, cut_off in restore(completions, prompts, completion_ids, limit, log_metric)
     ]
-    references = [None] * len(problem) if answer is None else answer
     # The trainer passes its own arguments among the columns. Only the columns are lists.
-    lists = {name: cells for name, cells in (columns | passed).items() if isinstance(cells, list)}
-    taken = {name: cells for name, cells in lists.items() if kind.checker.takes(name)}
-    claims = {}
-    for position, (asked, given, reference) in enumerate(zip(problem, finals, references, strict=True)):
-        claim = Claim.of(asked, given or "", reference, _row(taken, position))
-        whole = with_columns(claim.problem, _row(lists, position), kind)
-        if given is not None:
-            claims[position] = replace(claim, problem=whole)
-    if missing := kind.required - taken.keys() - ({REFERENCE} if answer is not None else set()):
-        name = min(missing).replace(REFERENCE, "answer")
-        raise LadderError(f"The checker needs a column named {name!r}. Add it to the dataset.")
-    with shared_grader(kind, settings["protocol"], settings["seed"]) as grader:
-        graded = list(grader.grade(claims.values()))
-        grader.require_working()
-        # The verifier ignores an official answer that fails even when it is given as the answer.
-        official = [replace(claim, answer=claim.reference) for claim in claims.values() if claim.reference]
-        if not all(list(grader.grade(official))):
-            _warn_of_references()
-    verdicts = dict(zip(claims, graded, strict=True))
+    table = {name: cells for name, cells in (columns | passed).items() if isinstance(cells, list)}
+    claims = _claims(loaded, problem, final_answers, answer, table)
+    verdicts = _grade(loaded, claims, settings["protocol"], settings["seed"])
+
     if log_metric and completions:
-        undecided = sum(verdict.verdict == "unverifiable" for verdict in graded)
+        undecided = sum(verdict.verdict == "unverifiable" for verdict in verdicts.values())
         log_metric("verifier/unverifiable", undecided / len(completions))
     positions = {position for position, it in verdicts.items() if is_ungraded(it.verdict, it.reason)}
     _latest = ungraded = _Ungraded(completions, positions)
@@ -141,9 +125,11 @@ def format_reward(
         domain_options=domain_options,
     )
     replies = restore(completions, prompts, completion_ids, settings["max_completion_length"], log_metric)
-    kind = load_domain(trust(settings["domain"]), settings["domain_options"]) if settings["domain"] else None
-    if kind and overrides(kind, "extract_answer"):
-        formed = [_final_answer(kind, text, truncated=cut_off) is not None for text, cut_off in replies]
+    loaded = (
+        load_domain(trust(settings["domain"]), settings["domain_options"]) if settings["domain"] else None
+    )
+    if loaded and overrides(loaded, "extract_answer"):
+        formed = [_final_answer(loaded, text, truncated=cut_off) is not None for text, cut_off in replies]
     else:
         formed = [is_well_formed(text, truncated=cut_off) for text, cut_off in replies]
     return _latest.mask(completions, formed)
@@ -159,8 +145,46 @@ def _final_answer(
         return None
 
 
-def _row(columns: Mapping[str, Sequence[object]], position: int) -> dict[str, object]:
-    return {name: cells[position] for name, cells in columns.items()}
+def _claims(
+    domain: LoadedDomain,
+    problems: Sequence[object],
+    answers: Sequence[str | None],
+    references: Sequence[object] | None,
+    table: Mapping[str, Sequence[object]],
+) -> dict[int, Claim]:
+    """Return a claim for each completion that has a final answer, by its position."""
+    taken = set(filter(domain.checker.takes, table))
+    missing = domain.required - taken
+    if references is None:
+        references = [None] * len(problems)
+    else:
+        missing -= {REFERENCE}
+    if missing:
+        name = min(missing).replace(REFERENCE, "answer")
+        raise LadderError(f"The checker needs a column named {name!r}. Add it to the dataset.")
+
+    claims = {}
+    for position, (problem, answer, reference) in enumerate(zip(problems, answers, references, strict=True)):
+        row = {name: cells[position] for name, cells in table.items()}
+        claim = Claim.of(problem, answer or "", reference, {name: row[name] for name in sorted(taken)})
+        # Also without an answer, so that a fault in the dataset shows at the first step.
+        whole = with_columns(claim.problem, row, domain)
+        if answer is not None:
+            claims[position] = replace(claim, problem=whole)
+    return claims
+
+
+def _grade(
+    domain: LoadedDomain, claims: Mapping[int, Claim], protocol: str | None, seed: int
+) -> dict[int, Verdict]:
+    with shared_grader(domain, protocol, seed) as grader:
+        verdicts = list(grader.grade(claims.values()))
+        grader.require_working()
+        # The verifier ignores an official answer that fails even when it is given as the answer.
+        official = [replace(claim, answer=claim.reference) for claim in claims.values() if claim.reference]
+        if not all(list(grader.grade(official))):
+            _warn_of_references()
+    return dict(zip(claims, verdicts, strict=True))
 
 
 def _settings(reward: Callable[..., object], log_metric: object, **given: Any) -> dict[str, Any]:

@@ -21,13 +21,14 @@ from ladder.seeds import derive_seed
 
 
 def solving_template(config: Config) -> str:
+    """Return the prompt that asks for an answer, with `{problem}` still in it."""
     prompts = config.load_domain().prompts
     own = prompts.solve_chat if config.prompt.style == "chat" else prompts.solve_completion
     return config.prompt.solve or own
 
 
 class Solver:
-    """Holds the config's prompt and verifier. Use it in a `with` block, which ends the verifier's workers."""
+    """Prompts and grades as the config says. Use it in a `with` block, which ends the verifier's workers."""
 
     def __init__(self, config: Config) -> None:
         self._prompt = config.prompt
@@ -77,38 +78,23 @@ class Solver:
     ) -> list[list[Attempt]]:
         """Grade a group of completions for each problem. What is left after `seconds` is unverifiable."""
         answers = [[self._answer(completion) for completion in group] for group in groups]
-        claims = [
-            Claim.at(problem, answer)
-            for problem, group in zip(problems, answers, strict=True)
-            for answer in group
-            if isinstance(answer, str)
-        ]
-        verdicts = dict.fromkeys(claims, Verdict("unverifiable", BATCH_TIMED_OUT))
-        deadline = time.monotonic() + seconds
-        for claim, verdict in zip(claims, self._grader.grade(claims), strict=True):
-            verdicts[claim] = verdict
-            if time.monotonic() > deadline:
-                break
-        self._grader.require_working()
+        claims = []
+        for problem, group_answers in zip(problems, answers, strict=True):
+            claims += [Claim.at(problem, answer) for answer in group_answers if isinstance(answer, str)]
+        verdicts = self._verdicts(claims, seconds)
 
-        def graded(problem: Problem, completion: Completion, answer: str | Verdict) -> Attempt:
-            verdict = verdicts[Claim.at(problem, answer)] if isinstance(answer, str) else answer
-            return Attempt(
-                id=problem.id,
-                problem=problem.problem,
-                completion=completion.text,
-                answer=answer if isinstance(answer, str) else None,
-                verdict=verdict.verdict,
-                reason=verdict.reason,
-                truncated=completion.truncated,
-                tokens=completion.tokens,
-                traceback=verdict.traceback,
-            )
-
-        return [
-            [graded(problem, *pair) for pair in zip(group, group_answers, strict=True)]
-            for problem, group, group_answers in zip(problems, groups, answers, strict=True)
-        ]
+        graded = []
+        for problem, group, group_answers in zip(problems, groups, answers, strict=True):
+            attempts = []
+            for completion, answer in zip(group, group_answers, strict=True):
+                if isinstance(answer, str):
+                    attempts.append(
+                        _attempt(problem, completion, answer, verdicts[Claim.at(problem, answer)])
+                    )
+                else:
+                    attempts.append(_attempt(problem, completion, None, verdict=answer))
+            graded.append(attempts)
+        return graded
 
     def regrade(self, problems: Sequence[Problem], rows: Sequence[Attempt]) -> list[Attempt]:
         """Grade one stored attempt at each problem again, with its official answer added or withheld."""
@@ -116,7 +102,7 @@ class Solver:
         return [attempt for [attempt] in groups]
 
     def reward(self, attempt: Attempt) -> float | None:
-        """Return what training pays for the attempt. An ungraded one has no reward, which is not 0."""
+        """Return the reward for a rollout. An ungraded one has none, which is not the same as 0."""
         if attempt.is_ungraded:
             return None
         # In the completion style any line is well formed, and paying for that teaches the shortest one.
@@ -128,6 +114,16 @@ class Solver:
         if overrides(self._domain, "extract_answer"):
             return attempt.answer is not None
         return is_well_formed(attempt.completion, style=self._prompt.style, truncated=attempt.truncated)
+
+    def _verdicts(self, claims: Sequence[Claim], seconds: float) -> dict[Claim, Verdict]:
+        verdicts = dict.fromkeys(claims, Verdict("unverifiable", BATCH_TIMED_OUT))
+        deadline = time.monotonic() + seconds
+        for claim, verdict in zip(claims, self._grader.grade(claims), strict=True):
+            verdicts[claim] = verdict
+            if time.monotonic() > deadline:
+                break
+        self._grader.require_working()
+        return verdicts
 
     def _answer(self, completion: Completion) -> str | Verdict:
         """Return the final answer, or the verdict on a completion that has none."""
@@ -143,11 +139,26 @@ class Solver:
             trace, reason = redact(traceback.format_exc()), redact(f"{type(error).__name__}: {error}")
             self._grader.errors.add(trace)
             return Verdict("unverifiable", reason[:200], traceback=trace)
-        return answer or Verdict("wrong", self._why_no_answer(completion))
+        return answer or Verdict("wrong", _why_no_answer(completion))
 
-    def _why_no_answer(self, completion: Completion) -> str:
-        if completion.truncated:
-            return "cut off"
-        if after_reasoning(completion.text) is None:
-            return "ended inside its reasoning"
-        return "no final answer"
+
+def _why_no_answer(completion: Completion) -> str:
+    if completion.truncated:
+        return "cut off"
+    if after_reasoning(completion.text) is None:
+        return "ended inside its reasoning"
+    return "no final answer"
+
+
+def _attempt(problem: Problem, completion: Completion, answer: str | None, verdict: Verdict) -> Attempt:
+    return Attempt(
+        id=problem.id,
+        problem=problem.problem,
+        completion=completion.text,
+        answer=answer,
+        verdict=verdict.verdict,
+        reason=verdict.reason,
+        truncated=completion.truncated,
+        tokens=completion.tokens,
+        traceback=verdict.traceback,
+    )

@@ -31,9 +31,9 @@ def verify(
     starts a worker process, which later calls reuse.
     """
     claim = Claim.of(problem, answer, reference, columns)
-    kind = load_domain(trust(domain), domain_options)
-    claim = replace(claim, problem=with_columns(claim.problem, claim.columns, kind))
-    with shared_grader(kind, protocol, seed) as grader:
+    loaded = load_domain(trust(domain), domain_options)
+    claim = replace(claim, problem=with_columns(claim.problem, claim.columns, loaded))
+    with shared_grader(loaded, protocol, seed) as grader:
         [verdict] = grader.grade([claim])
     return verdict
 

@@ -38,7 +38,8 @@ def adapter_base(model: str) -> str | None:
         settings = dict(json.loads(paths[0].read_bytes()))
     except (ValueError, TypeError):
         raise LadderError(f"The {ADAPTER_CONFIG} of {model} is not a JSON object.") from None
-    if not isinstance(base := settings.get("base_model_name_or_path"), str) or not base:
+    base = settings.get("base_model_name_or_path")
+    if not isinstance(base, str) or not base:
         raise LadderError(
             f"The adapter {model} names no base. Set base_model_name_or_path in {ADAPTER_CONFIG}."
         )
@@ -60,13 +61,12 @@ def apply_adapter(base: "PreTrainedModel", folder: Path, *, name: str) -> Any:
     _fit_embeddings(base, folder)
     adapted = PeftModel(base, settings, _NAME)
     result = adapted.load_adapter(str(folder), _NAME, torch_device="cpu", strict_adapter_check="ignore")
-    missing, unused = (
-        [key.replace(f".{_NAME}", "") for key in keys]
-        for keys in (result.missing_keys, result.unexpected_keys)
-    )
+    missing = [key.replace(f".{_NAME}", "") for key in result.missing_keys]
+    unused = [key.replace(f".{_NAME}", "") for key in result.unexpected_keys]
     refuse_missing(name, missing, unused)
     # Where PEFT saves embeddings that it has wrapped, it saves them under two names.
-    if unused := [key for key in unused if not any(part in key for part in _WRAPPERS)]:
+    unused = [key for key in unused if not any(part in key for part in _WRAPPERS)]
+    if unused:
         raise LadderError(
             f"{name} has {len(unused)} weights with no place in its base, such as {min(unused)!r}. Check "
             f"base_model_name_or_path and target_modules in {ADAPTER_CONFIG}."
