@@ -66,7 +66,7 @@ def test_an_override_of_text_is_not_read_as_yaml(text):
         ("verifier.protocol=loose", "use exact or paper"),
         ("domain=chess", "integration"),
         ("train.gpus=3", "problems_per_step (4) must be a multiple of the 3 training processes"),
-        ("train.updates_per_step=3", "updates_per_step (3) must divide the 16 attempts"),
+        ("train.updates_per_step=3", "updates_per_step (3) must divide the 16 rollouts"),
         ("train.fsdp=true", "fsdp needs two or more GPUs"),
         ("foo={1: 2}", "Unknown config key 'foo.1'"),
     ],

@@ -136,7 +136,7 @@ def test_the_users_own_run_solves_once_it_has_the_columns(home):
     assert ladder.solve("held out", model=home / "run", columns={"letters": list("abcdefghijklmnop")})
 
 
-def test_an_edit_of_the_checker_outdates_the_run_and_a_move_does_not(home, tmp_path):
+def test_an_edit_of_the_checker_invalidates_the_run_and_a_move_does_not(home, tmp_path):
     def look():
         config, location = locate(home / "mine.yaml", [f"domain={tmp_path / 'moved.py'}:check"], home / "run")
         with open_folder(location) as folder:

@@ -68,7 +68,7 @@ class Variant(Record):
     persona: str | None = None
     temperature: float | None = None
     pass_rate: float | None = None
-    """The share of the starting model's attempts that were right, where that was probed."""
+    """The share of the starting model's rollouts that were right, where that was probed."""
     status: Status | None = None
     """Set by screening."""
     columns: StoredColumns = Field(default_factory=dict)

@@ -1,6 +1,6 @@
 """Recognises keys, tokens and passwords, and keeps them out of configs, logs and workers.
 
-There are three sets of patterns, since a false alarm has another cost for each:
+There are three sets of patterns, since a false alarm costs each something different:
 
 - `redact` hides text before it is logged. That costs little, so it hides whatever may be a secret.
 - `find_secret` refuses a setting before new work starts. It must pass `answer_key` and `eos_token`.
