@@ -11,7 +11,6 @@ from ladder.check.work import Scope
 from ladder.config import load_config
 from ladder.runs.plan import plan
 from pipelines.compile import COMPILED
-from tests.check.conftest import sized  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +19,7 @@ DATA = ["data.train=undergraduate-train", "data.test=undergraduate-test", "track
 
 
 @pytest.fixture
-def concerns(tool, sized, monkeypatch):  # noqa: F811
+def concerns(tool, sized, monkeypatch):
     def find(preset, size, *overrides, chart=(), values="values"):
         command = [tool("helm"), "template", COMPILED.parent, "-s", "templates/tasks/configmap.yaml"]
         options = [f"--values={COMPILED.parent}/{values}.yaml", *(f"--set={setting}" for setting in chart)]
