@@ -10,6 +10,8 @@ import pytest
 import ladder
 from pipelines.servers import LOOPBACK, free_ports
 
+SECONDS = 600
+
 
 class Node:
     """A process with a disk of its own, as a pod has."""
@@ -32,12 +34,14 @@ class Node:
         return self._log.read_text()
 
     def finish(self, code=0):
-        assert self.process.wait(600) == code, self.log
+        assert self.process.wait(SECONDS) == code, self.log
         return self.log
 
     def wait_for(self, condition):
+        deadline = time.monotonic() + SECONDS
         while not condition():
             assert self.process.poll() is None, self.log
+            assert time.monotonic() < deadline, self.log
             time.sleep(0.2)
 
     def kill(self):

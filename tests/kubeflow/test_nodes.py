@@ -1,19 +1,33 @@
 """Two nodes with folders of their own, which share a real S3 server."""
 
 import json
+import os
 import re
 import signal
+from datetime import timedelta
 
 import pytest
+from torch.distributed import TCPStore
 
 import ladder
-from ladder.runs.rank_group import FAULT
+from ladder.process.background import in_background
+from ladder.runs.rank_group import AGAIN, FAULT
+from pipelines.servers import LOOPBACK, free_ports
 
 pytestmark = pytest.mark.slow
 
 POD, TORCHRUN = ["ladder.nodes"], ["torch.distributed.run", "-m", "ladder.training"]
 WEIGHTS = "model/adapter_model.safetensors"
 ENDLESS = ["train.steps=9999", "train.patience=9999", "train.checkpoint_every=9999"]
+WAITING_RANK = """
+import time
+from ladder.runs import rank_group
+
+rank_group.UNWINDING_SECONDS = 0.1
+rank_group.RankGroup()
+print("joined", flush=True)
+time.sleep(999)
+"""
 
 
 def test_a_lost_node_a_stopped_one_and_a_damaged_checkpoint_change_no_weight(
@@ -51,6 +65,27 @@ def test_a_lost_node_a_stopped_one_and_a_damaged_checkpoint_change_no_weight(
     curve = tracking.get_metric_history(json.loads(s3.get("run/mlflow.json"))["run_id"], "grad_norm")
     assert sorted(point.step for point in curve) == list(range(1, steps + 1))
     assert any(point.value for point in curve if point.step > earlier)
+
+
+def test_a_pod_ends_the_start_that_it_finds_and_joins_only_the_next(spawn, node, s3, tmp_path):
+    """The test serves the stores, as the first node's torchrun would, and keeps the old one open for long."""
+    [port] = free_ports(1)
+    old_store = TCPStore(LOOPBACK, port, is_master=True, wait_for_workers=False)
+    (tmp_path / "waiting_rank.py").write_text(WAITING_RANK)
+    torchrun = {"TORCHELASTIC_USE_AGENT_STORE": "True", "TORCHELASTIC_RESTART_COUNT": "0", "WORLD_SIZE": "2"}
+    place = {"RANK": "0", "GROUP_RANK": "0", "LOCAL_RANK": "0", "MASTER_ADDR": LOOPBACK}
+    path = f"{tmp_path}:{os.environ['PYTHONPATH']}"
+    first_rank = spawn("waiting_rank", PYTHONPATH=path, MASTER_PORT=str(port), **torchrun, **place)
+    first_rank.wait_for(lambda: "joined" in first_rank.log)
+
+    pod = node(1, *POD, f"{s3.uri}/run/jobs/ladder.json", PET_MASTER_PORT=str(port))
+
+    assert first_rank.finish(AGAIN).endswith("A node was lost.\n")
+    del old_store
+    # This returns once the second node's torchrun has joined.
+    _new_store = TCPStore(LOOPBACK, port, world_size=2, is_master=True, timeout=timedelta(minutes=2))
+    assert "Waiting for the first node to end its last start." in pod.log
+    assert "Starting again" not in pod.log
 
 
 def test_plain_torchrun_trains_each_arm_with_the_code_that_its_command_names(
@@ -94,12 +129,13 @@ def test_pods_of_two_ranks_that_no_task_follows_write_a_checkpoint_and_end(store
     [job] = store_jobs(*ENDLESS, "train.cpu_processes=2")
     run_id = json.loads(s3.get("run/mlflow.json"))["run_id"]
 
-    def beat_until_training():
-        s3.put("run/jobs/.ladder.followed", b"")
-        return tracking.get_metric_history(run_id, "loss")
+    def beat(done):
+        while not done.wait(0.2):
+            s3.put("run/jobs/.ladder.followed", b"")
 
-    pods = [node(rank, *POD, "--abandoned-after=3", *job, PET_NPROC_PER_NODE="2") for rank in (0, 1)]
-    pods[0].wait_for(beat_until_training)
+    with in_background(beat):
+        pods = [node(rank, *POD, "--abandoned-after=3", *job, PET_NPROC_PER_NODE="2") for rank in (0, 1)]
+        pods[0].wait_for(lambda: tracking.get_metric_history(run_id, "loss"))
 
     for pod in pods:
         assert "No task follows this Job any more" in pod.finish(FAULT)

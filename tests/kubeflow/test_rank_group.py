@@ -18,6 +18,8 @@ ending = group.Ending(code=group.FAULT if does == "fail" else group.DONE, messag
 try:
     with own.uploading(lambda: print("uploaded", flush=True)):
         own.meet()
+        # Or a rank could end the start before the first has seen that all are there.
+        own.tell("past", "") if own.is_first else own.hear("past")
         print("met", flush=True)
         group.SILENCE_SECONDS = float(os.environ.get("SILENCE", 300))
         time.sleep(999 * (does == "hang"))
