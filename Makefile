@@ -38,6 +38,7 @@ pipeline-demo: venv tools
 # `make images push REGISTRY=registry.example.com/ml`. KINDS=cpu leaves out the GPU image.
 REGISTRY ?= localhost
 KINDS ?= cpu gpu
+GPU_BASE := docker.io/nvidia/cuda:13.0.2-devel-ubuntu24.04
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 TAG ?= $(VERSION)
 ENGINE ?= $(notdir $(shell command -v docker || command -v podman || command -v buildah))
@@ -47,7 +48,8 @@ images push: engine = $(or $(ENGINE),$(error This needs docker or podman or buil
 images:
 	sh images/stage.sh images/staged $(foreach package,$(PACKAGES),'$(package)')
 	set -e; for kind in $(KINDS); do \
-	  $(engine) build --file images/$$kind/Dockerfile --tag $(REGISTRY)/ladder-$$kind:$(TAG) \
+	  $(engine) build --file images/Dockerfile --tag $(REGISTRY)/ladder-$$kind:$(TAG) --build-arg KIND=$$kind \
+	    $$([ $$kind != gpu ] || echo --build-arg BASE=$(GPU_BASE)) \
 	    --build-arg VERSION=$(VERSION) --build-arg REVISION=$$(git rev-parse HEAD) $(BUILD_FLAGS) .; \
 	done
 
