@@ -113,8 +113,7 @@ def test_an_upgrade_from_the_last_release_keeps_the_volumes_the_keys_and_every_v
     settings = release.get("configmaps")["ConfigMap/ladder-tasks"]["data"]
     old = release.get("deployments")["Deployment/ladder-seaweedfs"]["spec"]["template"]
 
-    # With that flag the chart gets the last release's defaults, and none for its new values.
-    release.helm("upgrade", "--reuse-values")
+    release.helm("upgrade", "--reset-then-reuse-values")
     release.helm("upgrade", "--reuse-values")
 
     assert release.kept() == kept

@@ -7,7 +7,7 @@ Takes (list $ POD LAYER...): the template as YAML, and the values that apply aft
 {{- $env := dict }}
 {{- range $container.env }}{{ $_ := set $env .name . }}{{ end }}
 
-{{- range $layer := prepend (slice . 2) ($.Values.allPods | default dict) }}
+{{- range $layer := prepend (slice . 2) $.Values.allPods }}
   {{- range $field, $entries := dict "labels" $layer.podLabels "annotations" $layer.podAnnotations }}
     {{- range $key, $value := $entries }}
       {{- $_ := set $pod.metadata $field (set (get $pod.metadata $field | default dict) $key $value) }}

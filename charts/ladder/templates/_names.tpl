@@ -58,7 +58,7 @@ ladder/client: {{ include "ladder.name" . }}
 
 {{/* The folder that holds runs/ and mlflow/. */}}
 {{- define "ladder.s3Root" -}}
-s3://{{ list .Values.s3.bucket (.Values.s3.prefix | default "" | trimAll "/") | compact | join "/" }}
+s3://{{ list .Values.s3.bucket (trimAll "/" .Values.s3.prefix) | compact | join "/" }}
 {{- end }}
 
 {{/* Empty where a cloud identity stands in for keys. */}}

@@ -14,12 +14,12 @@ LADDER_MLFLOW_UI: {{ include "ladder.mlflowUi" . | quote }}
 LADDER_{{ upper $name }}_GPUS: {{ quote $role.gpus }}
 {{- end }}
 LADDER_{{ upper $name }}_MEMORY: {{ quote $role.resources.limits.memory }}
-LADDER_{{ upper $name }}_SCRATCH: {{ dig "scratch" "size" "" $role | quote }}
+LADDER_{{ upper $name }}_SCRATCH: {{ quote $role.scratch.size }}
 {{- end }}
 LADDER_STORE_SIZE: {{ include "ladder.claimSize" .Values.seaweedfs }}
 LADDER_CACHE_SIZE: {{ include "ladder.claimSize" .Values.cache }}
 LADDER_PARALLELISM: {{ quote .Values.tasks.parallelism }}
-LADDER_NODES: {{ ternary (printf "%s/%s-nodes" .Release.Namespace (include "ladder.name" .)) "" (eq (.Values.multiNode).enabled true) | quote }}
+LADDER_NODES: {{ ternary (printf "%s/%s-nodes" .Release.Namespace (include "ladder.name" .)) "" .Values.multiNode.enabled | quote }}
 MLFLOW_TRACKING_URI: {{ .Values.mlflow.url | default (printf "http://%s:5000" (include "ladder.host" (list . "mlflow"))) | quote }}
 AWS_DEFAULT_REGION: {{ quote .Values.s3.region }}
 {{- with include "ladder.s3Endpoint" . }}

@@ -1,4 +1,4 @@
-{{- if (.Values.multiNode).enabled }}
+{{- if .Values.multiNode.enabled }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "ladder.metadata" (list . "nodes") | nindent 2 }}

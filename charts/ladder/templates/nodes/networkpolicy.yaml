@@ -1,4 +1,4 @@
-{{- if and (.Values.multiNode).enabled .Values.networkPolicy.enabled }}
+{{- if and .Values.multiNode.enabled .Values.networkPolicy.enabled }}
 {{- /* torch's connections have no login, and take any free port. */}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

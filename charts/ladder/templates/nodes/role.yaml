@@ -1,7 +1,4 @@
-{{- if and (.Values.multiNode).enabled (not .Values.multiNode.rbac) }}
-{{- fail "multiNode needs this chart's defaults. Upgrade with --reset-then-reuse-values." }}
-{{- end }}
-{{- if and (.Values.multiNode).enabled (.Values.multiNode.rbac).create }}
+{{- if and .Values.multiNode.enabled .Values.multiNode.rbac.create }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "ladder.metadata" (list . "nodes") | nindent 2 }}

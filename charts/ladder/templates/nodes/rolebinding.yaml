@@ -1,4 +1,4 @@
-{{- if and (.Values.multiNode).enabled (.Values.multiNode.rbac).create }}
+{{- if and .Values.multiNode.enabled .Values.multiNode.rbac.create }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {{- include "ladder.metadata" (list . "nodes") | nindent 2 }}

@@ -1,4 +1,4 @@
-{{- if (.Values.multiNode).enabled }}
+{{- if .Values.multiNode.enabled }}
 {{- /* It names the pods of all Jobs, so no task needs the right to create one. A lost pod loses its name. */}}
 apiVersion: v1
 kind: Service

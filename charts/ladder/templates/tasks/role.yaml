@@ -7,7 +7,7 @@ rules:
   - {apiGroups: [argoproj.io], resources: [workflowtaskresults], verbs: [create, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [kfp-launcher], verbs: [get]}
-  {{- with dig "artifactSecrets" (list "mlpipeline-minio-artifact") .Values.kubeflow }}
+  {{- with .Values.kubeflow.artifactSecrets }}
   - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
   {{- end }}
 {{- end }}
