@@ -5,7 +5,8 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
-from ladder.check.memory import GIB, checkpoint_bytes, model_bytes
+from ladder.check.disk import checkpoint_bytes, model_bytes
+from ladder.check.memory import GIB
 from ladder.config import load_config
 from ladder.data import Variant
 from ladder.trainer.checkpoints import Checkpoints
@@ -204,7 +205,7 @@ def test_writing_probing_and_test_time_rl_are_counted_from_their_budgets(forecas
     assert rollouts(found)["probing"] == 3 * 2 * 26 * 8
     assert rollouts(found)["test-time RL"] == 3 * 2 * (1 + 11 * 8 + 5 * 16 + 3 * 2)
     assert tokens["best-of-n"] == tokens["test-time RL"]
-    assert found.pairs == 3 * (2 + 2 * 5) * 128
+    assert found.sft_examples == 3 * (2 + 2 * 5) * 128
 
 
 @pytest.mark.parametrize(("share", "engines"), [(0.4, 2), (0.85, 1)], ids=["side by side", "in turns"])

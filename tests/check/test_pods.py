@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import yaml
 
-from ladder.check import machine as limits
+from ladder.check import pods
 from ladder.check.estimate import estimate
 from ladder.check.work import Scope
 from ladder.config import load_config
@@ -29,8 +29,8 @@ def concerns(tool, sized, monkeypatch):
                 monkeypatch.setenv(name, value)
         config = load_config(preset, [f"model={sized[size]}", *DATA, *overrides])
         stages = [*STAGES, *["ttrl"] * config.ttrl.enabled]
-        scope = estimate(Scope(plan(config), stages, in_s3=True), limits.busiest_pod(stages)).scope
-        return list(limits.memory_concerns(scope)), [concern.text for concern in limits.disk_concerns(scope)]
+        scope = estimate(Scope(plan(config), stages, in_s3=True), pods.busiest_pod(stages)).scope
+        return list(pods.memory_concerns(scope)), [concern.text for concern in pods.disk_concerns(scope)]
 
     return find
 

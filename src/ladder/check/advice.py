@@ -1,7 +1,4 @@
-"""What a check has to say against a run.
-
-Settings that are valid, and probably not what was meant.
-"""
+"""Finds settings that are valid, and probably not what was meant."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,27 +7,9 @@ from itertools import count
 
 from ladder.check.work import Measured, Scope, writer_sampler
 from ladder.config.sections import SamplerConfig
-from ladder.config.train import ADAPTER_RATE, FULL_RATE
+from ladder.config.train import ADAPTER_RATE, FULL_RATE, TrainConfig
 from ladder.errors import LadderError
 from ladder.results.scores import CONFIDENCE, paired_p_value
-
-
-@dataclass(frozen=True)
-class Concern:
-    """What is wrong, and what to change. It is fatal only if the run is certain to fail."""
-
-    text: str
-    is_fatal: bool = False
-
-
-@contextmanager
-def noting(concerns: list[Concern], *, fatal: bool = True) -> Iterator[None]:
-    """Keep the error that the run would end with, and go on checking."""
-    try:
-        yield
-    except LadderError as error:
-        concerns.append(Concern(str(error), fatal))
-
 
 ADAPTER_RATES = (5e-6, 3e-3)
 HIGHEST_FULL_RATE = 3e-5
@@ -44,23 +23,50 @@ TOO_SHORT_FOR_REASONING = 2048
 FEWEST_GAINS = next(gained for gained in count() if paired_p_value(gained, 0) < 1 - CONFIDENCE)
 
 
-def find_mistakes(scope: Scope) -> Iterator[Concern]:
-    yield from _lengths(scope)
-    rules = [_prompt]
+@dataclass(frozen=True)
+class Concern:
+    """What is wrong, and what to change. It is fatal only if the run is certain to fail."""
+
+    text: str
+    is_fatal: bool = False
+
+
+@contextmanager
+def noting(concerns: list[Concern], *, fatal: bool = True) -> Iterator[None]:
+    """Turn a `LadderError` in the block into a concern, so that the check continues."""
+    try:
+        yield
+    except LadderError as error:
+        concerns.append(Concern(str(error), fatal))
+
+
+def find_mistakes(scope: Scope) -> list[Concern]:
+    config = scope.config
+    found: list[str] = []
+    if scope.policy:
+        found += _lengths(scope.policy, config.sampler, "prompt", config.prompt.max_new_tokens)
+    if scope.writer:
+        new_tokens = config.variants.writer.max_new_tokens
+        found += _lengths(scope.writer, writer_sampler(config), "variants.writer", new_tokens)
+    found += _prompt(scope)
     if scope.trainings:
-        rules += [_rates, _signal, _variety]
+        found += [*_learning_rates(scope), *_signal(scope)]
     if "train" in scope.stages:
-        rules += [_schedule, _test_set]
-    yield from (Concern(text) for rule in rules for text in rule(scope))
+        found += _too_few_variants(scope)
+    if scope.ttrl:
+        found += _too_few_ttrl_variants(config.ttrl.variants, scope.ttrl.train)
+    if "train" in scope.stages:
+        found += [*_schedule(scope), *_test_set(scope)]
+    return [Concern(text) for text in found]
 
 
-def _rates(scope: Scope) -> Iterator[str]:
+def _learning_rates(scope: Scope) -> Iterator[str]:
     config, (low, high) = scope.config, ADAPTER_RATES
-    rates = {
-        "train.learning_rate": config.train.learning_rate,
-        "ttrl.learning_rate": scope.ttrl and config.ttrl.learning_rate,
-        "controls.grpo_learning_rate": config.controls.grpo_only and config.controls.grpo_learning_rate,
-    }
+    rates: dict[str, float | None] = {"train.learning_rate": config.train.learning_rate}
+    if scope.ttrl:
+        rates["ttrl.learning_rate"] = config.ttrl.learning_rate
+    if config.controls.grpo_only:
+        rates["controls.grpo_learning_rate"] = config.controls.grpo_learning_rate
     for key, rate in rates.items():
         if not rate:
             continue
@@ -82,7 +88,7 @@ def _signal(scope: Scope) -> Iterator[str]:
     train, (low, high) = scope.config.train, TEMPERATURES
     if train.temperature < low:
         yield (
-            f"train.temperature is {train.temperature:g}, so the attempts of a group will be alike, and give "
+            f"train.temperature is {train.temperature:g}, so the rollouts of a group will be alike, and give "
             "no gradient. Try 1."
         )
     if train.temperature > high:
@@ -107,37 +113,35 @@ def _schedule(scope: Scope) -> Iterator[str]:
             "train.checkpoint_minutes."
         )
     periods = {"evaluation.every": config.evaluation.every}
-    periods |= {"validation.every": config.validation.every} if scope.plan.validation else {}
+    if scope.plan.validation:
+        periods["validation.every"] = config.validation.every
     for key, every in periods.items():
         if every and every > train.steps:
             yield f"{key} is {every}, and training ends at step {train.steps}. Lower it."
 
 
-def _variety(scope: Scope) -> Iterator[str]:
-    config, roots = scope.config, len(scope.plan.roots)
-    variants, step = (
-        roots * config.variants.per_root + len(scope.plan.variants),
-        config.train.problems_per_step,
-    )
-    if "train" in scope.stages and roots:
-        if roots + variants < step and not config.train.growth:
-            yield (
-                f"A step draws {step} problems, and there will be at most {roots + variants}, so it repeats "
-                "them. Raise variants.per_root, add roots, or lower train.problems_per_step."
-            )
-        if beyond := [size for size in config.controls.variants if size > variants]:
-            yield (
-                f"controls.variants asks for {min(beyond)} variants, of at most {variants}, so that arm "
-                "will be left out. Lower it, or raise variants.per_root."
-            )
-    if (
-        (ttrl := scope.ttrl)
-        and 1 + config.ttrl.variants < ttrl.train.problems_per_step
-        and not ttrl.train.growth
-    ):
+def _too_few_variants(scope: Scope) -> Iterator[str]:
+    config, train, roots = scope.config, scope.config.train, len(scope.plan.roots)
+    if not roots:
+        return
+    variants = roots * config.variants.per_root + len(scope.plan.variants)
+    if roots + variants < train.problems_per_step and not train.growth:
         yield (
-            f"A step of test-time RL draws {ttrl.train.problems_per_step} problems from "
-            f"{config.ttrl.variants} variants. Raise ttrl.variants, or lower ttrl.problems_per_step."
+            f"A step draws {train.problems_per_step} problems, and there will be at most {roots + variants}, "
+            "so it repeats them. Raise variants.per_root, add roots, or lower train.problems_per_step."
+        )
+    if too_large := [size for size in config.controls.variants if size > variants]:
+        yield (
+            f"controls.variants asks for {min(too_large)} variants, of at most {variants}, so that arm "
+            "will be left out. Lower it, or raise variants.per_root."
+        )
+
+
+def _too_few_ttrl_variants(variants: int, train: TrainConfig) -> Iterator[str]:
+    if 1 + variants < train.problems_per_step and not train.growth:
+        yield (
+            f"A step of test-time RL draws {train.problems_per_step} problems from {variants} variants. "
+            "Raise ttrl.variants, or lower ttrl.problems_per_step."
         )
 
 
@@ -166,8 +170,8 @@ def _prompt(scope: Scope) -> Iterator[str]:
         yield "prompt.solve does not ask for <answer> tags, without which no answer is found. Add that."
     if scope.policy and scope.policy.prompts.reasons and prompt.max_new_tokens <= TOO_SHORT_FOR_REASONING:
         yield (
-            f"The model reasons before it answers, and prompt.max_new_tokens is {prompt.max_new_tokens}. An "
-            "attempt that is cut off earns nothing. Try 8192."
+            f"The model reasons before it answers, and prompt.max_new_tokens is {prompt.max_new_tokens}. A "
+            "reply that is cut off earns nothing. Try 8192."
         )
     elif prompt.max_new_tokens < SHORTEST_CHAT:
         yield (
@@ -176,26 +180,17 @@ def _prompt(scope: Scope) -> Iterator[str]:
         )
 
 
-def _lengths(scope: Scope) -> Iterator[Concern]:
-    config = scope.config
-    if scope.policy:
-        yield from _length(scope.policy, config.sampler, "prompt", config.prompt.max_new_tokens)
-    if scope.writer:
-        limit = config.variants.writer.max_new_tokens
-        yield from _length(scope.writer, writer_sampler(config), "variants.writer", limit)
-
-
-def _length(model: Measured, sampler: SamplerConfig, section: str, new_tokens: int) -> Iterator[Concern]:
+def _lengths(model: Measured, sampler: SamplerConfig, section: str, new_tokens: int) -> Iterator[str]:
     own, chosen = model.shape.context, sampler.context if sampler.backend == "vllm" else None
     if own and chosen and chosen > own:
-        yield Concern(f"sampler.context is {chosen}, beyond the model's {own}, which vLLM refuses. Lower it.")
-    if not (context := min(filter(None, (own, chosen)), default=None)):
-        return
-    limit = f"the model's context of {own}" if context == own else f"the {chosen} of sampler.context"
+        yield f"sampler.context is {chosen}, beyond the model's {own}, which vLLM refuses. Lower it."
+    context, limit = own, f"the model's context of {own}"
+    if chosen and (not own or chosen < own):
+        context, limit = chosen, f"the {chosen} of sampler.context"
     prompt = model.prompts.longest
     # A prompt that fills the context is an error, which names its problem.
-    if prompt < context < prompt + new_tokens:
-        yield Concern(
+    if context and prompt < context < prompt + new_tokens:
+        yield (
             f"{section}.max_new_tokens is {new_tokens}, which with a prompt of {prompt} is beyond {limit}. "
             f"Lower it to {context - prompt}."
         )

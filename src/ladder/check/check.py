@@ -1,20 +1,22 @@
-"""Says what a run will need and whether it can learn. Nothing is written to its folder."""
+"""Checks a run before it starts, statically and by a live trial. Nothing is written to its folder."""
 
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ladder.check import pods
 from ladder.check.advice import Concern, noting
 from ladder.check.estimate import Estimate, estimate
 from ladder.check.machine import Machine, missing_hardware, shortfalls
 from ladder.check.memory import memory_needs
+from ladder.check.text import describe, describe_concerns
 from ladder.check.trial import GROUPS, TREES, Trial, advise, run_trial, small_config
 from ladder.check.work import Scope, count_work
 from ladder.config import Config
 from ladder.config.dependencies import Result
 from ladder.data import Variant
-from ladder.errors import first_line
+from ladder.errors import LadderError, first_line
 from ladder.process.output import printable
 from ladder.results.arms import BASE, TTRL
 from ladder.runs.changes import Change
@@ -52,14 +54,6 @@ class Static:
 
 
 @dataclass(frozen=True)
-class _Held:
-    """The stages that a folder has finished, and that the plan leaves valid."""
-
-    location: str
-    stages: Sequence[str]
-
-
-@dataclass(frozen=True)
 class Live:
     """What a trial of the model showed."""
 
@@ -82,37 +76,22 @@ def check_static(
     concerns = [Concern(missing, is_fatal=True)] if missing else []
     runs = [for_seed(seed, config, out, options) for seed in seeds] or [(config, out, options)]
     plans = [plan_run(*run) for run in runs]
-    held = [
-        _held(planned, folder, own, concerns) for planned, (_, folder, own) in zip(plans, runs, strict=True)
-    ]
-    finished = [stage for stage in held[0].stages if all(stage in own.stages for own in held)]
+    kept = []
+    for planned, (_, folder, own_options) in zip(plans, runs, strict=True):
+        kept.append(_kept_work(planned, folder, own_options, concerns))
+    location, finished_first = kept[0]
+    # A stage is left out only if every seed has finished it.
+    finished = [stage for stage in finished_first if all(stage in stages for _, stages in kept)]
     scope = replace(_scope(plans[0], out, every_stage(config), finished), seeds=len(runs))
 
     found = estimate(scope, machine or Machine.here(out.path))
     concerns += [*_refusals(found.scope), *found.concerns]
     found = replace(found, concerns=list(dict.fromkeys(concerns)))
-    return Static(found, held[0].location if "generate" in held[0].stages else None)
-
-
-def estimate_what_is_left(
-    planned: Plan, folder: RunFolder, stages: Collection[str], machine: Machine, change: Change
-) -> Estimate:
-    """Estimate the rest of a run that is about to make that change to its folder."""
-    return estimate(_scope(planned, folder, stages, _finished(planned, folder, change)), machine)
-
-
-def admit(planned: Plan, folder: RunFolder, stages: Collection[str], change: Change) -> None:
-    """Before a run on this machine, warn of what `ladder check` would."""
-    try:
-        concerns = estimate_what_is_left(planned, folder, stages, Machine.here(folder.path), change).concerns
-    except Exception as error:  # any library may fail on a model that it does not know
-        concerns = [Concern(f"No estimate could be made: {without_secrets(first_line(error))}")]
-    for concern in concerns:
-        log.warning("%s", printable(concern.text))
+    return Static(found, location if "generate" in finished_first else None)
 
 
 def check_live(static: Static, *, however_long: bool = False) -> Live:
-    """Make a trial on this machine, if the models can run here."""
+    """Run a trial on this machine, if the models can run here."""
     if obstacle := _obstacle(static, however_long=however_long):
         return Live(skipped=obstacle)
     planned, variants = static.estimate.scope.plan, None
@@ -127,24 +106,62 @@ def check_live(static: Static, *, however_long: bool = False) -> Live:
     return Live(skipped="it failed, for the reason below", concerns=concerns)
 
 
+def admit(planned: Plan, folder: RunFolder, stages: Collection[str], change: Change) -> None:
+    """Before a run on this machine, warn of what `ladder check` would."""
+    try:
+        scope = _scope(planned, folder, stages, _finished(planned, folder, change))
+        warnings = [concern.text for concern in estimate(scope, Machine.here(folder.path)).concerns]
+    except Exception as error:  # any library may fail on a model that it does not know
+        warnings = [_no_estimate(error)]
+    for warning in warnings:
+        log.warning("%s", printable(warning))
+
+
+def admit_to_pods(planned: Plan, folder: RunFolder, stages: Collection[str], change: Change) -> list[str]:
+    """Before a pipeline's run, return the static check as text. Only the pods' memory can stop the run."""
+    memory: list[Concern] = []
+    try:
+        scope = _scope(planned, folder, stages, _finished(planned, folder, change))
+        found = estimate(scope, pods.busiest_pod(stages))
+        memory += pods.memory_concerns(found.scope)
+        others = [replace(concern, is_fatal=False) for concern in found.concerns]
+        lines = describe(found)
+        if warnings := [*memory, *pods.disk_concerns(found.scope), *others]:
+            lines += ["", *describe_concerns(warnings)]
+    except Exception as error:  # as in `admit`
+        lines = [printable(_no_estimate(error))]
+    if refusals := [concern.text for concern in memory if concern.is_fatal]:
+        raise LadderError("\n".join(refusals))
+    return lines
+
+
+def _no_estimate(error: Exception) -> str:
+    return f"No estimate could be made: {without_secrets(first_line(error))}"
+
+
 def _scope(planned: Plan, folder: RunFolder, stages: Collection[str], finished: Sequence[str]) -> Scope:
     left = [stage for stage in stages if stage not in finished]
     return Scope(planned, left, finished, in_s3=is_s3(folder.location))
 
 
-def _held(planned: Plan, folder: RunFolder, options: Options, concerns: list[Concern]) -> _Held:
-    """Find the work that the run would keep. A folder that `ladder run` would refuse counts as empty."""
+def _kept_work(
+    planned: Plan, folder: RunFolder, options: Options, concerns: list[Concern]
+) -> tuple[str, list[str]]:
+    """Return the folder whose work the run would keep, and its finished stages. A refused one has none."""
     stages = every_stage(planned.config)
     with noting(concerns), open_origin(planned, folder, stages, options) as (origin, change):
-        return _Held(origin.location, _finished(planned, origin, change))
-    return _Held(folder.location, [])
+        return origin.location, _finished(planned, origin, change)
+    return folder.location, []
 
 
 def _finished(planned: Plan, folder: RunFolder, change: Change) -> list[str]:
+    """Return the stages whose results are in the folder, and which the change leaves valid."""
     is_trained = not (change.trains_again or has_training_left(planned.config, folder))
     keeps_scores = is_trained and not change.has_other_test
-    results = [folder.arm, folder.samples] if planned.config.evaluation.samples else [folder.arm]
-    is_scored = all(path(arm).exists() for arm in (BASE, *folder.trained_arms()) for path in results)
+    arms = [BASE, *folder.trained_arms()]
+    is_scored = all(folder.arm(arm).exists() for arm in arms)
+    if planned.config.evaluation.samples:
+        is_scored = is_scored and all(folder.samples(arm).exists() for arm in arms)
     stages = {
         "generate": (folder.screened.exists(), {Result.SCREENING}),
         "train": (is_trained, {Result.TRAINING}),
@@ -194,6 +211,7 @@ def _obstacle(static: Static, *, however_long: bool) -> str | None:
     if needs and not (here.gpus or however_long):
         tokens = sum(work.tokens for work in count_work(trial))
         tokens += GROUPS * config.train.group_size * config.prompt.max_new_tokens
-        if tokens * max(m.shape.parameters for m in (scope.policy, scope.writer) if m) > MOST_CPU_WORK:
+        parameters = max(model.shape.parameters for model in (scope.policy, scope.writer) if model)
+        if tokens * parameters > MOST_CPU_WORK:
             return f"up to {tokens:,} tokens would take long on a CPU; --live runs it all the same"
     return None

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from ladder.check.advice import Concern, find_mistakes, noting
+from ladder.check.disk import disk_need
 from ladder.check.machine import Machine, gpus_needed, missing_hardware, shortfalls
-from ladder.check.memory import Need, disk_need, memory_needs
+from ladder.check.memory import Need, memory_needs
 from ladder.check.models import EmptyModel, Prompted
-from ladder.check.work import Measured, Scope, Work, count_pairs, count_work, writer_sampler
+from ladder.check.work import Measured, Scope, Work, count_sft_examples, count_work, writer_sampler
 from ladder.config import Config
 from ladder.config.server_keys import require_trusted_keys
 from ladder.curriculum.writers import Level, Recipe, shipped_library
@@ -30,7 +31,7 @@ class Estimate:
     scope: Scope
     machine: Machine
     work: Sequence[Work]
-    pairs: int
+    sft_examples: int
     needs: Sequence[Need]
     concerns: Sequence[Concern]
 
@@ -50,12 +51,12 @@ def estimate(scope: Scope, machine: Machine) -> Estimate:
     has_gpu = bool(machine.gpus or machine.gpu_memory or gpus_needed(scope))
     needs = [*memory_needs(scope, has_gpu=has_gpu, gpus=machine.gpus or gpus_needed(scope)), disk_need(scope)]
     concerns += [*missing_hardware(scope, machine), *shortfalls(needs, machine), *find_mistakes(scope)]
-    return Estimate(
-        scope, machine, count_work(scope), count_pairs(scope), needs, list(dict.fromkeys(concerns))
-    )
+    distinct = list(dict.fromkeys(concerns))
+    return Estimate(scope, machine, count_work(scope), count_sft_examples(scope), needs, distinct)
 
 
 def _with_models(scope: Scope, machine: Machine, concerns: list[Concern]) -> Scope:
+    """Return the scope with its policy and its writer measured. What fails is added to `concerns`."""
     config, plan = scope.config, scope.plan
     parents = [problem.problem for problem in (*plan.roots, *plan.test)]
     texts = _extremes([*parents, *(v.problem for v in plan.variants), *(p.problem for p in plan.validation)])
@@ -77,23 +78,24 @@ def _with_models(scope: Scope, machine: Machine, concerns: list[Concern]) -> Sco
             return Measured(model.shape, model.prompted(requests))
         return Measured(model.shape, Prompted())
 
-    if (scope.trainings or config.sampler.backend != "openai") and (policy := read(config.model)):
+    policy = read(config.model) if scope.trainings or config.sampler.backend != "openai" else None
+    if policy:
         with Solver(config) as solver:
             requests = [solver.request(text) for text in texts]
         scope = replace(scope, policy=measure(policy, requests))
         if scope.trainings:
             with noting(concerns):
                 scope = replace(scope, trained=policy.trained(config.train))
-    for growing in scope.writings[:1]:
-        name = growing.variants.writer.model or config.model
-        if writer_sampler(growing).backend != "openai" and (writer := read(name)):
-            scope = replace(scope, writer=measure(writer, _writing_requests(growing, _extremes(parents))))
+    if scope.writings and writer_sampler(scope.writings[0]).backend != "openai":
+        writing = scope.writings[0]
+        if writer := read(writing.variants.writer.model or config.model):
+            scope = replace(scope, writer=measure(writer, _writing_requests(writing, _extremes(parents))))
     return scope
 
 
 def _extremes(texts: Sequence[str]) -> list[str]:
+    """Return the longest texts, and the shortest, which shows how much of their opening all prompts share."""
     ordered = sorted(texts, key=len) or [""]
-    # The shortest shows how much of the opening all prompts share.
     return [ordered[0], *ordered[-LONGEST_PROBLEMS:]]
 
 

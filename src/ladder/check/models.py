@@ -54,6 +54,8 @@ class Prompted:
 
 
 class EmptyModel:
+    """A model's architecture and tokenizer, without its weights."""
+
     def __init__(self, name: str) -> None:
         """`name` has passed `find_model`."""
         from transformers import AutoConfig
@@ -70,7 +72,7 @@ class EmptyModel:
                 raise LadderError(f"Cannot tell the size of {name}: {first_line(error)}") from None
 
     def prompted(self, requests: Sequence[Request]) -> Prompted:
-        """Raise the `LadderError` that sampling would, as for a chat without a template."""
+        """Measure the prompts. It raises what sampling would, as for a chat without a template."""
         prompts = [encode_prompt(self._tokenizer, request) for request in requests]
         will_reason = requests[0].style == "chat" and reasons(self._template, requests[0].chat)
         shared = len(commonprefix(prompts))  # noqa: RUF071
@@ -84,7 +86,7 @@ class EmptyModel:
         trainable = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
         if not train.lora:
             return Trained(trainable)
-        fixed = sum(weight.numel() for weight in down_projections(model).values()) * train.lora.whiten
+        fixed = sum(weight.numel() for weight in down_projections(model).values()) if train.lora.whiten else 0
         return Trained(trainable - fixed, adapter=trainable)
 
     def _build(self) -> Any:

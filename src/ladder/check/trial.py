@@ -1,8 +1,6 @@
-"""The live part of a check: a few trees, attempted as the first step of training would.
+"""The live part of a check: samples and grades a few trees as the first step of training would.
 
-Held-out problems serve only the screen for leaks, so that none of them is attempted under another name.
-
-What to change, going by a trial. It is a small sample, so none of this is fatal.
+Held-out problems serve only to screen for leaks, so that none of them is attempted under another name.
 """
 
 from collections import Counter
@@ -30,22 +28,32 @@ from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_records
 
 TREES, VARIANTS_A_LEVEL, GROUPS = 6, 6, 32
+# The shares at which advice is given.
+FEW_KEPT, MANY_LOST, FEW_MIXED, NEARLY_ALL = 0.15, 0.3, 0.1, 0.9
+
+BETTER_WRITER = "Put examples like your problems in variants.writer.prompt, or set variants.writer.model."
+REMEDY_BY_STATUS: dict[Status | None, str] = {
+    "duplicate": "Raise variants.temperatures, or let rules write some with variants.rule_share.",
+    "unrelated": f"{BETTER_WRITER} screen.unrelated=keep keeps them.",
+    "uncheckable": "Give the variants the columns in verifier.needs.",
+    "unsolvable": "Raise screen.seconds, or set screen.unsolvable=keep.",
+}
 
 
 @dataclass(frozen=True)
 class Group:
-    """The attempts at one variant, with the rewards that training would give them."""
+    """The rollouts of one variant, with the rewards that training would give them."""
 
     depth: int
     attempts: Sequence[Attempt]
     rewards: Sequence[float]
     unformatted: int
-    """Attempts that ended in time, without an answer in the form that was asked for."""
+    """Rollouts that ended in time, without an answer in the form that was asked for."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Shares of the attempts in some groups, except `with_gradient`, which is a share of the groups."""
+    """Shares of the rollouts in some groups, except `with_gradient`, which is a share of the groups."""
 
     groups: int
     attempts: int
@@ -78,20 +86,32 @@ class Trial:
     replies_cut_off: int
     groups: Sequence[Group]
 
+    @property
+    def written(self) -> int:
+        return sum(self.statuses.values())
+
+    @property
+    def kept(self) -> int:
+        return self.statuses.get("kept", 0)
+
     def by_depth(self) -> dict[int, Tally]:
         depths = sorted({group.depth for group in self.groups})
         return {depth: Tally.of([g for g in self.groups if g.depth == depth]) for depth in depths}
 
     def checker_errors(self) -> CheckerErrors | None:
-        return CheckerErrors.of(attempt.traceback for group in self.groups for attempt in group.attempts)
+        return CheckerErrors.of(attempt.traceback for attempt in self._attempts)
 
     def undecided(self) -> Counter[str]:
         """Return why the checker gave no verdict where it did not raise, and how often."""
-        attempts = (a for group in self.groups for a in group.attempts if not a.traceback)
-        return Counter(attempt.reason for attempt in attempts if attempt.verdict == "unverifiable")
+        return Counter(a.reason for a in self._attempts if a.verdict == "unverifiable" and not a.traceback)
+
+    @property
+    def _attempts(self) -> list[Attempt]:
+        return [attempt for group in self.groups for attempt in group.attempts]
 
 
 def small_config(config: Config) -> Config:
+    """Return the config under which a trial writes its trees."""
     settings = config.variants
     return config.replace({"variants.per_root": min(settings.per_root, VARIANTS_A_LEVEL * settings.depth)})
 
@@ -136,8 +156,11 @@ def _write_trees(
 
 def _sample(kept: Sequence[Variant], random: Random) -> list[Variant]:
     """Each depth gets an equal share of the groups."""
-    levels = [[v for v in kept if v.depth == depth] for depth in sorted({v.depth for v in kept})]
-    return [v for level in levels for v in random.sample(level, min(len(level), ceil(GROUPS / len(levels))))]
+    depths, sample = sorted({variant.depth for variant in kept}), []
+    for depth in depths:
+        level = [variant for variant in kept if variant.depth == depth]
+        sample += random.sample(level, min(len(level), ceil(GROUPS / len(depths))))
+    return sample
 
 
 def _attempt(config: Config, sampler: Sampler, variants: Sequence[Variant]) -> list[Group]:
@@ -154,34 +177,24 @@ def _attempt(config: Config, sampler: Sampler, variants: Sequence[Variant]) -> l
                 sampler, batch, count=train.group_size, temperature=train.temperature, seed=seed
             )
             advance(len(batch))
-        return [
-            Group(
-                variant.depth,
-                attempts,
-                rewards=[reward for reward in map(solver.reward, attempts) if reward is not None],
-                unformatted=sum(not (a.truncated or solver.is_well_formed(a)) for a in attempts),
-            )
-            for variant, attempts in zip(variants, graded, strict=True)
-        ]
-
-
-FEW_KEPT, MANY_LOST, FEW_MIXED, NEARLY_ALL = 0.15, 0.3, 0.1, 0.9
-
-BETTER_WRITER = "Put examples like your problems in variants.writer.prompt, or set variants.writer.model."
-FOR_STATUS: dict[Status | None, str] = {
-    "duplicate": "Raise variants.temperatures, or let rules write some with variants.rule_share.",
-    "unrelated": f"{BETTER_WRITER} screen.unrelated=keep keeps them.",
-    "uncheckable": "Give the variants the columns in verifier.needs.",
-    "unsolvable": "Raise screen.seconds, or set screen.unsolvable=keep.",
-}
+        groups = []
+        for variant, attempts in zip(variants, graded, strict=True):
+            rewards = [reward for reward in map(solver.reward, attempts) if reward is not None]
+            unformatted = sum(not (a.truncated or solver.is_well_formed(a)) for a in attempts)
+            groups.append(Group(variant.depth, attempts, rewards, unformatted))
+    return groups
 
 
 def advise(config: Config, trial: Trial) -> list[Concern]:
-    return [Concern(text) for rule in (_variants, _answers, _difficulty) for text in rule(config, trial)]
+    """Say what to change. A trial is a small sample, so none of it is fatal."""
+    advice = list(_variants(config, trial))
+    if trial.groups:
+        advice += [*_answers(config, trial), *_difficulty(config, trial)]
+    return [Concern(text) for text in advice]
 
 
 def _variants(config: Config, trial: Trial) -> Iterator[str]:
-    written, kept = sum(trial.statuses.values()), trial.statuses.get("kept", 0)
+    written, kept = trial.written, trial.kept
     if not trial.groups:
         yield "Screening kept no root and no variant, so there is nothing to train on. Check data.train."
     elif config.variants.per_root and not written:
@@ -190,39 +203,36 @@ def _variants(config: Config, trial: Trial) -> Iterator[str]:
             remedy = "Give data.variants, or rules, with the columns that the checker needs."
         yield f"No variant was written, so training would have only the roots. {remedy}"
     elif kept < FEW_KEPT * written:
-        cause = max(trial.statuses, key=lambda status: trial.statuses[status] * (status != "kept"))
-        remedy = FOR_STATUS.get(cause, BETTER_WRITER)
+        dropped = [status for status in trial.statuses if status != "kept"]
+        cause = max(dropped, key=lambda status: trial.statuses[status])
+        remedy = REMEDY_BY_STATUS.get(cause, BETTER_WRITER)
         yield f"Screening kept {kept} of {written} variants, and most often found one {cause}. {remedy}"
     if trial.replies_cut_off > written:
         yield f"The writer was cut off {trial.replies_cut_off} times. Raise variants.writer.max_new_tokens."
 
 
 def _answers(config: Config, trial: Trial) -> Iterator[str]:
-    if not trial.groups:
-        return
     total = Tally.of(trial.groups)
     if total.cut_off > MANY_LOST:
         yield (
-            f"{total.cut_off:.0%} of the attempts were cut off, and earn nothing. Raise "
+            f"{total.cut_off:.0%} of the rollouts were cut off, and earn nothing. Raise "
             f"prompt.max_new_tokens from {config.prompt.max_new_tokens}."
         )
     if total.unformatted > MANY_LOST:
         remedy = "Show worked examples in prompt.solve."
         if config.prompt.style == "chat":
             remedy = "Show the tags in prompt.solve; for a very small model, set prompt.style=completion."
-        yield f"{total.unformatted:.0%} of the attempts gave no answer in the form asked for. {remedy}"
+        yield f"{total.unformatted:.0%} of the rollouts gave no answer in the form asked for. {remedy}"
     if errors := trial.checker_errors():
         yield f"{errors.note.rstrip('.')}. Have the checker turn down what it cannot read, without raising."
     elif total.unverifiable > MANY_LOST:
         yield (
-            f"The checker gave no verdict on {total.unverifiable:.0%} of the attempts, which earn nothing. "
+            f"The checker gave no verdict on {total.unverifiable:.0%} of the rollouts, which earn nothing. "
             "If it ran out of time, raise verifier.seconds."
         )
 
 
 def _difficulty(config: Config, trial: Trial) -> Iterator[str]:
-    if not trial.groups:
-        return
     total, roots = Tally.of(trial.groups), trial.by_depth().get(0)
     mixed = sum(len({attempt.is_correct for attempt in group.attempts}) > 1 for group in trial.groups)
     if total.correct >= NEARLY_ALL or (roots and roots.correct >= NEARLY_ALL):
@@ -233,7 +243,7 @@ def _difficulty(config: Config, trial: Trial) -> Iterator[str]:
     # Hindsight learns from wrong answers too.
     elif not total.correct and not config.train.hindsight:
         yield (
-            f"None of {total.attempts} attempts was right, and GRPO cannot start without one. Raise "
+            f"None of {total.attempts} rollouts was right, and GRPO cannot start without one. Raise "
             "variants.depth or variants.rule_share, put examples in prompt.solve, or use a larger model."
         )
     elif mixed < FEW_MIXED * total.groups and not config.train.hindsight:

@@ -1,7 +1,4 @@
-"""The work that is estimated: a plan, the stages that will run, and the models that they load.
-
-Counts what each part of a run samples, if every completion takes its whole token limit.
-"""
+"""What a check covers, and the most rollouts and tokens that each part of it can sample."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -9,30 +6,38 @@ from math import ceil
 
 from ladder.check.models import Prompted, Shape, Trained
 from ladder.config import Config
-from ladder.config.sections import SamplerConfig
+from ladder.config.sections import SamplerConfig, VariantsConfig
+from ladder.config.train import TrainConfig
 from ladder.curriculum.writers import EFFECTS, Recipe
 from ladder.results.arms import GRPO_ONLY, ROOTS_ONLY, control_sizes
 from ladder.runs.plan import Plan
 from ladder.sampling.backends import can_share
 
+WITHOUT_HINDSIGHT = (ROOTS_ONLY, GRPO_ONLY)
+
 
 @dataclass(frozen=True)
 class Measured:
+    """A model, and the prompts that the run gives it."""
+
     shape: Shape
     prompts: Prompted
 
 
 @dataclass(frozen=True)
 class Scope:
+    """A plan, the stages that will run, and the models that they load."""
+
     plan: Plan
     stages: Collection[str]
     finished: Collection[str] = ()
-    """The other stages of the run, which its folder holds already."""
+    """The other stages of the run, which are done already."""
     seeds: int = 1
     in_s3: bool = False
     policy: Measured | None = None
-    """None if a server has the model, or it could not be read. So is the writer, and if it is not used."""
+    """None if a server has the model, or it could not be read."""
     writer: Measured | None = None
+    """Likewise, and also None if no model writes variants."""
     trained: Trained | None = None
     ttrl: Config | None = None
     """The config under which test-time RL writes and trains, if it runs."""
@@ -48,20 +53,34 @@ class Scope:
 
     @property
     def trainings(self) -> list[Config]:
+        """The configs under which a model is trained."""
         return self._configs("train")
 
     @property
     def writings(self) -> list[Config]:
         """The configs under which a model, and not rules alone, writes variants."""
-        return [config for config in self._configs("generate") if model_writes(config)]
+        return [config for config in self._configs("generate") if _model_writes(config)]
+
+    @property
+    def probes(self) -> bool:
+        """Whether the policy is sampled for pass rates while the variants are written."""
+        return "generate" in self.stages and self.config.variants.growth != "blind"
 
     def _configs(self, stage: str) -> list[Config]:
-        """Test-time RL does the work of that stage too, under its own config."""
-        return [config for config in (self.config if stage in self.stages else None, self.ttrl) if config]
+        configs = [self.config] if stage in self.stages else []
+        # Test-time RL does the work of that stage too, under its own config.
+        return [*configs, self.ttrl] if self.ttrl else configs
 
 
-def model_writes(config: Config) -> bool:
-    return config.variants.rule_share < 1 and config.variants.per_root > 0 and not config.verifier.needs
+@dataclass(frozen=True)
+class Work:
+    """What one part of a run samples."""
+
+    name: str
+    rollouts: int | None
+    """None where the budget is in tokens."""
+    tokens: int
+    note: str = ""
 
 
 def writer_sampler(config: Config) -> SamplerConfig:
@@ -73,99 +92,96 @@ def loads_both(config: Config) -> bool:
     writer = (config.variants.writer.model or config.model, writer_sampler(config))
     is_probed = config.variants.growth != "blind"
     is_other = writer != (config.model, config.sampler)
-    return model_writes(config) and is_probed and is_other and can_share(config.sampler, writer[1])
-
-
-@dataclass(frozen=True)
-class Work:
-    name: str
-    rollouts: int | None
-    """None where the budget is in tokens."""
-    tokens: int
-    note: str = ""
+    return _model_writes(config) and is_probed and is_other and can_share(config.sampler, writer[1])
 
 
 def count_work(scope: Scope) -> list[Work]:
-    return [
-        replace(row, rollouts=row.rollouts and row.rollouts * scope.seeds, tokens=row.tokens * scope.seeds)
-        for row in _one_seed(scope)
-        if row.tokens
-    ]
+    """Return what each part of the run samples, if every completion takes its whole token limit."""
+    rows = []
+    for row in _work_of_one_seed(scope):
+        if row.tokens:
+            rollouts = None if row.rollouts is None else row.rollouts * scope.seeds
+            rows.append(replace(row, rollouts=rollouts, tokens=row.tokens * scope.seeds))
+    return rows
 
 
-def count_pairs(scope: Scope) -> int:
-    """Return the most pairs that hindsight trains on. They are not sampled."""
-    train, ttrl = scope.config.train, scope.ttrl
-    arms = 1 + sum(arm not in (ROOTS_ONLY, GRPO_ONLY) for arm in scope.controls)
-    steps = train.steps * arms * ("train" in scope.stages)
-    steps += ttrl.train.steps * len(scope.plan.test) if ttrl else 0
-    return scope.seeds * steps * train.hindsight.pairs_per_step if train.hindsight else 0
+def count_sft_examples(scope: Scope) -> int:
+    """Return the most examples that hindsight's supervised loss trains on. They are not sampled."""
+    train, steps = scope.config.train, 0
+    if not train.hindsight:
+        return 0
+    if "train" in scope.stages:
+        arms = 1 + sum(arm not in WITHOUT_HINDSIGHT for arm in scope.controls)
+        steps += arms * train.steps
+    if scope.ttrl:
+        steps += len(scope.plan.test) * scope.ttrl.train.steps
+    return scope.seeds * steps * train.hindsight.pairs_per_step
 
 
-def _one_seed(scope: Scope) -> Iterator[Work]:
-    config, roots, test = scope.config, len(scope.plan.roots), len(scope.plan.test)
+def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
+    config, train = scope.config, scope.config.train
+    roots, test = len(scope.plan.roots), len(scope.plan.test)
+    arms = 1 + len(scope.controls) if "train" in (*scope.stages, *scope.finished) else 0
 
-    def attempts(name: str, count: int, note: str = "") -> Work:
-        return Work(name, count, count * config.prompt.max_new_tokens, note)
+    def solving(name: str, rollouts: int, note: str = "") -> Work:
+        return Work(name, rollouts, rollouts * config.prompt.max_new_tokens, note)
 
     if "generate" in scope.stages:
-        yield _writing(config, roots)
-        yield attempts("probing", roots * _probes(config))
-    arms = 1 + len(scope.controls) if "train" in (*scope.stages, *scope.finished) else 0
+        replies = _writers_replies(config, roots)
+        yield Work("writing", replies, replies * config.variants.writer.max_new_tokens)
+        yield solving("probing", roots * _probes_per_tree(config.variants))
     if "train" in scope.stages:
-        hindsight = config.train.hindsight
-        survey = min(hindsight.survey, roots) * config.train.group_size if hindsight else 0
-        yield attempts("training", _rollouts(config) + survey)
+        survey = min(train.hindsight.survey, roots) * train.group_size if train.hindsight else 0
+        yield solving("training", _rollouts(train) + survey)
         for arm in scope.controls:
             note = "a guess: it trains by the clock" if arm == GRPO_ONLY else ""
-            yield attempts(arm, _rollouts(config) + survey * (arm not in (ROOTS_ONLY, GRPO_ONLY)), note)
-        yield attempts("learning curve", arms * test * _times(config.train.steps, config.evaluation.every))
-        times = _times(config.train.steps, config.validation.every)
-        yield attempts("validation", arms * len(scope.plan.validation) * times)
+            yield solving(arm, _rollouts(train) + (0 if arm in WITHOUT_HINDSIGHT else survey), note)
+        yield solving("learning curve", arms * test * _times(train.steps, config.evaluation.every))
+        validations = _times(train.steps, config.validation.every)
+        yield solving("validation", arms * len(scope.plan.validation) * validations)
     if "evaluate" in scope.stages:
-        yield attempts("evaluation", (1 + arms) * test * (1 + config.evaluation.samples))
+        yield solving("evaluation", (1 + arms) * test * (1 + config.evaluation.samples))
     if ttrl := scope.ttrl:
+        replies = _writers_replies(ttrl, test)
         tries = _times(ttrl.train.steps, ttrl.ttrl.every) * (1 + ttrl.ttrl.samples)
-        writing, solving = (
-            _writing(ttrl, test),
-            attempts("", test * (_probes(ttrl) + _rollouts(ttrl) + tries)),
-        )
-        tokens = writing.tokens + solving.tokens
-        rollouts = (writing.rollouts or 0) + (solving.rollouts or 0)
-        yield Work("test-time RL", rollouts, tokens, "if no test problem is ever solved")
+        rollouts = test * (_probes_per_tree(ttrl.variants) + _rollouts(ttrl.train) + tries)
+        tokens = replies * ttrl.variants.writer.max_new_tokens + rollouts * config.prompt.max_new_tokens
+        yield Work("test-time RL", replies + rollouts, tokens, "if no test problem is ever solved")
         yield Work("best-of-n", None, tokens)
 
 
-def _rollouts(config: Config) -> int:
-    return config.train.steps * config.train.problems_per_step * config.train.group_size
+def _model_writes(config: Config) -> bool:
+    return config.variants.rule_share < 1 and config.variants.per_root > 0 and not config.verifier.needs
 
 
-def _times(steps: int, every: int | None) -> int:
-    """The last step always counts."""
-    return ceil(steps / every) if every else 0
-
-
-def _levels(config: Config) -> list[int]:
-    """Return the budget of each level of a tree."""
-    per_root, depth = config.variants.per_root, config.variants.depth
-    return [per_root // depth + (level < per_root % depth) for level in range(depth)]
-
-
-def _writing(config: Config, roots: int) -> Work:
+def _writers_replies(config: Config, roots: int) -> int:
     """The model is counted for the rules' share too, which falls to it where they run out."""
-    settings, replies = config.variants, 0
-    if model_writes(config) and roots:
-        per_reply = settings.per_prompt if (settings.writer.style or config.prompt.style) == "chat" else 1
-        replies = roots * sum(ceil(budget / per_reply) for budget in _levels(config))
-        if settings.library.source == "model" and Recipe(config, config.load_domain()).uses_library:
-            replies += len(EFFECTS)
-    return Work("writing", replies, replies * settings.writer.max_new_tokens)
-
-
-def _probes(config: Config) -> int:
-    """Return the attempts that probe one tree."""
+    if not (_model_writes(config) and roots):
+        return 0
     settings = config.variants
+    per_reply = settings.per_prompt if (settings.writer.style or config.prompt.style) == "chat" else 1
+    replies = roots * sum(ceil(budget / per_reply) for budget in _level_budgets(settings))
+    if settings.library.source == "model" and Recipe(config, config.load_domain()).uses_library:
+        replies += len(EFFECTS)
+    return replies
+
+
+def _probes_per_tree(settings: VariantsConfig) -> int:
     if settings.growth == "blind":
         return 0
     share = settings.probe.share if settings.growth == "adaptive" else 1
-    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in _levels(config)))
+    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in _level_budgets(settings)))
+
+
+def _level_budgets(settings: VariantsConfig) -> list[int]:
+    each, extra = divmod(settings.per_root, settings.depth)
+    return [each + 1] * extra + [each] * (settings.depth - extra)
+
+
+def _rollouts(train: TrainConfig) -> int:
+    return train.steps * train.problems_per_step * train.group_size
+
+
+def _times(steps: int, every: int | None) -> int:
+    """Return how often something happens that comes every so many steps, and at the last."""
+    return ceil(steps / every) if every else 0

@@ -1,6 +1,6 @@
 """`ladder check`: what a run will need, and whether it can learn."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -8,15 +8,10 @@ import typer
 from ladder.check.check import check_live, check_static
 from ladder.check.machine import Machine
 from ladder.check.memory import GIB
-from ladder.check.text import describe, describe_concerns, table
-from ladder.check.trial import Tally, Trial
+from ladder.check.text import describe, describe_concerns, describe_trial
 from ladder.cli.arguments import From, Out, Overrides, Redo, Source, parse_seeds
-from ladder.process.output import printable
 from ladder.runs.location import locate, open_folder
 from ladder.runs.stages import Options
-
-MAX_REASONS_SHOWN = 3
-MAX_REASON_LENGTH = 160
 
 
 def _limit(text: str, metavar: str = "GIB") -> Any:
@@ -53,7 +48,7 @@ def check(
     concerns = list(static.estimate.concerns)
     if live is not False:
         result = check_live(static, however_long=bool(live))
-        _print(_trial(result.trial) if result.trial else [f"No live trial: {result.skipped}."])
+        _print(describe_trial(result.trial) if result.trial else [f"No live trial: {result.skipped}."])
         said = {concern.text for concern in concerns}
         concerns += [concern for concern in result.concerns if concern.text not in said]
     typer.echo("\n".join(describe_concerns(concerns)) or "Nothing speaks against this run.")
@@ -67,23 +62,3 @@ def _bytes(size: float | None) -> float | None:
 
 def _print(lines: Iterable[str]) -> None:
     typer.echo("\n".join([*lines, ""]))
-
-
-def _trial(trial: Trial) -> Iterator[str]:
-    kept, written = trial.statuses.get("kept", 0), sum(trial.statuses.values())
-    whose = "the run's own variants" if trial.is_stored else "a few new trees"
-    yield f"Live trial on {whose}: screening kept {kept:,} of {written:,} variants."
-    if not trial.groups:
-        return
-    tallies = {f"depth {depth}" if depth else "roots": tally for depth, tally in trial.by_depth().items()}
-    rows: list[tuple[str, ...]] = [
-        ("", "Groups", "Pass rate", "With a gradient", "Unformatted", "Cut off", "")
-    ]
-    for name, tally in (tallies | {"in all": Tally.of(trial.groups)}).items():
-        shares = tally.correct, tally.with_gradient, tally.unformatted, tally.cut_off
-        rows.append((name, str(tally.groups), *(f"{share:.0%}" for share in shares), ""))
-    yield from table(rows)
-    errors = trial.checker_errors()
-    yield f"The checker raised on {errors.count} answer(s)." if errors else "The checker raised no error."
-    for reason, count in trial.undecided().most_common(MAX_REASONS_SHOWN):
-        yield f"It gave no verdict on {count}: {printable(reason[:MAX_REASON_LENGTH])}"
