@@ -1,4 +1,4 @@
-"""The four pipelines. A docstring is what the KFP UI shows, and the source of docs/parameters.md."""
+"""The four pipelines. A docstring is what the KFP UI shows, and the source of the generated reference."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from components.register import register
 from components.report import report
 from ladder.config.loading import PRESETS
 from pipelines import pods
-from pipelines.phases import attack_unsolved, learn, nested, start
+from pipelines.phases import learn, nested, start, ttrl_on_unsolved
 
 FIELDS = {
     "preset": f"{', '.join(PRESETS)}, or a config's or a run's s3:// URI.",
@@ -18,7 +18,7 @@ FIELDS = {
     "train_data": "The roots: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.",
     "test_data": "The test problems: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.",
     "overrides": "Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true",
-    "out": "The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.",
+    "out": "The run's s3:// folder. Empty makes a new one; that of an earlier run resumes it.",
     "from_run": "An earlier run's s3:// folder, whose variants and model are copied where they stay valid.",
     "redo": "With an earlier run as `out`, make again what the settings invalidate. The old is kept.",
     "shards": "The pods that write variants, and then those that screen them.",
@@ -33,10 +33,8 @@ def pipeline(name: str) -> Callable[[Callable[..., None]], Any]:
     """
 
     def described(function: Callable[..., None]) -> Any:
-        summary, fields = (
-            function.__doc__ or "",
-            [field for field in function.__annotations__ if field != "return"],
-        )
+        summary = function.__doc__ or ""
+        fields = [field for field in function.__annotations__ if field != "return"]
         function.__doc__ = "\n".join([summary, "", "Args:", *(f"    {f}: {FIELDS[f]}" for f in fields)])
         guide = [f"- `{field.removesuffix('_run')}`: {FIELDS[field]}" for field in fields]
         return dsl.pipeline(function, name=name, description="\n".join([summary, "", *guide]))
@@ -72,8 +70,8 @@ def ladder(
         redo=redo,
     )
     run = planned.outputs["run"]
-    attacked = nested(attack_unsolved, run).after(*learn(planned))
-    reported = pods.cpu(report(run=run)).after(attacked)
+    tried = nested(ttrl_on_unsolved, run).after(*learn(planned))
+    reported = pods.cpu(report(run=run)).after(tried)
     pods.registering(register(run=run)).after(reported)
 
 
@@ -104,8 +102,8 @@ def ablation(
         redo=redo,
     )
     run = planned.outputs["run"]
-    attacked = nested(attack_unsolved, run).after(*learn(planned))
-    pods.cpu(report(run=run)).after(attacked)
+    tried = nested(ttrl_on_unsolved, run).after(*learn(planned))
+    pods.cpu(report(run=run)).after(tried)
 
 
 @pipeline("ladder-ttrl")
@@ -118,7 +116,7 @@ def ttrl(
     from_run: str = "",
     redo: bool = False,
 ) -> None:
-    """Attacks each test problem that a model leaves unsolved, by test-time RL and by best-of-n."""
+    """Tries each test problem that a model leaves unsolved, by test-time RL and by best-of-n."""
     planned = start(
         "evaluate ttrl report",
         defaults="ttrl.enabled=true",
@@ -132,8 +130,8 @@ def ttrl(
     )
     run = planned.outputs["run"]
     scored = pods.sampling(evaluate(run=run))
-    attacked = nested(attack_unsolved, run).after(scored)
-    pods.cpu(report(run=run)).after(attacked)
+    tried = nested(ttrl_on_unsolved, run).after(scored)
+    pods.cpu(report(run=run)).after(tried)
 
 
 @pipeline("ladder-evaluate")

@@ -46,11 +46,11 @@ def learn(planned: dsl.PipelineTask) -> list[dsl.PipelineTask]:
     run, shards = planned.outputs["run"], planned.outputs["Output"]
     base = pods.sampling(evaluate(run=run, arm="base"))
     with dsl.ParallelFor(shards, parallelism=PARALLELISM) as shard:
-        grown = pods.sampling(generate(run=run, shard=shard))
-    variants = pods.cpu(merge(run=run, stage="generate", parts=dsl.Collected(grown.outputs["part"])))
+        generated_part = pods.sampling(generate(run=run, shard=shard))
+    variants = pods.cpu(merge(run=run, stage="generate", parts=dsl.Collected(generated_part.outputs["part"])))
     with dsl.ParallelFor(shards, parallelism=PARALLELISM) as shard:
-        sifted = pods.cpu(screen(run=run, variants=variants.outputs["variants"], shard=shard))
-    screened = pods.cpu(merge(run=run, stage="screen", parts=dsl.Collected(sifted.outputs["part"])))
+        screened_part = pods.cpu(screen(run=run, variants=variants.outputs["variants"], shard=shard))
+    screened = pods.cpu(merge(run=run, stage="screen", parts=dsl.Collected(screened_part.outputs["part"])))
     trained = train_arms(run=run, nodes=planned.outputs["nodes"]).set_caching_options(False)
     return [base, trained.after(screened)]
 
@@ -88,6 +88,6 @@ def train_arms(run: Input[Artifact], nodes: int) -> None:
 
 
 @dsl.pipeline
-def attack_unsolved(run: Input[Artifact], unused: bool) -> None:
+def ttrl_on_unsolved(run: Input[Artifact], unused: bool) -> None:
     with each(pods.cpu(list_unsolved(run=run))) as position:
         pods.training(ttrl(run=run, position=position))

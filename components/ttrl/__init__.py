@@ -5,7 +5,7 @@ from components.images import on_gpu
 
 @on_gpu
 def ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics]) -> None:
-    """Attacks one problem by test-time RL, and by best-of-n for as many tokens.
+    """Tries to solve one problem by test-time RL, and by best-of-n for as many tokens.
 
     Args:
         run: From plan.
@@ -14,4 +14,4 @@ def ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics]) -> None:
     """
     from ladder.kubeflow import tasks
 
-    tasks.attack(run, position, metrics=metrics)
+    tasks.ttrl(run, position, metrics=metrics)

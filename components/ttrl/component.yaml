@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: ttrl
-# Description: Attacks one problem by test-time RL, and by best-of-n for as many tokens.
+# Description: Tries to solve one problem by test-time RL, and by best-of-n for as many tokens.
 # Inputs:
 #    position: int
 #    run: system.Artifact
@@ -48,11 +48,11 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics])\
-          \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
-          \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
-          \ One of those from list-unsolved.\n        metrics: Whether each solved\
-          \ it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
-          \n    tasks.attack(run, position, metrics=metrics)\n\n"
+          \ -> None:\n    \"\"\"Tries to solve one problem by test-time RL, and by\
+          \ best-of-n for as many tokens.\n\n    Args:\n        run: From plan.\n\
+          \        position: One of those from list-unsolved.\n        metrics: Whether\
+          \ each solved it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.ttrl(run, position, metrics=metrics)\n\n"
         image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: ttrl

@@ -1,5 +1,7 @@
 import json
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import requests
@@ -13,6 +15,7 @@ from ladder.kubeflow import client
 from ladder.kubeflow.form import Form
 from ladder.storage import retry
 from pipelines.compile import COMPILED
+from pipelines.servers import LOOPBACK
 
 pytestmark = pytest.mark.slow
 
@@ -57,10 +60,23 @@ def test_the_stand_in_words_the_errors_of_an_upload_and_of_other_calls_as_kfp_do
 
 @pytest.mark.parametrize(
     ("body", "said"),
-    [(b"The name is too long\n", "The name is too long"), ("<html>Bad Gateway</html>", ""), (None, "")],
+    [(b"The name is too long\n", ": The name is too long"), (b"<html>Bad Request</html>", ""), (b"", "")],
 )
 def test_an_error_in_plain_text_is_shown_and_a_page_is_not(body, said):
-    assert client._message(body) == said
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(400)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer((LOOPBACK, 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://{LOOPBACK}:{server.server_port}"
+        with pytest.raises(LadderError) as refusal:
+            client.Server(url, "team").upload(client.Package.read(SMALL))
+        server.shutdown()
+
+    assert str(refusal.value) == f"{url} answers 400 Bad Request{said}."
 
 
 def test_a_refused_upload_shows_the_servers_reason(cli, tmp_path):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -12,6 +14,13 @@ from ladder.results.tracker import children
 from ladder.storage.files import read_record
 
 pytestmark = pytest.mark.slow
+
+SHORT = "train.steps=1 train.problems_per_step=2 variants.per_root=2 prompt.max_new_tokens=4"
+GENERATE = """
+from types import SimpleNamespace
+from ladder.kubeflow import tasks
+tasks.generate(SimpleNamespace(path="run"), 0, part=SimpleNamespace(path="part"))
+"""
 
 
 @pytest.fixture
@@ -28,7 +37,7 @@ def plan(s3, tracking, tiny_config, artifact, monkeypatch):
 
     def start(overrides="", shards=1, name="mine", **fields):
         form, stages = Form(str(tiny_config), overrides=overrides, **fields), ["generate", "train", "report"]
-        outputs = {"run": artifact("run"), "links": artifact("links")}
+        outputs = {"run": artifact("run"), "links": artifact("links"), "nodes": artifact("nodes").path}
         return tasks.plan(form, stages=stages, shards=shards, name=name, kfp_run="0123456789", **outputs)
 
     return start
@@ -72,7 +81,7 @@ def test_a_failed_task_marks_the_run_failed_and_its_retry_goes_on_with_it(plan, 
 
 
 def test_the_task_that_trains_ladder_also_trains_the_control_that_needs_its_time(plan, artifact, s3):
-    plan("controls.grpo_only=true train.hindsight={} train.growth={} train.steps=1")
+    plan(f"controls.grpo_only=true train.hindsight={{}} train.growth={{}} {SHORT}")
     run, variants = artifact("run"), artifact("variants")
     tasks.generate(run, 0, part=artifact("part"))
     tasks.merge(run, "generate", [artifact("part")], variants=variants)
@@ -97,15 +106,15 @@ def test_a_task_refuses_a_folder_that_another_run_has_planned_anew(plan, artifac
 
 def test_the_form_branches_from_a_run_in_s3_and_redoes_one(plan, tiny_config, s3):
     first = f"{s3.uri}/first"
-    ladder.run(tiny_config, out=first, overrides=["train.steps=1"])
+    ladder.run(tiny_config, out=first, overrides=SHORT.split())
     weights = s3.get("first/model/adapter_model.safetensors")
 
-    assert plan("train.steps=1 evaluation.samples=2", name="same", from_run=first) == [0]
+    assert plan(f"{SHORT} evaluation.samples=2", name="same", from_run=first) == [0]
     assert s3.get("same-01234567/model/adapter_model.safetensors") == weights
 
     with pytest.raises(LadderError, match=r"train\.kl: was"):
-        plan("train.kl=0", out=first)
-    plan("train.kl=0", out=first, redo=True)
+        plan(f"{SHORT} train.kl=0", out=first)
+    plan(f"{SHORT} train.kl=0", out=first, redo=True)
     left = {name.split("/")[1] for name in s3.names() if name.startswith("first/")}
     assert "screened.jsonl" in left
     assert not left & {"model", "model.json", "progress", "training.json"}
@@ -155,8 +164,8 @@ def test_the_tasks_import_the_forms_module_and_no_file(plan, artifact, tmp_path,
 
     monkeypatch.syspath_prepend(tmp_path)
     plan(f"domain=in_image:check {data}")
-    monkeypatch.setattr("ladder.domain.code._trusted", set())
-    tasks.generate(artifact("run"), 0, part=artifact("part"))
+    # As in a pod, this process has not seen the form.
+    subprocess.run([sys.executable, "-c", GENERATE], cwd=tmp_path, check=True)
     tasks.merge(artifact("run"), "generate", [artifact("part")], variants=artifact("variants"))
 
     assert '"columns":{"key":"b"}' in (tmp_path / "variants").read_text()

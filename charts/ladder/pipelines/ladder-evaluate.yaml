@@ -6,7 +6,7 @@
 #              - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty keeps the preset's.
 #              - `test_data`: The test problems: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
-#              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
+#              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run resumes it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
 #              - `redo`: With an earlier run as `out`, make again what the settings invalidate. The old is kept.
 # Inputs:
@@ -292,7 +292,7 @@ pipelineInfo:
     ttrl.enabled=true
 
     - `out`: The run''s s3:// folder. Empty makes a new one; that of an earlier run
-    goes on with it.
+    resumes it.
 
     - `from`: An earlier run''s s3:// folder, whose variants and model are copied
     where they stay valid.
@@ -395,7 +395,7 @@ root:
       out:
         defaultValue: ''
         description: The run's s3:// folder. Empty makes a new one; that of an earlier
-          run goes on with it.
+          run resumes it.
         isOptional: true
         parameterType: STRING
       overrides:

@@ -1,12 +1,12 @@
 # PIPELINE DEFINITION
 # Name: ladder-ttrl
-# Description: Attacks each test problem that a model leaves unsolved, by test-time RL and by best-of-n.
+# Description: Tries each test problem that a model leaves unsolved, by test-time RL and by best-of-n.
 #              
 #              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
 #              - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty keeps the preset's.
 #              - `test_data`: The test problems: an s3:// file or pattern, or a shipped set. Empty keeps the preset's.
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
-#              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
+#              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run resumes it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
 #              - `redo`: With an earlier run as `out`, make again what the settings invalidate. The old is kept.
 # Inputs:
@@ -18,76 +18,6 @@
 #    redo: bool [Default: False]
 #    test_data: str [Default: '']
 components:
-  comp-attack-unsolved:
-    dag:
-      tasks:
-        condition-1:
-          componentRef:
-            name: comp-condition-1
-          dependentTasks:
-          - count
-          - list-unsolved
-          inputs:
-            artifacts:
-              pipelinechannel--run:
-                componentInputArtifact: run
-            parameters:
-              pipelinechannel--count-Output:
-                taskOutputParameter:
-                  outputParameterKey: Output
-                  producerTask: count
-              pipelinechannel--list-unsolved-Output:
-                taskOutputParameter:
-                  outputParameterKey: Output
-                  producerTask: list-unsolved
-          taskInfo:
-            name: condition-1
-          triggerPolicy:
-            condition: int(inputs.parameter_values['pipelinechannel--count-Output'])
-              > 0
-        count:
-          cachingOptions: {}
-          componentRef:
-            name: comp-count
-          dependentTasks:
-          - list-unsolved
-          inputs:
-            parameters:
-              items:
-                taskOutputParameter:
-                  outputParameterKey: Output
-                  producerTask: list-unsolved
-          retryPolicy:
-            backoffDuration: 10s
-            backoffFactor: 1.0
-            backoffMaxDuration: 31536000s
-            maxRetryCount: 3
-          taskInfo:
-            name: count
-        list-unsolved:
-          cachingOptions: {}
-          componentRef:
-            name: comp-list-unsolved
-          inputs:
-            artifacts:
-              run:
-                componentInputArtifact: run
-          retryPolicy:
-            backoffDuration: 10s
-            backoffFactor: 1.0
-            backoffMaxDuration: 31536000s
-            maxRetryCount: 3
-          taskInfo:
-            name: list-unsolved
-    inputDefinitions:
-      artifacts:
-        run:
-          artifactType:
-            schemaTitle: system.Artifact
-            schemaVersion: 0.0.1
-      parameters:
-        unused:
-          parameterType: BOOLEAN
   comp-condition-1:
     dag:
       tasks:
@@ -326,6 +256,76 @@ components:
           artifactType:
             schemaTitle: system.Metrics
             schemaVersion: 0.0.1
+  comp-ttrl-on-unsolved:
+    dag:
+      tasks:
+        condition-1:
+          componentRef:
+            name: comp-condition-1
+          dependentTasks:
+          - count
+          - list-unsolved
+          inputs:
+            artifacts:
+              pipelinechannel--run:
+                componentInputArtifact: run
+            parameters:
+              pipelinechannel--count-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: count
+              pipelinechannel--list-unsolved-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: list-unsolved
+          taskInfo:
+            name: condition-1
+          triggerPolicy:
+            condition: int(inputs.parameter_values['pipelinechannel--count-Output'])
+              > 0
+        count:
+          cachingOptions: {}
+          componentRef:
+            name: comp-count
+          dependentTasks:
+          - list-unsolved
+          inputs:
+            parameters:
+              items:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: list-unsolved
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 1.0
+            backoffMaxDuration: 31536000s
+            maxRetryCount: 3
+          taskInfo:
+            name: count
+        list-unsolved:
+          cachingOptions: {}
+          componentRef:
+            name: comp-list-unsolved
+          inputs:
+            artifacts:
+              run:
+                componentInputArtifact: run
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 1.0
+            backoffMaxDuration: 31536000s
+            maxRetryCount: 3
+          taskInfo:
+            name: list-unsolved
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+      parameters:
+        unused:
+          parameterType: BOOLEAN
 deploymentSpec:
   executors:
     exec-count:
@@ -541,11 +541,11 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics])\
-          \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
-          \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
-          \ One of those from list-unsolved.\n        metrics: Whether each solved\
-          \ it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
-          \n    tasks.attack(run, position, metrics=metrics)\n\n"
+          \ -> None:\n    \"\"\"Tries to solve one problem by test-time RL, and by\
+          \ best-of-n for as many tokens.\n\n    Args:\n        run: From plan.\n\
+          \        position: One of those from list-unsolved.\n        metrics: Whether\
+          \ each solved it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.ttrl(run, position, metrics=metrics)\n\n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -560,7 +560,7 @@ deploymentSpec:
           resourceMemoryLimit: 128Gi
           resourceMemoryRequest: 32Gi
 pipelineInfo:
-  description: 'Attacks each test problem that a model leaves unsolved, by test-time
+  description: 'Tries each test problem that a model leaves unsolved, by test-time
     RL and by best-of-n.
 
 
@@ -577,7 +577,7 @@ pipelineInfo:
     ttrl.enabled=true
 
     - `out`: The run''s s3:// folder. Empty makes a new one; that of an earlier run
-    goes on with it.
+    resumes it.
 
     - `from`: An earlier run''s s3:// folder, whose variants and model are copied
     where they stay valid.
@@ -588,25 +588,6 @@ pipelineInfo:
 root:
   dag:
     tasks:
-      attack-unsolved:
-        cachingOptions: {}
-        componentRef:
-          name: comp-attack-unsolved
-        dependentTasks:
-        - evaluate
-        - plan
-        inputs:
-          artifacts:
-            run:
-              taskOutputArtifact:
-                outputArtifactKey: run
-                producerTask: plan
-          parameters:
-            unused:
-              runtimeValue:
-                constant: true
-        taskInfo:
-          name: attack-unsolved
       evaluate:
         cachingOptions: {}
         componentRef:
@@ -670,8 +651,8 @@ root:
         componentRef:
           name: comp-report
         dependentTasks:
-        - attack-unsolved
         - plan
+        - ttrl-on-unsolved
         inputs:
           artifacts:
             run:
@@ -685,6 +666,25 @@ root:
           maxRetryCount: 3
         taskInfo:
           name: report
+      ttrl-on-unsolved:
+        cachingOptions: {}
+        componentRef:
+          name: comp-ttrl-on-unsolved
+        dependentTasks:
+        - evaluate
+        - plan
+        inputs:
+          artifacts:
+            run:
+              taskOutputArtifact:
+                outputArtifactKey: run
+                producerTask: plan
+          parameters:
+            unused:
+              runtimeValue:
+                constant: true
+        taskInfo:
+          name: ttrl-on-unsolved
   inputDefinitions:
     parameters:
       from:
@@ -702,7 +702,7 @@ root:
       out:
         defaultValue: ''
         description: The run's s3:// folder. Empty makes a new one; that of an earlier
-          run goes on with it.
+          run resumes it.
         isOptional: true
         parameterType: STRING
       overrides:

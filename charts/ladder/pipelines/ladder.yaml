@@ -9,7 +9,7 @@
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
 #              - `shards`: The pods that write variants, and then those that screen them.
 #              - `register_as`: The model's name in MLflow's registry. Empty keeps the config's, or registers nothing.
-#              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run goes on with it.
+#              - `out`: The run's s3:// folder. Empty makes a new one; that of an earlier run resumes it.
 #              - `from`: An earlier run's s3:// folder, whose variants and model are copied where they stay valid.
 #              - `redo`: With an earlier run as `out`, make again what the settings invalidate. The old is kept.
 # Inputs:
@@ -24,76 +24,6 @@
 #    test_data: str [Default: '']
 #    train_data: str [Default: '']
 components:
-  comp-attack-unsolved:
-    dag:
-      tasks:
-        condition-1:
-          componentRef:
-            name: comp-condition-1
-          dependentTasks:
-          - count
-          - list-unsolved
-          inputs:
-            artifacts:
-              pipelinechannel--run:
-                componentInputArtifact: run
-            parameters:
-              pipelinechannel--count-Output:
-                taskOutputParameter:
-                  outputParameterKey: Output
-                  producerTask: count
-              pipelinechannel--list-unsolved-Output:
-                taskOutputParameter:
-                  outputParameterKey: Output
-                  producerTask: list-unsolved
-          taskInfo:
-            name: condition-1
-          triggerPolicy:
-            condition: int(inputs.parameter_values['pipelinechannel--count-Output'])
-              > 0
-        count:
-          cachingOptions: {}
-          componentRef:
-            name: comp-count
-          dependentTasks:
-          - list-unsolved
-          inputs:
-            parameters:
-              items:
-                taskOutputParameter:
-                  outputParameterKey: Output
-                  producerTask: list-unsolved
-          retryPolicy:
-            backoffDuration: 10s
-            backoffFactor: 1.0
-            backoffMaxDuration: 31536000s
-            maxRetryCount: 3
-          taskInfo:
-            name: count
-        list-unsolved:
-          cachingOptions: {}
-          componentRef:
-            name: comp-list-unsolved
-          inputs:
-            artifacts:
-              run:
-                componentInputArtifact: run
-          retryPolicy:
-            backoffDuration: 10s
-            backoffFactor: 1.0
-            backoffMaxDuration: 31536000s
-            maxRetryCount: 3
-          taskInfo:
-            name: list-unsolved
-    inputDefinitions:
-      artifacts:
-        run:
-          artifactType:
-            schemaTitle: system.Artifact
-            schemaVersion: 0.0.1
-      parameters:
-        unused:
-          parameterType: BOOLEAN
   comp-condition-1:
     dag:
       tasks:
@@ -959,6 +889,76 @@ components:
           artifactType:
             schemaTitle: system.Metrics
             schemaVersion: 0.0.1
+  comp-ttrl-on-unsolved:
+    dag:
+      tasks:
+        condition-1:
+          componentRef:
+            name: comp-condition-1
+          dependentTasks:
+          - count
+          - list-unsolved
+          inputs:
+            artifacts:
+              pipelinechannel--run:
+                componentInputArtifact: run
+            parameters:
+              pipelinechannel--count-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: count
+              pipelinechannel--list-unsolved-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: list-unsolved
+          taskInfo:
+            name: condition-1
+          triggerPolicy:
+            condition: int(inputs.parameter_values['pipelinechannel--count-Output'])
+              > 0
+        count:
+          cachingOptions: {}
+          componentRef:
+            name: comp-count
+          dependentTasks:
+          - list-unsolved
+          inputs:
+            parameters:
+              items:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: list-unsolved
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 1.0
+            backoffMaxDuration: 31536000s
+            maxRetryCount: 3
+          taskInfo:
+            name: count
+        list-unsolved:
+          cachingOptions: {}
+          componentRef:
+            name: comp-list-unsolved
+          inputs:
+            artifacts:
+              run:
+                componentInputArtifact: run
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 1.0
+            backoffMaxDuration: 31536000s
+            maxRetryCount: 3
+          taskInfo:
+            name: list-unsolved
+    inputDefinitions:
+      artifacts:
+        run:
+          artifactType:
+            schemaTitle: system.Artifact
+            schemaVersion: 0.0.1
+      parameters:
+        unused:
+          parameterType: BOOLEAN
 deploymentSpec:
   executors:
     exec-count:
@@ -1566,11 +1566,11 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef ttrl(run: Input[Artifact], position: int, metrics: Output[Metrics])\
-          \ -> None:\n    \"\"\"Attacks one problem by test-time RL, and by best-of-n\
-          \ for as many tokens.\n\n    Args:\n        run: From plan.\n        position:\
-          \ One of those from list-unsolved.\n        metrics: Whether each solved\
-          \ it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
-          \n    tasks.attack(run, position, metrics=metrics)\n\n"
+          \ -> None:\n    \"\"\"Tries to solve one problem by test-time RL, and by\
+          \ best-of-n for as many tokens.\n\n    Args:\n        run: From plan.\n\
+          \        position: One of those from list-unsolved.\n        metrics: Whether\
+          \ each solved it, and at what cost.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    tasks.ttrl(run, position, metrics=metrics)\n\n"
         image: localhost/ladder-gpu:0.2.0
         resources:
           accelerator:
@@ -1610,7 +1610,7 @@ pipelineInfo:
     or registers nothing.
 
     - `out`: The run''s s3:// folder. Empty makes a new one; that of an earlier run
-    goes on with it.
+    resumes it.
 
     - `from`: An earlier run''s s3:// folder, whose variants and model are copied
     where they stay valid.
@@ -1621,26 +1621,6 @@ pipelineInfo:
 root:
   dag:
     tasks:
-      attack-unsolved:
-        cachingOptions: {}
-        componentRef:
-          name: comp-attack-unsolved
-        dependentTasks:
-        - evaluate
-        - plan
-        - train-arms
-        inputs:
-          artifacts:
-            run:
-              taskOutputArtifact:
-                outputArtifactKey: run
-                producerTask: plan
-          parameters:
-            unused:
-              runtimeValue:
-                constant: true
-        taskInfo:
-          name: attack-unsolved
       evaluate:
         cachingOptions: {}
         componentRef:
@@ -1840,8 +1820,8 @@ root:
         componentRef:
           name: comp-report
         dependentTasks:
-        - attack-unsolved
         - plan
+        - ttrl-on-unsolved
         inputs:
           artifacts:
             run:
@@ -1875,6 +1855,26 @@ root:
                 producerTask: plan
         taskInfo:
           name: train-arms
+      ttrl-on-unsolved:
+        cachingOptions: {}
+        componentRef:
+          name: comp-ttrl-on-unsolved
+        dependentTasks:
+        - evaluate
+        - plan
+        - train-arms
+        inputs:
+          artifacts:
+            run:
+              taskOutputArtifact:
+                outputArtifactKey: run
+                producerTask: plan
+          parameters:
+            unused:
+              runtimeValue:
+                constant: true
+        taskInfo:
+          name: ttrl-on-unsolved
   inputDefinitions:
     parameters:
       from:
@@ -1892,7 +1892,7 @@ root:
       out:
         defaultValue: ''
         description: The run's s3:// folder. Empty makes a new one; that of an earlier
-          run goes on with it.
+          run resumes it.
         isOptional: true
         parameterType: STRING
       overrides:

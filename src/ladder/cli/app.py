@@ -6,7 +6,7 @@ from ladder.cli.check import check
 from ladder.cli.clean import clean
 from ladder.cli.export import export
 from ladder.cli.kubeflow import submit, upload
-from ladder.cli.run import command, finish, report, run, ttrl
+from ladder.cli.run import finish, report, run, stage_command, ttrl
 from ladder.cli.screen import screen
 from ladder.cli.solve import solve
 from ladder.cli.tree import tree
@@ -21,12 +21,12 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(check)
-app.command("generate", help="Write and screen the variants.")(command(["generate"]))
+app.command("generate", help="Write and screen the variants.")(stage_command(["generate"]))
 app.command("train", help="Train, after writing the variants if there are none yet.")(
-    command(["generate", "train"])
+    stage_command(["generate", "train"])
 )
 app.command("evaluate", help="Score any model or endpoint, and what the run has trained.")(
-    command(["evaluate"])
+    stage_command(["evaluate"])
 )
 app.command()(ttrl)
 app.command()(finish)

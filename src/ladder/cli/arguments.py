@@ -1,7 +1,4 @@
-"""The arguments that commands share.
-
-The options that give a checker, on the command line, what a config and a problem file would.
-"""
+"""The arguments and options that several commands share, and their parsing."""
 
 import json
 import re
@@ -28,7 +25,7 @@ Out = Annotated[
     str | None,
     typer.Option(
         metavar="DIR",
-        help="The run's folder, here or in S3. An unfinished run goes on.",
+        help="The run's folder, here or in S3. An unfinished run resumes.",
         show_default="runs/NAME",
     ),
 ]
@@ -50,12 +47,6 @@ Redo = Annotated[
 ]
 
 
-def parse_seeds(text: str) -> list[int]:
-    if not re.fullmatch(r"\s*[0-9]{1,9}([\s,]+[0-9]{1,9})*\s*", text):
-        raise LadderError(f"--seeds takes whole numbers of up to 9 digits, such as 0,1,2, not {text!r}.")
-    return list(dict.fromkeys(map(int, re.findall("[0-9]+", text))))
-
-
 DomainName = Annotated[
     str, typer.Option("--domain", help="The kind of problem: an installed one, FILE.py:NAME or MODULE:NAME.")
 ]
@@ -71,21 +62,31 @@ ColumnValues = Annotated[
 Reference = Annotated[str | None, typer.Option(help="The problem's official answer, if known.")]
 
 
+def parse_seeds(text: str) -> list[int]:
+    if not re.fullmatch(r"\s*[0-9]{1,9}([\s,]+[0-9]{1,9})*\s*", text):
+        raise LadderError(f"--seeds takes whole numbers of up to 9 digits, such as 0,1,2, not {text!r}.")
+    return list(dict.fromkeys(map(int, re.findall("[0-9]+", text))))
+
+
 def read_options(pairs: Sequence[str] | None) -> dict[str, Any]:
     return {name: _parsed("--option", name, text) for name, text in _split("--option", pairs)}
 
 
 def read_columns(pairs: Sequence[str] | None) -> dict[str, Any]:
-    return {
-        name.lower(): _parsed("--column", name, text) if text.startswith(("[", "{")) else text
-        for name, text in _split("--column", pairs)
-    }
+    columns = {}
+    for name, text in _split("--column", pairs):
+        columns[name.lower()] = _parsed("--column", name, text) if text.startswith(("[", "{")) else text
+    return columns
 
 
 def _split(flag: str, pairs: Sequence[str] | None) -> list[tuple[str, str]]:
-    if stray := [pair for pair in pairs or () if "=" not in pair[1:]]:
-        raise LadderError(f"{flag} takes NAME=VALUE, not {stray[0]!r}.")
-    return [(name.strip(), text) for name, _, text in (pair.partition("=") for pair in pairs or ())]
+    split = []
+    for pair in pairs or ():
+        if "=" not in pair[1:]:
+            raise LadderError(f"{flag} takes NAME=VALUE, not {pair!r}.")
+        name, _, text = pair.partition("=")
+        split.append((name.strip(), text))
+    return split
 
 
 def _parsed(flag: str, name: str, text: str) -> Any:

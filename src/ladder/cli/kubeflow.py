@@ -49,7 +49,7 @@ def submit(
         try:
             state = server.follow(run)
         except (KeyboardInterrupt, SystemExit):
-            console.print("The run goes on without this command.")
+            console.print("The run continues without this command.")
             raise
         if state != SUCCEEDED:
             raise LadderError(f"The run ended as {state}. Its tasks' logs are at {server.page(run)}")

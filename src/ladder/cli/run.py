@@ -1,6 +1,5 @@
 """`ladder run`, and the commands that do a part of it."""
 
-import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -27,8 +26,6 @@ from ladder.runs.summary import Summary
 PROBLEMS_SHOWN = 3
 MAX_TEXT_SHOWN = 200
 
-log = logging.getLogger(__name__)
-
 
 def run(
     source: Source,
@@ -52,8 +49,8 @@ def run(
             print_repeats(repeat(config, parse_seeds(seeds), folder, options, partial(_run, stages=stages)))
 
 
-def command(stages: Collection[Stage]) -> Callable[..., None]:
-    """Return a command that runs those stages."""
+def stage_command(stages: Collection[Stage]) -> Callable[..., None]:
+    """Return a command that runs only those stages."""
 
     def part(
         source: Source,

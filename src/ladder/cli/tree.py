@@ -25,9 +25,10 @@ def tree(
     root: Annotated[str | None, typer.Option(help="Print only the tree of the root with this id.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Print what screening dropped too.")] = False,
 ) -> None:
-    """Print a run's variant trees, with probed pass rates, solved roots and the pairs found at each node."""
+    """Print a run's variant trees, with probed pass rates, solved roots and each node's SFT examples."""
     with open_folder(run, writing=False) as folder:
-        if not (path := next((p for p in (folder.screened, folder.variants) if p.exists()), None)):
+        path = folder.screened if folder.screened.exists() else folder.variants
+        if not path.exists():
             raise LadderError(
                 f"{run} has no variants.jsonl. Give the --out folder of a run that has written them."
             )

@@ -1,7 +1,4 @@
-"""A compiled pipeline, as it is uploaded.
-
-Registers pipelines with a Kubeflow Pipelines server, and starts and follows runs there.
-"""
+"""Registers compiled pipelines with a Kubeflow Pipelines server, and starts and follows runs there."""
 
 import hashlib
 import io
@@ -25,10 +22,19 @@ from ladder.errors import LadderError, OutageError
 from ladder.storage.retry import retrying
 
 ROLE_LABEL = "ladder/role"
+TOKEN_VARIABLE = "KF_PIPELINES_SA_TOKEN_PATH"
+SECONDS_BETWEEN_POLLS = 5
+MAX_CAUSE_SHOWN = 600
+SUCCEEDED = "SUCCEEDED"
+FINAL_STATES = (SUCCEEDED, "FAILED", "CANCELED", "SKIPPED")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Package:
+    """A compiled pipeline, as it is uploaded."""
+
     name: str
     description: str
     documents: list[Any]
@@ -37,9 +43,7 @@ class Package:
     @classmethod
     def read(cls, path: Path) -> "Package":
         try:
-            documents = [
-                document for document in yaml.load_all(path.read_bytes(), yaml.CSafeLoader) if document
-            ]
+            documents = list(filter(None, yaml.load_all(path.read_bytes(), yaml.CSafeLoader)))
             info = documents[0]["pipelineInfo"]
             return cls(info["name"], info.get("description", ""), documents)
         except yaml.YAMLError as error:
@@ -52,9 +56,6 @@ class Package:
         """Of the content, so comments and layout make no new version."""
         return hashlib.sha256(json.dumps(self.documents, sort_keys=True).encode()).hexdigest()[:12]
 
-    def text(self) -> str:
-        return yaml.dump_all(self.documents, Dumper=yaml.CSafeDumper)
-
     def retrying_always(self) -> "Package":
         """Return it with ladder's tasks retried after any failure. KFP before 2.18 refuses that field.
 
@@ -65,27 +66,12 @@ class Package:
         components = _nested(spec, "components")
         for graph in (_nested(spec, "root"), *components.values()):
             for task in _nested(graph, "dag", "tasks").values():
-                executor = _nested(components, _nested(task, "componentRef", "name") or "", "executorLabel")
-                if "retryPolicy" in task and _nested(
-                    pods, executor or "", "podMetadata", "labels", ROLE_LABEL
-                ):
+                component = _nested(task, "componentRef", "name") or ""
+                executor = _nested(components, component, "executorLabel") or ""
+                is_ladders = _nested(pods, executor, "podMetadata", "labels", ROLE_LABEL)
+                if is_ladders and "retryPolicy" in task:
                     task["retryPolicy"].setdefault("policy", "POLICY_ALWAYS")
         return replace(self, documents=[spec, *rest])
-
-
-def _nested(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = (value.get(key) or {}) if isinstance(value, dict) else {}
-    return value
-
-
-TOKEN_VARIABLE = "KF_PIPELINES_SA_TOKEN_PATH"
-SECONDS_BETWEEN_POLLS = 5
-MAX_CAUSE_SHOWN = 600
-SUCCEEDED = "SUCCEEDED"
-FINAL_STATES = (SUCCEEDED, "FAILED", "CANCELED", "SKIPPED")
-
-log = logging.getLogger(__name__)
 
 
 class _Refusal(LadderError):
@@ -93,7 +79,7 @@ class _Refusal(LadderError):
 
 
 class Server:
-    """`namespace` is the profile on a multi-user Kubeflow."""
+    """A KFP server. `namespace` is the profile on a multi-user Kubeflow."""
 
     def __init__(self, host: str, namespace: str | None) -> None:
         import kfp
@@ -111,19 +97,19 @@ class Server:
         import kfp_server_api
 
         with self._explained():
-            pipeline = self._pipeline(
-                package.name
-            ) or self._client.pipelines.pipeline_service_create_pipeline(
-                kfp_server_api.V2beta1Pipeline(
+            pipeline = self._pipeline(package.name)
+            if not pipeline:
+                new = kfp_server_api.V2beta1Pipeline(
                     display_name=package.name,
                     name=package.name,
                     description=package.description,
                     namespace=self._namespace,
                 )
-            )
+                pipeline = self._client.pipelines.pipeline_service_create_pipeline(new)
             versions = [version.display_name for version in self._versions(pipeline.pipeline_id)]
         # The API does not give the server's version, so try the retry policy, and drop it on any refusal.
-        if (retrying_always := package.retrying_always()) != package:
+        retrying_always = package.retrying_always()
+        if retrying_always != package:
             with suppress(_Refusal):
                 return self._add(retrying_always, pipeline.pipeline_id, versions)
         added = self._add(package, pipeline.pipeline_id, versions)
@@ -131,25 +117,14 @@ class Server:
             log.info("%s: the server takes no retry policy, so its own applies.", package.name)
         return added
 
-    def _add(self, package: Package, pipeline_id: str, versions: Sequence[str]) -> tuple[str, bool]:
-        name = f"{package.name}-{package.digest}"
-        if versions and versions[0].startswith(name):
-            return versions[0], False
-        # After a rollback the content is old, but the UI offers the newest version, and names are unique.
-        if earlier := sum(version.startswith(name) for version in versions):
-            name = f"{name}-{earlier + 1}"
-        with TemporaryDirectory() as scratch, self._explained():
-            (path := Path(scratch, "pipeline.yaml")).write_text(package.text(), encoding="utf-8")
-            self._client.upload_pipeline_version(str(path), name, pipeline_id=pipeline_id)
-        return name, True
-
     def start(
         self, name: str, parameters: Mapping[str, Any], *, title: str, experiment: str, account: str | None
     ) -> str:
         """Run a pipeline's newest version, which holds the cluster's settings. Return the run's id."""
         with self._explained(account):
             pipeline = self._pipeline(name)
-            if not (version := pipeline and next(self._versions(pipeline.pipeline_id), None)):
+            version = next(self._versions(pipeline.pipeline_id), None) if pipeline else None
+            if not version:
                 raise LadderError(
                     f"{self._host} has no pipeline named {name!r}. Install the chart, or use `ladder upload`."
                 )
@@ -178,10 +153,23 @@ class Server:
         state = None
         while state not in FINAL_STATES:
             time.sleep(SECONDS_BETWEEN_POLLS if state else 0)
-            if (now := self._state(run_id)) != state:
-                log.info("%s", now.capitalize())
-            state = now
+            before, state = state, self._state(run_id)
+            if state != before:
+                log.info("%s", state.capitalize())
         return str(state)
+
+    def _add(self, package: Package, pipeline_id: str, versions: Sequence[str]) -> tuple[str, bool]:
+        name = f"{package.name}-{package.digest}"
+        if versions and versions[0].startswith(name):
+            return versions[0], False
+        # After a rollback the content is old, but the UI offers the newest version, and names are unique.
+        if earlier := sum(version.startswith(name) for version in versions):
+            name = f"{name}-{earlier + 1}"
+        with TemporaryDirectory() as scratch, self._explained():
+            path = Path(scratch, "pipeline.yaml")
+            path.write_text(yaml.dump_all(package.documents, Dumper=yaml.CSafeDumper), encoding="utf-8")
+            self._client.upload_pipeline_version(str(path), name, pipeline_id=pipeline_id)
+        return name, True
 
     @retrying
     def _state(self, run_id: str) -> str:
@@ -207,7 +195,7 @@ class Server:
 
     @contextmanager
     def _explained(self, account: str | None = None) -> Iterator[None]:
-        """The client also prints links of its own, which are dropped."""
+        """Turn the client's errors into ladder's, and drop the links that it prints."""
         from kfp_server_api import ApiException
         from urllib3.exceptions import HTTPError
 
@@ -230,6 +218,13 @@ class Server:
             raise OutageError(
                 f"No Kubeflow Pipelines server answers at {self._host}. Check --host, and any port-forward."
             ) from None
+
+
+def _nested(value: Any, *keys: str) -> Any:
+    """Return the value under those keys, or `{}`: a file that is uploaded may have any shape."""
+    for key in keys:
+        value = (value.get(key) or {}) if isinstance(value, dict) else {}
+    return value
 
 
 def _message(body: str | bytes | None) -> str:

@@ -1,6 +1,6 @@
-"""The calls to Kubernetes that a task makes. The chart's Role allows these and no others.
+"""A task's calls to Kubernetes, and what their answers say of a Job and its pods.
 
-What Kubernetes says of a Job and its pods, as far as a follower acts on it.
+The chart's Role allows these calls and no others.
 """
 
 import json
@@ -18,6 +18,9 @@ from ladder.storage.retry import retrying
 TEMPLATE_VARIABLE = "LADDER_NODES"
 """`NAMESPACE/NAME` of the ConfigMap in which the chart has rendered the Job."""
 REQUEST_SECONDS = 30
+INDEX = "batch.kubernetes.io/job-completion-index"
+# A pod that is still there this long after its grace period has ended is on a node that does not answer.
+LOST_AFTER = timedelta(minutes=5)
 
 Manifest = dict[str, Any]
 
@@ -26,7 +29,8 @@ class Cluster:
     def __init__(self) -> None:
         from kubernetes import client
 
-        if not (place := os.environ.get(TEMPLATE_VARIABLE)):
+        place = os.environ.get(TEMPLATE_VARIABLE)
+        if not place:
             raise LadderError(
                 "train.nodes is above 1, and this installation trains in one pod. Upgrade the chart with "
                 "multiNode.enabled=true, or set train.nodes=1."
@@ -36,26 +40,27 @@ class Cluster:
         self._core, self._batch = client.CoreV1Api(connection), client.BatchV1Api(connection)
 
     def template(self) -> Manifest:
-        if not (found := self._read(self._core.read_namespaced_config_map, name=self._name)):
+        found = self._request(self._core.read_namespaced_config_map, name=self._name)
+        if not found:
             raise LadderError(f"The ConfigMap {self._name} is gone. Upgrade the chart to bring it back.")
         return dict(json.loads(found["data"]["job.json"]))
 
     def owners(self) -> list[Manifest]:
         """Return what owns this pod, which under KFP is the run's Workflow."""
         name = os.environ.get("KFP_POD_NAME") or socket.gethostname()
-        own = self._read(self._core.read_namespaced_pod, name=name)
+        own = self._request(self._core.read_namespaced_pod, name=name)
         references = own["metadata"].get("ownerReferences", []) if own else []
         return [{key: owner[key] for key in ("apiVersion", "kind", "name", "uid")} for owner in references]
 
     def job(self, name: str) -> Manifest | None:
-        return self._read(self._batch.read_namespaced_job, name=name)
+        return self._request(self._batch.read_namespaced_job, name=name)
 
     def create(self, job: Manifest, *, dry_run: bool = False) -> None:
         """A Job that exists already is no error: the answer to an earlier try may have been lost."""
-        self._read(self._batch.create_namespaced_job, body=job, dry_run="All" if dry_run else None)
+        self._request(self._batch.create_namespaced_job, body=job, dry_run="All" if dry_run else None)
 
     def delete(self, name: str) -> None:
-        self._read(self._batch.delete_namespaced_job, name=name, propagation_policy="Background")
+        self._request(self._batch.delete_namespaced_job, name=name, propagation_policy="Background")
 
     def pods(self, label: str, value: str) -> list[Manifest]:
         return self._list(self._core.list_namespaced_pod, label_selector=f"{label}={value}")
@@ -72,11 +77,12 @@ class Cluster:
         return text.decode(errors="replace")
 
     def _list(self, call: Callable[..., Any], **arguments: object) -> list[Manifest]:
-        return list((self._read(call, **arguments) or {}).get("items") or ())
+        return list((self._request(call, **arguments) or {}).get("items") or ())
 
     @retrying
-    def _read(self, call: Callable[..., Any], **arguments: object) -> Manifest | None:
-        return dict(json.loads(answer)) if (answer := self._call(call, **arguments)) else None
+    def _request(self, call: Callable[..., Any], **arguments: object) -> Manifest | None:
+        answer = self._call(call, **arguments)
+        return dict(json.loads(answer)) if answer else None
 
     def _call(self, call: Callable[..., Any], **arguments: object) -> bytes:
         """The client's own models refuse what a newer server sends, so the answer stays JSON."""
@@ -92,6 +98,67 @@ class Cluster:
             if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
                 return b""
             raise _explained(error.status, _message(error)) from None
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    uid: str
+    nodes: int
+    is_queued: bool
+    has_a_success: bool
+    is_complete: bool
+    failure: str | None
+
+    @classmethod
+    def of(cls, job: Manifest) -> Self:
+        status = job.get("status", {})
+        conditions = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
+        # `Failed` waits for the last pod to end.
+        failure = conditions.get("Failed") or conditions.get("FailureTarget")
+        return cls(
+            uid=job["metadata"]["uid"],
+            nodes=job["spec"]["completions"],
+            is_queued=job["spec"].get("suspend", False),
+            has_a_success=bool(status.get("succeeded")),
+            is_complete="Complete" in conditions,
+            failure=_reason(failure) if failure else None,
+        )
+
+
+@dataclass(frozen=True)
+class PodStatus:
+    name: str
+    node: int
+    """Its index in the Job."""
+    has_started: bool
+    has_ended: bool
+    is_lost: bool
+    is_out_of_memory: bool
+    exit_code: int | None
+    error: str | None
+    """The message that ladder ended with."""
+    why_not_running: str | None
+
+    @classmethod
+    def of(cls, pod: Manifest) -> Self:
+        metadata, status = pod["metadata"], pod["status"]
+        states: dict[str, Manifest] = {c["name"]: c["state"] for c in status.get("containerStatuses", ())}
+        state = states.get("main", {})
+        end, due = state.get("terminated", {}), metadata.get("deletionTimestamp")
+        has_ended = status["phase"] in ("Succeeded", "Failed")
+        is_overdue = bool(due) and datetime.now(UTC) - datetime.fromisoformat(due) > LOST_AFTER
+        _, is_error, error = ("\n" + end.get("message", "")).rpartition("\nError: ")
+        return cls(
+            name=metadata["name"],
+            node=int(metadata["annotations"][INDEX]),
+            has_started=bool(state.keys() & {"running", "terminated"}),
+            has_ended=has_ended,
+            is_lost=is_overdue and not has_ended,
+            is_out_of_memory=end.get("reason") == "OOMKilled",
+            exit_code=end.get("exitCode"),
+            error=error.strip().split("\n")[0] if is_error else None,
+            why_not_running=_why_not_running(pod, state),
+        )
 
 
 def _connect() -> Any:
@@ -125,75 +192,7 @@ def _explained(status: int, message: str) -> LadderError:
     return LadderError(f"Kubernetes refuses: {message}.")
 
 
-INDEX = "batch.kubernetes.io/job-completion-index"
-# A pod that is still there this long after its grace period has ended is on a node that does not answer.
-LOST_AFTER = timedelta(minutes=5)
-
-
-@dataclass(frozen=True)
-class JobStatus:
-    uid: str
-    nodes: int
-    is_queued: bool
-    has_a_success: bool
-    is_complete: bool
-    failure: str | None
-
-    @classmethod
-    def of(cls, job: Manifest) -> Self:
-        status = job.get("status", {})
-        holding = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
-        # `Failed` waits for the last pod to end.
-        failure = holding.get("Failed") or holding.get("FailureTarget")
-        return cls(
-            uid=job["metadata"]["uid"],
-            nodes=job["spec"]["completions"],
-            is_queued=job["spec"].get("suspend", False),
-            has_a_success=bool(status.get("succeeded")),
-            is_complete="Complete" in holding,
-            failure=_reason(failure) if failure else None,
-        )
-
-
-@dataclass(frozen=True)
-class PodStatus:
-    name: str
-    node: int
-    """Its index in the Job."""
-    has_started: bool
-    has_ended: bool
-    is_lost: bool
-    is_out_of_memory: bool
-    exit_code: int | None
-    error: str | None
-    """The message that ladder ended with."""
-    news: str | None
-    """Why it is not running."""
-
-    @classmethod
-    def of(cls, pod: Manifest) -> Self:
-        metadata, status = pod["metadata"], pod["status"]
-        states: dict[str, Manifest] = {c["name"]: c["state"] for c in status.get("containerStatuses", ())}
-        state = states.get("main", {})
-        end, due = state.get("terminated", {}), metadata.get("deletionTimestamp")
-        has_ended = status["phase"] in ("Succeeded", "Failed")
-        _, is_error, error = ("\n" + end.get("message", "")).rpartition("\nError: ")
-        return cls(
-            name=metadata["name"],
-            node=int(metadata["annotations"][INDEX]),
-            has_started=bool(state.keys() & {"running", "terminated"}),
-            has_ended=has_ended,
-            is_lost=bool(
-                due and not has_ended and datetime.now(UTC) - datetime.fromisoformat(due) > LOST_AFTER
-            ),
-            is_out_of_memory=end.get("reason") == "OOMKilled",
-            exit_code=end.get("exitCode"),
-            error=error.strip().split("\n")[0] if is_error else None,
-            news=_news(pod, state),
-        )
-
-
-def _news(pod: Manifest, state: Manifest) -> str | None:
+def _why_not_running(pod: Manifest, state: Manifest) -> str | None:
     status = pod["status"]
     conditions = {(c["type"], c["status"]): c for c in status.get("conditions", ())}
     if disruption := conditions.get(("DisruptionTarget", "True")):
@@ -209,4 +208,5 @@ def _news(pod: Manifest, state: Manifest) -> str | None:
 
 
 def _reason(condition: Manifest) -> str:
-    return ": ".join(filter(None, map(condition.get, ("reason", "message")))).rstrip(".") or "no reason given"
+    given = [condition[key] for key in ("reason", "message") if condition.get(key)]
+    return ": ".join(given).rstrip(".") or "no reason given"

@@ -59,7 +59,8 @@ class Form:
         source = self.source()
         if isinstance(source, str) and source in PRESETS:
             return set()
-        own = flatten(read_settings(stored_config(source) or source if isinstance(source, str) else source))
+        of_a_run = stored_config(source) if isinstance(source, str) else None
+        own = flatten(read_settings(of_a_run or source))
         return {key for key, field in keys(Config) if key in own and own[key] != field.default}
 
 
@@ -70,9 +71,10 @@ def _split(text: str) -> list[str]:
     except ValueError as error:
         raise LadderError(f"Cannot read the field `overrides`: {str(error).lower()}.") from None
     pairs = [word.removeprefix("--set=") for word in words if word != "--set"]
-    if stray := next((pair for pair in pairs if "=" not in pair[1:] or pair.endswith((",", ";"))), None):
-        raise LadderError(
-            f"The field `overrides` holds {stray!r}. It takes KEY=VALUE pairs with spaces between them, and "
-            "quotes around a pair that holds a space: seed=1 'controls.variants=[50, 200]'"
-        )
+    for pair in pairs:
+        if "=" not in pair[1:] or pair.endswith((",", ";")):
+            raise LadderError(
+                f"The field `overrides` holds {pair!r}. It takes KEY=VALUE pairs with spaces between them, "
+                "and quotes around a pair that holds a space: seed=1 'controls.variants=[50, 200]'"
+            )
     return pairs

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 
 from ladder.config import Config
 from ladder.config.server_keys import trust_keys
-from ladder.domain import DEFAULT_DOMAIN
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.process.output import as_a_program
@@ -40,11 +39,11 @@ class RunHandle(Record):
     mlflow_run: str
     stages: tuple[str, ...]
     shards: int
-    pipeline: str = ""
+    pipeline: str
     """The id of the pipeline's run, whose tasks share the folder."""
-    plan: str = ""
+    plan: str
     """The digest of the folder's plan."""
-    domain: str = DEFAULT_DOMAIN
+    domain: str
     """As the form named it. A task imports no other, whatever the folder says."""
 
 
@@ -56,12 +55,12 @@ class Reference(Record):
 
 @dataclass(frozen=True)
 class Task:
+    """The run, as one task has opened it."""
+
     config: Config
     folder: RunFolder
     tracker: Tracker
-    stages: tuple[str, ...]
-    shards: int
-    pipeline: str
+    handle: RunHandle
 
 
 @contextmanager
@@ -71,12 +70,12 @@ def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:
         handle = read_record(Path(run.path), RunHandle)
         trust(handle.domain)
         tracker = Tracker(DEFAULT_HOME, handle.mlflow_run)
-        pipeline, is_last = handle.pipeline or handle.mlflow_run, stage == handle.stages[-1]
+        is_last = stage == handle.stages[-1]
         with (
             running_task(tracker, stage, name, provenance(name)),
-            open_folder(handle.folder, checked=True, pipeline=pipeline, last=is_last) as folder,
+            open_folder(handle.folder, checked=True, pipeline=handle.pipeline, last=is_last) as folder,
         ):
-            if handle.plan not in ("", folder.plan_digest()):
+            if handle.plan != folder.plan_digest():
                 raise LadderError(
                     f"Another run has taken {handle.folder} with other settings, while this pipeline was "
                     "waiting. Start it again with another `out`."
@@ -84,14 +83,15 @@ def open_task(run: Artifact, stage: str, name: str) -> Iterator[Task]:
             note_versions(folder.versions)
             config = Plan.read(folder.plan).config
             trust_keys(config)  # The plan task has refused any key that the form does not name.
-            yield Task(config, folder, tracker, handle.stages, handle.shards, pipeline)
+            yield Task(config, folder, tracker, handle)
         if is_last:
             finish(tracker)
 
 
 def provenance(task: str) -> dict[str, str]:
     """Return the tags that say what ran a task."""
-    return version_tags() | ({f"image.{task}": image} if (image := os.environ.get(IMAGE_VARIABLE)) else {})
+    image = os.environ.get(IMAGE_VARIABLE)
+    return version_tags() | ({f"image.{task}": image} if image else {})
 
 
 def write_reference(artifact: Artifact, uri: str) -> None:

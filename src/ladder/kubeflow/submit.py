@@ -50,22 +50,19 @@ def _check_reachable(config: Config) -> None:
     require_trusted_keys(config, writing=True)
     # A module may be in the image alone.
     shipped = {} if is_code(config.domain) else config.load_domain().problem_sets
-    data = {role: getattr(config.data, role) for role in (*ROLES, "variants")}
-    local = {
-        f"data.{role}": source
-        for role, source in data.items()
-        if source
-        and not (
-            is_s3(source) or source.startswith(HUB) or source in shipped or f"{source}-{role}" in shipped
-        )
-    }
-    models = {"model": config.model, "variants.writer.model": config.variants.writer.model}
-    local |= {key: model for key, model in models.items() if model and Path(model).expanduser().is_dir()}
-    if Path(library := config.variants.library.source).expanduser().is_file():
-        raise LadderError(
-            f"variants.library.source is {library!r}, which the pods cannot read. Give `model` or `shipped`."
-        )
-    for key, source in local.items():
-        raise LadderError(
-            f"{key} is {source!r}, which the pods cannot read. Copy it to S3, and give its URI."
-        )
+    for role in (*ROLES, "variants"):
+        source = getattr(config.data, role)
+        if not source or is_s3(source) or source.startswith(HUB):
+            continue
+        if source not in shipped and f"{source}-{role}" not in shipped:
+            raise _unreadable(f"data.{role}", source)
+    for key, model in {"model": config.model, "variants.writer.model": config.variants.writer.model}.items():
+        if model and Path(model).expanduser().is_dir():
+            raise _unreadable(key, model)
+    library = config.variants.library.source
+    if Path(library).expanduser().is_file():
+        raise _unreadable("variants.library.source", library, "Give `model` or `shipped`.")
+
+
+def _unreadable(key: str, value: str, remedy: str = "Copy it to S3, and give its URI.") -> LadderError:
+    return LadderError(f"{key} is {value!r}, which the pods cannot read. {remedy}")

@@ -1,6 +1,7 @@
-"""A pipeline's first task: all that can go wrong with the form goes wrong here, before a GPU is taken.
+"""The pipelines' tasks, one function for each component.
 
-The tasks after the plan. Each passes over work that is done, so a retry costs only what was lost.
+`plan` comes first, and meets all that can go wrong with the form before a GPU is taken. The others skip work
+that is done, so a retry costs only what was lost.
 """
 
 import logging
@@ -11,20 +12,19 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from textwrap import indent
 
-from ladder.check import machine
-from ladder.check.advice import Concern
-from ladder.check.check import estimate_what_is_left
-from ladder.check.text import describe, describe_concerns
+from ladder.check import pods
+from ladder.check.check import admit_to_pods
+from ladder.config import Config
 from ladder.curriculum.gate import merge_screened, screen_shard
 from ladder.curriculum.generation import generate_shard, merge_generated
 from ladder.curriculum.shards import Shard
 from ladder.data import Problem
 from ladder.domain.code import require_in_image
-from ladder.errors import LadderError, first_line
+from ladder.errors import LadderError
 from ladder.kubeflow.form import Form
 from ladder.kubeflow.handle import Artifact, RunHandle, open_task, provenance, write_reference
 from ladder.kubeflow.job import check_cluster, train_on_nodes
-from ladder.process.output import as_a_program, printable
+from ladder.process.output import as_a_program
 from ladder.results.arms import BASE, LADDER
 from ladder.results.stage_runs import schedule
 from ladder.runs import evaluate as evaluation
@@ -61,7 +61,7 @@ def plan(
     kfp_run: str,
     run: Artifact,
     links: Artifact,
-    nodes: str = "",
+    nodes: str,
 ) -> list[int]:
     """Start the run's folder and its MLflow runs, and return the numbers of the shards.
 
@@ -76,20 +76,15 @@ def plan(
         out = form.out.strip() or (None if is_earlier_run else _new_folder(name, kfp_run))
         config, out = locate(source, form.settings(), out)
         stages = [stage for stage in stages if stage != "ttrl" or config.ttrl.enabled]
-        require_in_image(config.domain)
-        machine.check_gpus(config, stages)
-        check_parallel_trainings(config, stages)
-        if config.train.nodes > 1 and "train" in stages:
-            check_cluster(config, Address(out, LADDER))
-        if missing := missing_problems(config, roots="generate" in stages):
-            raise LadderError(missing)
+        _check_for_pods(config, stages, out)
         options = Options(form.from_run.strip() or None, form.redo)
         needs: list[str] = []
         with open_folder(out, pipeline=kfp_run) as folder:
             planned = plan_run(config, folder, options, pin=True)
 
             def admit(planned: Plan, origin: RunFolder, stages: Collection[str], change: Change) -> None:
-                needs.extend(_estimate(planned, origin, list(stages), change))
+                needs.extend(admit_to_pods(planned, origin, stages, change))
+                log.info("%s", "\n".join(needs))
 
             with begin(planned, folder, stages, options, admit=admit) as tracker:
                 shards = 1 if folder.screened.exists() else max(1, min(shards, len(planned.roots)))
@@ -107,55 +102,11 @@ def plan(
         )
         write_record(Path(run.path), handle)
         run.metadata |= {"location": out, "mlflow_run_id": tracker.run_id, "mlflow_url": page}
-        if nodes:
-            write_text(Path(nodes), str(config.train.nodes))
+        write_text(Path(nodes), str(config.train.nodes))
         # In a block of code, the user's text stays text.
         block = indent("\n".join([out, "", *needs]), " " * 4)
         write_text(Path(links.path), f"[This run in MLflow](<{page}>)\n\n{block}\n")
         return list(range(shards))
-
-
-def _estimate(planned: Plan, folder: RunFolder, stages: Sequence[str], change: Change) -> list[str]:
-    """Log the static part of `ladder check`, and return its lines. Only the pods' memory stops a run."""
-    memory: list[Concern] = []
-    try:
-        found = estimate_what_is_left(planned, folder, stages, machine.busiest_pod(stages), change)
-        memory += machine.memory_concerns(found.scope)
-        warnings = [*memory, *machine.disk_concerns(found.scope), *(Concern(c.text) for c in found.concerns)]
-        lines = [*describe(found), "", *describe_concerns(warnings)] if warnings else describe(found)
-    except Exception as error:  # any library may fail on a model that it does not know
-        lines = [printable(f"No estimate could be made: {without_secrets(first_line(error))}")]
-    if refusals := [concern.text for concern in memory if concern.is_fatal]:
-        raise LadderError("\n".join(refusals))
-    log.info("%s", "\n".join(lines))
-    return lines
-
-
-def _new_folder(name: str, kfp_run: str) -> str:
-    """A run's name is the user's text, and many runs may share it."""
-    plain = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:40] or "run"
-    return f"{_require(RUNS_VARIABLE, 'the place for new runs').rstrip('/')}/{plain}-{kfp_run[:8]}"
-
-
-def _kfp_tags(kfp_run: str) -> dict[str, str]:
-    if not (ui := _ui("KFP")):
-        return {"kfp.run_id": kfp_run}
-    url = f"{without_secrets(ui)}/#/runs/details/{kfp_run}"
-    return {
-        "kfp.run_id": kfp_run,
-        "kfp.run_url": url,
-        "mlflow.note.content": f"[This run in Kubeflow]({url})",
-    }
-
-
-def _ui(server: str) -> str:
-    return os.environ.get(f"LADDER_{server}_UI", "").rstrip("/")
-
-
-def _require(variable: str, meaning: str) -> str:
-    if not (value := os.environ.get(variable)):
-        raise LadderError(f"{variable} is not set. A pipeline's pods find {meaning} by it.")
-    return value
 
 
 def generate(run: Artifact, shard: int, *, part: Artifact) -> None:
@@ -164,7 +115,7 @@ def generate(run: Artifact, shard: int, *, part: Artifact) -> None:
         if folder.variants.exists():
             write_text(out, "")
             return
-        own = Shard(shard, task.shards)
+        own = Shard(shard, task.handle.shards)
         generate_shard(
             task.config, roots=folder.roots, test=folder.held_out, out=out, work=folder.generation, shard=own
         )
@@ -175,7 +126,7 @@ def screen(run: Artifact, variants: Artifact, shard: int, *, part: Artifact) -> 
         if task.folder.screened.exists():
             write_text(Path(part.path), "")
             return
-        own = Shard(shard, task.shards)
+        own = Shard(shard, task.handle.shards)
         screen_shard(
             task.config,
             variants=Path(variants.path),
@@ -191,10 +142,11 @@ def merge(run: Artifact, stage: str, parts: Sequence[Artifact], *, variants: Art
             raise LadderError(f"stage is {stage!r}. Give generate or screen.")
         out = task.folder.variants if stage == "generate" else task.folder.screened
         shards = [Path(part.path) for part in parts]
-        if not out.exists() and stage == "generate":
-            merge_generated(shards=shards, out=out, given=given_variants(task.folder.plan))
-        elif not out.exists():
-            merge_screened(shards=shards, out=out)
+        if not out.exists():
+            if stage == "generate":
+                merge_generated(shards=shards, out=out, given=given_variants(task.folder.plan))
+            else:
+                merge_screened(shards=shards, out=out)
         shutil.copy(out, variants.path)
         variants.metadata["location"] = task.folder.locate(out)
 
@@ -206,14 +158,14 @@ def list_arms(run: Artifact) -> list[str]:
 
 def train(run: Artifact, arm: str, *, model: Artifact) -> None:
     with open_task(run, "train", arm) as task:
-        config, folder, tracker = task.config, task.folder, task.tracker
+        config, folder, handle = task.config, task.folder, task.handle
         for name in with_followers(config, arm):
             if config.train.nodes > 1:
-                job = StoredJob(plan=folder.plan_digest(), holders=task.pipeline, mlflow_run=tracker.run_id)
+                job = StoredJob(plan=handle.plan, holders=handle.pipeline, mlflow_run=handle.mlflow_run)
                 train_on_nodes(config, folder, name, job)
             else:
                 check_hardware(config.train)
-                train_arm(config, folder, name, tracker)
+                train_arm(config, folder, name, task.tracker)
         # On several nodes, the weights are not in this task's copy of the run.
         folder.flush()
         write_reference(model, pinned(folder.locate(folder.training(arm).model)))
@@ -235,11 +187,12 @@ def list_unsolved(run: Artifact) -> list[int]:
     with open_task(run, "ttrl", "list") as task:
         if not task.config.ttrl.enabled:
             return []
-        left = {p.id for p in pending(unsolved(task.config, task.folder), task.folder.ttrl_results)}
-        return [at for at, p in enumerate(read_records(task.folder.test, Problem)) if p.id in left]
+        left = pending(unsolved(task.config, task.folder), task.folder.ttrl_results)
+        ids, test = {problem.id for problem in left}, read_records(task.folder.test, Problem)
+        return [position for position, problem in enumerate(test) if problem.id in ids]
 
 
-def attack(run: Artifact, position: int, *, metrics: Artifact) -> None:
+def ttrl(run: Artifact, position: int, *, metrics: Artifact) -> None:
     """A problem that is given up does not fail the task: it costs that problem alone."""
     with open_task(run, "ttrl", f"problem-{position}") as task:
         target = read_records(task.folder.test, Problem)[position].without_answer()
@@ -256,13 +209,13 @@ def attack(run: Artifact, position: int, *, metrics: Artifact) -> None:
 
 def report(run: Artifact, *, page: Artifact, summary: Artifact, metrics: Artifact) -> None:
     with open_task(run, "report", "report") as task:
-        if "ttrl" in task.stages:
+        if "ttrl" in task.handle.stages:
             grade_ttrl(task.config, task.folder)
         results = write_report(task.config, task.folder, task.tracker)
         shutil.copy(task.folder.report, page.path)
         shutil.copy(task.folder.summary, summary.path)
         metrics.metadata |= {f"{arm}_accuracy": score.accuracy for arm, score in results.scores.items()}
-        if "ttrl" in task.stages:
+        if "ttrl" in task.handle.stages:
             check_failures(task.folder, read_records(task.folder.test, Problem))
 
 
@@ -271,3 +224,42 @@ def register(run: Artifact, *, model: Artifact) -> None:
         outcome = registration.register(task.config, task.folder, task.tracker)
         write_reference(model, outcome.uri if outcome else "")
         model.metadata["champion"] = bool(outcome and outcome.is_champion)
+
+
+def _check_for_pods(config: Config, stages: Sequence[str], out: str) -> None:
+    require_in_image(config.domain)
+    pods.check_gpus(config, stages)
+    check_parallel_trainings(config, stages)
+    if config.train.nodes > 1 and "train" in stages:
+        check_cluster(config, Address(out, LADDER))
+    if missing := missing_problems(config, roots="generate" in stages):
+        raise LadderError(missing)
+
+
+def _new_folder(name: str, kfp_run: str) -> str:
+    """A run's name is the user's text, and many runs may share it."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:40] or "run"
+    return f"{_require(RUNS_VARIABLE, 'the place for new runs').rstrip('/')}/{plain}-{kfp_run[:8]}"
+
+
+def _kfp_tags(kfp_run: str) -> dict[str, str]:
+    ui = _ui("KFP")
+    if not ui:
+        return {"kfp.run_id": kfp_run}
+    url = f"{without_secrets(ui)}/#/runs/details/{kfp_run}"
+    return {
+        "kfp.run_id": kfp_run,
+        "kfp.run_url": url,
+        "mlflow.note.content": f"[This run in Kubeflow]({url})",
+    }
+
+
+def _ui(server: str) -> str:
+    return os.environ.get(f"LADDER_{server}_UI", "").rstrip("/")
+
+
+def _require(variable: str, meaning: str) -> str:
+    value = os.environ.get(variable)
+    if not value:
+        raise LadderError(f"{variable} is not set. A pipeline's pods find {meaning} by it.")
+    return value
