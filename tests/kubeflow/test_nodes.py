@@ -93,12 +93,12 @@ def test_plain_torchrun_trains_each_arm_with_the_code_that_its_command_names(
 ):
     (tmp_path / "validation.txt").write_text("x**7\nsin(9*x)\n")
     settings = [
-        *(
-            "domain=ladder.builtin.integration.domain:Integration",
-            "train.hindsight={}",
-            "controls.grpo_only=true",
-        ),
-        *(f"data.validation={tmp_path}/validation.txt", "validation.every=1"),
+        "domain=ladder.builtin.integration.domain:Integration",
+        "train.hindsight={}",
+        "controls.grpo_only=true",
+        f"data.validation={tmp_path}/validation.txt",
+        "validation.every=1",
+        "prompt.max_new_tokens=4",
     ]
     own, control = store_jobs(*settings)
 

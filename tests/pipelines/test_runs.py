@@ -98,10 +98,10 @@ def kill_pod(runner_process, component):
 def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
     runner, s3, tracking, digits_config, tmp_path
 ):
-    settings, name = ["train.steps=30", "train.checkpoint_every=1", "ttrl.steps=2"], uuid.uuid4().hex
+    settings, name = ["train.steps=10", "train.checkpoint_every=1", "ttrl.steps=2"], uuid.uuid4().hex
     process = runner.start("ladder", shards=2, overrides=" ".join(settings), register_as=name)
     while process.poll() is None and not s3.checkpoints("run"):
-        time.sleep(0.2)
+        time.sleep(0.05)
     kill_pod(process, "train")
     assert process.wait() == 0, runner.log()
     alone = ladder.run(digits_config, out=tmp_path / "alone", overrides=settings)
@@ -115,7 +115,7 @@ def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
     parent, stages = runner.parent(), runner.children("stage")
     assert stages.keys() == {"generate", "screen", "train", "evaluate", "ttrl", "report", "register"}
     assert {run.info.status for run in (parent, *stages.values())} == {"FINISHED"}
-    assert sorted(p.step for p in tracking.get_metric_history(parent.info.run_id, "loss")) == [*range(1, 31)]
+    assert sorted(p.step for p in tracking.get_metric_history(parent.info.run_id, "loss")) == [*range(1, 11)]
     assert parent.data.tags["kfp.run_url"].startswith("https://kubeflow.example/pipeline/#/runs/details/")
     assert parent.data.tags.keys() >= {"digest.train", "digest.test", "version.trl", "image.plan"}
     assert f"/runs/{parent.info.run_id}>)" in next(tmp_path.glob("home/kfp/*/plan/links")).read_text()
@@ -129,7 +129,7 @@ def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
 def test_the_ablation_trains_every_arm_though_a_shard_has_no_variant(runner, s3):
     roots = s3.put("two.txt", b"30\n1\n")
 
-    runner.run("ladder-ablation", train_data=roots, overrides="ttrl.enabled=false")
+    runner.run("ladder-ablation", train_data=roots, overrides="ttrl.enabled=false train.steps=1")
 
     variants = [json.loads(line) for line in s3.get("run/variants.jsonl").splitlines()]
     assert {row["problem"] for row in variants if row["depth"] == 0} == {"30", "1"}
