@@ -1,7 +1,10 @@
 import io
+import uuid
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
+from botocore.response import StreamingBody
 
 from ladder.errors import LadderError, OutageError
 from ladder.storage import s3
@@ -11,7 +14,7 @@ from ladder.storage.s3 import Prefix
 class Refusing:
     """A client whose server lists and deletes, and refuses any object of `least` bytes or more."""
 
-    def __init__(self, status, code, least):
+    def __init__(self, status, code, least=1):
         self.least = least
         self.error = ClientError(
             {"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}}, ""
@@ -27,16 +30,19 @@ class Refusing:
         pass
 
     def put_object(self, **request):
-        self.upload_fileobj(io.BytesIO(request["Body"]))
-
-    def upload_fileobj(self, file, *_):
-        if len(file.read()) >= self.least:
+        body = request["Body"]
+        if len(body if isinstance(body, bytes) else body.read()) >= self.least:
             raise self.error
 
 
-def refusing(status, code, least=1):
-    prefix = Prefix("s3://bucket/run")
-    prefix._client = Refusing(status, code, least)
+@pytest.fixture
+def served_by(monkeypatch):
+    def prefix(client):
+        monkeypatch.setattr("boto3.Session.client", lambda *_, **__: client)
+        # ladder keeps its client for as long as the AWS variables stay the same.
+        monkeypatch.setenv("AWS_PROFILE_OF_THE_TEST", uuid.uuid4().hex)
+        return Prefix("s3://bucket/run")
+
     return prefix
 
 
@@ -50,14 +56,14 @@ def failure(call, *arguments):
     ("status", "code"),
     [(507, "XMinioStorageFull"), (403, "QuotaExceeded"), (400, "XMinioAdminBucketQuotaExceeded")],
 )
-def test_a_store_that_says_that_it_is_full_is_no_outage(status, code):
-    prefix = refusing(status, code)
+def test_a_store_that_says_that_it_is_full_is_no_outage(served_by, status, code):
+    prefix = served_by(Refusing(status, code))
 
     assert failure(prefix.check_writable) == failure(prefix.upload, "a", io.BytesIO(b"a")) == "full"
 
 
-def test_a_store_that_takes_only_empty_objects_is_full_once_it_has_had_time_to_start(monkeypatch):
-    prefix = refusing(500, "InternalError")
+def test_a_store_that_takes_only_empty_objects_is_full_once_it_has_had_time_to_start(served_by, monkeypatch):
+    prefix = served_by(Refusing(500, "InternalError"))
 
     assert failure(prefix.check_writable) == "full"
     assert failure(prefix.upload, "a", io.BytesIO(b"a")) == "outage"
@@ -65,8 +71,21 @@ def test_a_store_that_takes_only_empty_objects_is_full_once_it_has_had_time_to_s
     assert failure(prefix.upload, "a", io.BytesIO(b"a")) == "full"
 
 
-def test_a_store_that_fails_on_all_writes_is_an_outage(monkeypatch):
+def test_a_store_that_fails_on_all_writes_is_an_outage(served_by, monkeypatch):
     monkeypatch.setattr(s3, "STARTING_SECONDS", 0)
-    prefix = refusing(500, "InternalError", least=0)
+    prefix = served_by(Refusing(500, "InternalError", least=0))
 
     assert failure(prefix.check_writable) == failure(prefix.upload, "a", io.BytesIO(b"a")) == "outage"
+
+
+def test_a_download_that_breaks_off_is_made_again(served_by, tmp_path):
+    class BreakingOff:
+        def get_object(self, **_):
+            return {"ContentLength": 5, "Body": StreamingBody(io.BytesIO(b"wh"), 5)}
+
+        def download_file(self, _bucket, _key, path):
+            Path(path).write_bytes(b"whole")
+
+    assert served_by(BreakingOff()).download("a", tmp_path / "a")
+
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"whole"}

@@ -1,11 +1,12 @@
 """Objects in S3. The endpoint and the credentials come from boto3's standard chain."""
 
+import math
 import os
 import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property, lru_cache
 from http import HTTPStatus
@@ -25,6 +26,9 @@ PROBE = ".probe-"
 # A full store may still take a small object, which it keeps in its metadata. This is larger.
 PROBE_BYTES = 1 << 18
 STARTING_SECONDS = 60
+# Up to this size an object takes one request. boto3's transfer manager, which starts threads for each object
+# and asks for its size first, pays off only for those that it splits into parts.
+SMALL_BYTES = 8 << 20
 FULL = "the store is full, or the bucket is over its quota. Delete runs from it, or enlarge it"
 NO_DATA = "the store answers but takes no data, as when it is full. Delete runs from it, or enlarge it"
 
@@ -100,19 +104,46 @@ class Prefix:
         path.parent.mkdir(parents=True, exist_ok=True)
         with explaining_full_disk(path), self._explained():
             try:
-                self._client.download_file(self._bucket, self._full(name), str(path))
+                if not self._download_if_small(name, path):
+                    self._client.download_file(self._bucket, self._full(name), str(path))
             except ClientError as error:
                 if error.response["Error"]["Code"] not in ("404", "NoSuchKey"):
                     raise
                 return False
         return True
 
+    def _download_if_small(self, name: str, path: Path) -> bool:
+        """Return False for a large object or a broken stream. The transfer manager handles both."""
+        from botocore.exceptions import HTTPClientError, IncompleteReadError
+
+        answer = self._client.get_object(Bucket=self._bucket, Key=self._full(name))
+        with closing(answer["Body"]) as body:
+            if answer.get("ContentLength", math.inf) > SMALL_BYTES:
+                return False
+            try:
+                content = body.read()
+            except (HTTPClientError, IncompleteReadError):
+                return False
+        # Two processes may download to the same path in the cache.
+        scratch = path.with_name(f".{uuid.uuid4().hex}")
+        try:
+            scratch.write_bytes(content)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+        return True
+
     def upload(self, name: str, file: BinaryIO) -> None:
-        """Stream the file, in parts if it is large."""
+        """Stream the whole file, in parts if it is large."""
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
         refusing_since, self._refusing_since = self._refusing_since, None
         try:
             with self._explained():
-                self._client.upload_fileobj(file, self._bucket, self._full(name))
+                if size <= SMALL_BYTES:
+                    self._client.put_object(Bucket=self._bucket, Key=self._full(name), Body=file)
+                else:
+                    self._client.upload_fileobj(file, self._bucket, self._full(name))
         except _InternalError:
             # Empty objects need no room. A store that is starting is like a full one, but not for long.
             self._probe(b"")
