@@ -49,9 +49,19 @@ CHAT_TEMPLATE = (
 )
 
 
-def pytest_collection_finish():
-    """ladder collects garbage after each use of a model, which would walk all the imported libraries."""
-    gc.freeze()
+MODULES_AT_FREEZE = pytest.StashKey[int]()
+
+
+def pytest_runtest_setup(item):
+    """ladder collects garbage after each use of a model, which would walk all the imported libraries.
+
+    Most of them are imported on first use, so they are frozen again whenever a test has added many.
+    """
+    stash = item.config.stash
+    if len(sys.modules) > stash.get(MODULES_AT_FREEZE, 0) + 100:
+        gc.collect()
+        gc.freeze()
+        stash[MODULES_AT_FREEZE] = len(sys.modules)
 
 
 @pytest.fixture(scope="session", autouse=True)

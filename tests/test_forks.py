@@ -9,16 +9,18 @@ import sys
 
 import pytest
 
+from ladder.process.workers import Workers
+
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")]
 
 RANK = """
-import fcntl, json, os, signal, sys
+import fcntl, json, os, signal, sys, tempfile
 held = open("lock", "w")
 fcntl.flock(held, fcntl.LOCK_EX)
 signal.signal(signal.SIGINT, lambda *_: sys.exit(7))
 torch = sys.modules.get("torch")
 print(json.dumps({
-    "given": [sys.argv[1:], os.environ["RANK"], os.getcwd(), os.getppid()],
+    "given": [sys.argv[1:], os.environ["RANK"], os.getcwd(), os.getppid(), tempfile.gettempdir()],
     "forked": bool(torch),
     "chance": [hash("ladder"), torch and torch.rand(1).item()],
 }), flush=True)
@@ -44,10 +46,10 @@ def start(tmp_path):
 
 
 def test_a_fork_has_all_that_its_process_was_given(start, tmp_path):
-    process, seen = start()
+    process, seen = start(TMPDIR=str(tmp_path.parent))
 
     assert seen["forked"]
-    assert seen["given"] == [["an argument"], "3", str(tmp_path), os.getpid()]
+    assert seen["given"] == [["an argument"], "3", str(tmp_path), os.getpid(), str(tmp_path.parent)]
     assert (process.communicate("typed\n"), process.returncode) == (("", "typed\n"), 0)
 
 
@@ -62,6 +64,15 @@ def test_a_signal_reaches_the_fork_which_is_gone_when_its_process_is(start, tmp_
 
         assert process.wait() == code
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def is_forked(_):
+    return "tests.fixtures.mlflow_tables" in sys.modules
+
+
+def test_a_worker_that_the_test_itself_starts_is_forked():
+    with Workers(is_forked, seconds=60) as pool:
+        assert list(pool.map([None])) == [True]
 
 
 def test_forks_differ_in_their_hashes_and_random_numbers(start):
