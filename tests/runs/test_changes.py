@@ -154,7 +154,7 @@ def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(ti
 def test_a_copy_from_another_run_that_was_cut_short_is_completed(tiny_config, out, monkeypatch):
     first, branch = ladder.run(tiny_config, out=out), out.with_name("branch")
     with monkeypatch.context() as patch:
-        patch.setattr("ladder.runs.revision.copy_model", None)
+        patch.setattr("ladder.runs.apply.copy_model", None)
         with pytest.raises(TypeError):
             ladder.run(tiny_config, from_run=out, out=branch)
     monkeypatch.setattr("ladder.runs.train.job_of", None)

@@ -11,7 +11,7 @@ from ladder.config.keys import leaves
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.results.steps import Step
-from ladder.runs import changes, revision
+from ladder.runs import apply, changes
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan, plan
 from ladder.storage.files import write_record, write_text
@@ -115,7 +115,7 @@ def problems(*texts):
 
 def claim(folder, planned, **options):
     with folder.hold():
-        revision.revise(folder, planned, changes.check(folder, planned, trains=True, **options))
+        apply.revise(folder, planned, changes.check(folder, planned, trains=True, **options))
 
 
 def fill(folder, *kinds):

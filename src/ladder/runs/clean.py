@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ladder.results.arms import arm_config
+from ladder.runs.apply import earlier_numbers, take_ownership
 from ladder.runs.layout import KEPT_MODEL, RunFolder
 from ladder.runs.model import config_beside, spare_checkpoints
-from ladder.runs.revision import earlier_numbers, take_ownership
 from ladder.storage.fetch import FORMAT_1
 
 

@@ -15,6 +15,7 @@ from ladder.data import Problem
 from ladder.errors import LadderError, OutageError
 from ladder.results.arms import BASE
 from ladder.results.tracker import Tracker, note_versions, running, start
+from ladder.runs.apply import revise, take_over
 from ladder.runs.changes import Change, changes_a_result, check, check_source, check_taking, present
 from ladder.runs.evaluate import evaluate, start_curve
 from ladder.runs.layout import RunFolder
@@ -23,7 +24,6 @@ from ladder.runs.plan import Plan, at_one_commit, missing_problems, plan
 from ladder.runs.preflight import preflight
 from ladder.runs.register import check_registry_place, register
 from ladder.runs.report import report
-from ladder.runs.revision import revise, take_over
 from ladder.runs.stored_job import leave_to_nodes
 from ladder.runs.summary import Summary, summarize
 from ladder.runs.train import has_training_left, join_trainings, run_trainings

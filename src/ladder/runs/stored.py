@@ -10,6 +10,7 @@ from ladder.domain.code import is_trusted
 from ladder.errors import LadderError
 from ladder.results.arms import LADDER
 from ladder.results.tracker import Tracker, running
+from ladder.runs.apply import revise
 from ladder.runs.changes import Change, changed_keys, changes_a_result, check
 from ladder.runs.contamination import note_contamination
 from ladder.runs.layout import RunFolder, Training
@@ -17,7 +18,6 @@ from ladder.runs.location import recall, recall_keys
 from ladder.runs.model import conclude
 from ladder.runs.plan import ROLES, Plan, with_pinned_model
 from ladder.runs.report import report
-from ladder.runs.revision import revise
 from ladder.runs.stages import every_stage, tracker_of, work
 from ladder.runs.summary import Summary
 from ladder.trainer.checkpoints import Checkpoints, damage_of
