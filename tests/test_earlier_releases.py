@@ -128,7 +128,7 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
     command("export", runs / "finished", "--out", runs / "export")
     exported, test = {"model": runs / "export"}, ["1", "41"]
     assert ladder.evaluate(plain, out=runs / "score", overrides=exported, test=test).contaminated == ("1",)
-    assert "may count problems that training saw" in ladder.load(runs / "child").summary.notes[-1]
+    assert "may count contaminated problems" in ladder.load(runs / "child").summary.notes[-1]
     command("report", runs / "child")
     assert not any("may count" in note for note in ladder.load(runs / "child").summary.notes)
 

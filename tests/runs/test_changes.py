@@ -75,7 +75,7 @@ def test_a_run_that_kept_its_checkpoints_and_gets_more_steps_ends_as_one_that_al
     assert not [note for note in summary.notes if "went on" in note]
 
 
-def test_more_steps_go_on_from_the_model_alone_and_the_summary_says_how(tiny_config, out):
+def test_more_steps_resume_from_the_model_alone_and_the_summary_says_how(tiny_config, out):
     ladder.run(tiny_config, out=out, overrides={"train.schedule": "linear", "controls.roots_only": True})
     before, times = weights(out), metric(out, "seconds/step")
     shutil.rmtree(out / "checkpoints")
@@ -104,19 +104,19 @@ def test_a_control_trains_while_mlflow_is_away(tiny_config, out, monkeypatch):
     assert len(metric(out / "controls/roots_only", "loss")) == 1
 
 
-def test_more_patience_goes_on_where_training_gave_up(tiny_config, out, caplog):
+def test_more_patience_resumes_where_training_gave_up(tiny_config, out, caplog):
     caplog.set_level(logging.INFO, "ladder")
     hopeless = {"train.steps": 50, "prompt.style": "chat", "prompt.max_new_tokens": 4}
     ladder.run(tiny_config, out=out, overrides=hopeless | {"train.patience": 2})
     times = metric(out, "seconds/step")
 
     assert ladder.run(out, overrides={"train.steps": 60}).training.steps == 2
-    assert "does not go on until that patience is raised" in caplog.text
+    assert "does not resume until that patience is raised" in caplog.text
     assert ladder.run(out, overrides={"train.patience": 3}).training.steps == 3
     assert metric(out, "seconds/step")[:2] == times
 
 
-def test_another_test_set_keeps_the_model_and_names_the_problems_that_training_saw(tiny_config, out):
+def test_another_test_set_keeps_the_model_and_names_the_contaminated_problems(tiny_config, out):
     ladder.run(tiny_config, out=out, overrides={"evaluation.every": 1})
     before = weights(out)
     with pytest.raises(LadderError, match="this command does not train"):
@@ -201,8 +201,8 @@ def test_validation_chooses_the_model_and_stops_training_and_is_not_trained_on(t
     assert [point.step for point in sorted(curve, key=lambda point: point.timestamp)] == [0, 2, 4]
 
 
-def test_a_validation_set_that_holds_a_test_problem_is_refused(tiny_config, out):
-    with pytest.raises(LadderError, match=r"data\.validation holds 1 of the test problems"):
+def test_a_validation_set_that_contains_a_test_problem_is_refused(tiny_config, out):
+    with pytest.raises(LadderError, match=r"data\.validation contains 1 of the test problems"):
         ladder.run(tiny_config, out=out, validation=["3*x*log(x)"])
 
 

@@ -114,8 +114,8 @@ def problems(*texts):
 
 
 def claim(folder, planned, **options):
-    with folder.hold():
-        apply.revise(folder, planned, changes.check(folder, planned, trains=True, **options))
+    with folder.lock():
+        apply.apply_change(folder, planned, changes.check(folder, planned, trains=True, **options))
 
 
 def fill(folder, *kinds):
@@ -178,13 +178,18 @@ def test_a_change_of_each_key_remakes_what_depends_on_it(tmp_path, key):
     fill(folder, *FILES)
     start = max((name for name in EXPECTED if f"{key}.".startswith(f"{name}.")), key=len)
     expected = EXPECTED[start]
-    goes_on = not expected or key in ("train.steps", "train.patience", "validation.patience", "data.test")
+    needs_no_redo = not expected or key in (
+        "train.steps",
+        "train.patience",
+        "validation.patience",
+        "data.test",
+    )
 
-    if not goes_on:
+    if not needs_no_redo:
         with pytest.raises(LadderError, match=rf"(?s){key}: .*--redo"):
             claim(folder, changed(planned, key))
         assert (missing(folder), folder.stored_plan()) == (set(), planned)
-    claim(folder, changed(planned, key), redo=not goes_on)
+    claim(folder, changed(planned, key), redo=not needs_no_redo)
 
     assert missing(folder) == expected
     lost = [name for kind in expected - {"mlflow run"} for name in FILES[kind]]
@@ -214,7 +219,7 @@ def test_changing_a_key_that_affects_no_tree_keeps_the_stored_trees(folder, over
 
 
 @pytest.mark.parametrize(
-    ("before", "override", "holds"),
+    ("before", "override", "stay"),
     [
         ("variants.rule_share=1", "model=other", True),
         ("variants.writer.model=writer", "model=other", True),
@@ -223,13 +228,13 @@ def test_changing_a_key_that_affects_no_tree_keeps_the_stored_trees(folder, over
         ("variants.growth=probed", "prompt.max_new_tokens=7", False),
     ],
 )
-def test_variants_depend_on_the_policy_only_where_it_writes_or_is_probed(folder, before, override, holds):
+def test_variants_depend_on_the_policy_only_where_it_writes_or_is_probed(folder, before, override, stay):
     claim(folder, smoke(before), redo=True)
     fill(folder, "variants")
 
     claim(folder, smoke(before, override), redo=True)
 
-    assert folder.variants.exists() == holds
+    assert folder.variants.exists() == stay
 
 
 def test_training_settings_may_change_until_there_is_a_checkpoint(folder):
@@ -241,7 +246,7 @@ def test_training_settings_may_change_until_there_is_a_checkpoint(folder):
         claim(folder, smoke())
 
 
-def test_fewer_steps_outdate_only_a_training_that_is_past_them(folder):
+def test_fewer_steps_invalidate_only_a_training_that_is_past_them(folder):
     claim(folder, smoke("train.steps=9"))
     write_text(folder.path / "checkpoints/step-4/x", "work")
 
@@ -324,22 +329,22 @@ def test_an_edit_of_the_runs_own_config_file_is_noticed(folder):
 def test_a_users_files_are_never_overwritten(tmp_path):
     (tmp_path / "config.yaml").write_text("mine")
 
-    with pytest.raises(LadderError, match=r"not a run's folder, yet holds config\.yaml"):
+    with pytest.raises(LadderError, match=r"not a run's folder, yet has config\.yaml"):
         claim(RunFolder(tmp_path), smoke(), redo=True)
     assert (tmp_path / "config.yaml").read_text() == "mine"
 
 
 def test_two_runs_cannot_share_a_folder(folder):
-    with folder.hold(), pytest.raises(LadderError, match="Another ladder"):
+    with folder.lock(), pytest.raises(LadderError, match="Another ladder"):
         claim(folder, smoke())
 
 
 def test_starting_from_a_run_with_no_reusable_result_is_refused(folder):
     with pytest.raises(LadderError, match=r"(?s)nothing to take.*seed: was 0, is 1.*set model="):
-        changes.check_taking(folder, smoke("seed=1"), trains=True)
+        changes.check_copying(folder, smoke("seed=1"), trains=True)
 
 
-def test_a_chat_run_from_before_boxes_counted_goes_on_with_tags_alone(tmp_path):
+def test_a_chat_run_from_before_boxes_counted_resumes_with_tags_alone(tmp_path):
     folder, chat = RunFolder(tmp_path / "run"), load_config("smoke", ["prompt.style=chat"])
     claim(folder, plan(chat))
     stored = json.loads((folder.plan / "settings.json").read_text())

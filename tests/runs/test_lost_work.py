@@ -184,7 +184,7 @@ def test_weights_of_the_users_in_s3_are_not_written_over(tiny_config, s3, tmp_pa
     monkeypatch.chdir(tmp_path)
     s3.put("model/weights.bin")
 
-    with pytest.raises(LadderError, match="not a run's folder, yet holds model"):
+    with pytest.raises(LadderError, match="not a run's folder, yet has model"):
         ladder.run(tiny_config, out=s3.uri)
 
 
@@ -297,7 +297,7 @@ def test_the_starting_model_may_stand_inside_out(tiny_config, tiny_model, tmp_pa
     assert ladder.run(tmp_path / "run") == first
 
 
-def test_a_copy_of_a_run_that_has_followed_or_dropped_the_link_goes_on(run, tmp_path):
+def test_a_copy_of_a_run_that_has_followed_or_dropped_the_link_resumes(run, tmp_path):
     followed, dropped = (shutil.copytree(run, tmp_path / name) for name in ("followed", "dropped"))
     shutil.rmtree(dropped / "model")
     (followed / "model/README.md").write_text("mine")

@@ -15,12 +15,12 @@ def quick_leases(monkeypatch):
 
 
 def work(uri, name, *, shared=False, **options):
-    with open_folder(uri, **options) as folder, folder.hold(shared=shared):
+    with open_folder(uri, **options) as folder, folder.lock(shared=shared):
         write_text(folder.path / name, name)
 
 
 def test_a_second_run_is_refused_and_writes_nothing(s3):
-    with open_folder(s3.uri) as first, first.hold():
+    with open_folder(s3.uri) as first, first.lock():
         with pytest.raises(LadderError, match=f"Another ladder is at work in {s3.uri}"):
             work(s3.uri, "second")
         with open_folder(s3.uri, writing=False) as reader:
@@ -33,14 +33,14 @@ def test_a_second_run_is_refused_and_writes_nothing(s3):
 def test_a_copy_from_before_another_runs_work_is_not_worked_on(s3):
     with open_folder(s3.uri) as late:
         work(s3.uri, "variants.jsonl")
-        with pytest.raises(LadderError, match="since this command began"), late.hold():
+        with pytest.raises(LadderError, match="since this command began"), late.lock():
             pass
 
 
 def test_problems_and_seeds_are_worked_on_side_by_side(s3):
-    with open_folder(s3.uri) as folder, folder.share():
+    with open_folder(s3.uri) as folder, folder.lock(shared=True):
         work(s3.uri, "problem", shared=True)
-    with open_folder(s3.uri) as folder, folder.child("seed-0").hold():
+    with open_folder(s3.uri) as folder, folder.child("seed-0").lock():
         work(f"{s3.uri}/seed-1", "one")
 
     assert s3.names() == {"problem", "seed-1/one"}
@@ -63,7 +63,7 @@ def test_a_run_that_has_lost_its_lease_uploads_no_more(s3, monkeypatch, tmp_path
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
     def lose_the_lease():
-        with open_folder(s3.uri) as folder, folder.hold():
+        with open_folder(s3.uri) as folder, folder.lock():
             folder._copy.leases[folder.path]._is_lost = True
             write_text(folder.variants, "ours")
 

@@ -107,7 +107,7 @@ class User:
 
     def current_model(self, run):
         with open_folder(run, writing=False) as folder:
-            return ladder.load(run).model if folder.holds_a_run else None
+            return ladder.load(run).model if folder.contains_run else None
 
     def check(self, run, *, has_ended):
         if model := self.current_model(run):

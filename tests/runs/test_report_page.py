@@ -126,7 +126,7 @@ def test_given_variants_without_a_parent_are_cut_short_too_and_crowd_out_no_tree
     monkeypatch.setattr("ladder.runs.report_page.MOST_VARIANTS_SHOWN", 3)
     given = [Variant(id=f"g{n}", root=f"g{n}", depth=1, problem="x", status="kept") for n in range(9)]
 
-    tree, *alone = replace(contents, variants=[*contents.variants, *given]).outlines()
+    tree, *alone = replace(contents, variants=[*contents.variants, *given]).trees()
 
-    assert tree == contents.outlines()[0]
+    assert tree == contents.trees()[0]
     assert len(alone) == 3

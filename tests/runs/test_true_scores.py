@@ -23,20 +23,20 @@ def run(tiny_config, tmp_path):
     return tmp_path / "run"
 
 
-def test_problems_that_training_saw_are_in_no_score(run, tmp_path):
+def test_contaminated_problems_are_in_no_score(run, tmp_path):
     summary = ladder.evaluate(run, test=[SEEN, UNSEEN], overrides={"evaluation.samples": 2})
 
     assert {arm: score.problems for arm, score in summary.scores.items()} == {"base": 1, "ladder": 1}
     assert summary.contaminated == ("root",)
-    assert any("saw 1 of the 2 test problems" in note for note in summary.notes)
-    assert "seen in training" in (run / "report.html").read_text()
+    assert any("contaminated with 1 of the 2 test problems" in note for note in summary.notes)
+    assert ">contaminated<" in (run / "report.html").read_text()
     run_id = json.loads((run / "mlflow.json").read_text())["run_id"]
     assert (
         MlflowClient(f"sqlite:///{tmp_path}/mlflow.db").get_run(run_id).data.metrics["ladder/problems"] == 1
     )
 
 
-def test_a_test_set_that_training_saw_all_of_has_no_score(run):
+def test_a_wholly_contaminated_test_set_has_no_score(run):
     summary = ladder.evaluate(run, test=[SEEN])
 
     assert not summary.scores
@@ -59,7 +59,7 @@ def test_what_a_model_has_seen_goes_wherever_it_goes(run, tiny_config, tmp_path,
 
 
 def test_validation_problems_that_the_starting_model_was_trained_on_are_refused(run, tiny_config, tmp_path):
-    with pytest.raises(LadderError, match=r"data\.validation holds 1 problem.*was trained on"):
+    with pytest.raises(LadderError, match=r"data\.validation contains 1 problem.*was trained on"):
         ladder.run(tiny_config, out=tmp_path / "next", overrides={"model": run}, validation=[SEEN, UNSEEN])
 
 

@@ -84,7 +84,7 @@ def test_the_lease_of_a_run_that_died_elsewhere_runs_out(store):
 
 
 def test_a_run_that_died_on_this_machine_is_not_waited_for(store, monkeypatch):
-    acquired(store)._witness.close()  # as the kernel does
+    acquired(store)._lock_file.close()  # as the kernel does
     monkeypatch.setattr(lease.time, "sleep", lambda _: pytest.fail("waited"))
 
     with acquired(store).kept():

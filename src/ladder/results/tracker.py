@@ -1,8 +1,7 @@
-"""The versions of the libraries that shape a run's results.
+"""Mirrors a run in MLflow. The run's folder is the record: whatever MLflow lacks is sent again from it.
 
-Mirrors a run in MLflow. The run's folder is the record: whatever MLflow lacks is sent again from it.
-
-Sends a training's steps to MLflow from a thread, so that no step waits for a server.
+`start` finds or creates the MLflow run, a `Tracker` logs to it, and `sending_steps` does so from a thread,
+so that no training step waits for a server. The libraries' versions go into its tags and `versions.json`.
 """
 
 import json
@@ -29,41 +28,6 @@ from ladder.storage.files import Record, read_record, write_record
 from ladder.storage.mlflow_store import artifact_location, connected
 from ladder.storage.retry import retrying
 
-LIBRARIES = ("ladder-kfp", "torch", "transformers", "trl", "peft", "vllm")
-
-
-class Versions(Record):
-    """Every version that has worked on a run, since one can go on after an upgrade."""
-
-    libraries: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-
-
-def installed() -> dict[str, str]:
-    found = {}
-    for library in LIBRARIES:
-        try:
-            found[library] = version(library)
-        except PackageNotFoundError:
-            continue
-    return found
-
-
-def version_tags() -> dict[str, str]:
-    return {f"version.{library}": number for library, number in installed().items()}
-
-
-def read_versions(path: Path) -> Versions:
-    return read_record(path, Versions) if path.exists() else Versions()
-
-
-def note_versions(path: Path) -> None:
-    known = read_versions(path).libraries
-    now = {name: tuple(dict.fromkeys([*known.get(name, ()), number])) for name, number in installed().items()}
-    # Tasks run side by side, and one that has nothing to add must not write over another.
-    if known | now != known:
-        write_record(path, Versions(libraries=known | now))
-
-
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
@@ -75,6 +39,11 @@ SAMPLES = "samples.json"
 # Every step logs this metric, so its history says which steps MLflow has.
 IN_EVERY_STEP = "reward/total"
 PARENT, ARM = "mlflow.parentRunId", "ladder.arm"
+LIBRARIES = ("ladder-kfp", "torch", "transformers", "trl", "peft", "vllm")
+# The samples are one table, which can only be sent whole.
+SECONDS_BETWEEN_TABLES = 300
+SECONDS_AFTER_FAILURE = 10
+CLOSING_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -155,7 +124,7 @@ class Tracker:
             return f"{run.info.artifact_uri}/{name}"
 
     def arm(self, name: str) -> "Tracker":
-        """Go on with the arm's own run, nested under this one, or start it."""
+        """Return the tracker of the arm's own run, nested under this one. It is created if need be."""
         with connected(self.home) as client:
             return Tracker(self.home, _arm_run(client, self.run_id, name))
 
@@ -178,7 +147,7 @@ class Tracker:
 
 
 def start(config: Config, *, home: Path, name: str, link: Path | None, tags: Mapping[str, str]) -> Tracker:
-    """Go on with the MLflow run that `link` names, or start one. An outage fails this at once."""
+    """Resume the MLflow run that `link` names, or start one. An outage fails this at once."""
     with connected(home, alone=True) as client:
         run_id = _linked_run(client, link) or _create_run(client, config, home, name)
     tracker = Tracker(home, run_id)
@@ -280,18 +249,12 @@ def _experiment(client: "MlflowClient", wanted: str, home: Path) -> str:
     return str(found.experiment_id)
 
 
-# The samples are one table, which can only be sent whole.
-SECONDS_BETWEEN_TABLES = 300
-SECONDS_AFTER_FAILURE = 10
-CLOSING_SECONDS = 10
-
-
 @contextmanager
 def sending_steps(tracker: Tracker | None) -> Iterator[Callable[[Sequence[Step]], None]]:
     """Yield what to call with all the steps so far. It returns at once.
 
     The end of the block waits a little for what is unsent. Whatever MLflow still lacks then is in the
-    checkpoint, and is sent by the training that goes on from it, or by the report.
+    checkpoint, and is sent by the training that resumes from it, or by the report.
     """
     if tracker is None:
         yield lambda _: None
@@ -340,7 +303,7 @@ class _Sender(threading.Thread):
                 is_failing = False
             except LadderError as error:
                 if not is_failing:
-                    log.warning("%s Training goes on, and its steps are sent later.", error)
+                    log.warning("%s Training continues, and its steps are sent later.", error)
                 # A request may have arrived although its answer did not.
                 self._logged, is_failing = None, True
                 self._closing.wait(SECONDS_AFTER_FAILURE)
@@ -359,3 +322,37 @@ class _Sender(threading.Thread):
         if is_due and len(steps) != self._steps_in_table and not self._abandoned.is_set():
             self._tracker.log_samples(steps)
             self._steps_in_table, self._table_sent_at = len(steps), time.monotonic()
+
+
+class Versions(Record):
+    """Every version that has worked on a run, since a run can be resumed after an upgrade."""
+
+    libraries: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+
+def version_tags() -> dict[str, str]:
+    return {f"version.{library}": number for library, number in _installed().items()}
+
+
+def read_versions(path: Path) -> Versions:
+    return read_record(path, Versions) if path.exists() else Versions()
+
+
+def note_versions(path: Path) -> None:
+    """Add the installed versions to the file."""
+    known = read_versions(path).libraries
+    libraries = dict(known)
+    for name, number in _installed().items():
+        if number not in known.get(name, ()):
+            libraries[name] = (*known.get(name, ()), number)
+    # Tasks run side by side, and one that has nothing to add must not write over another.
+    if libraries != known:
+        write_record(path, Versions(libraries=libraries))
+
+
+def _installed() -> dict[str, str]:
+    found = {}
+    for library in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[library] = version(library)
+    return found

@@ -1,4 +1,4 @@
-"""Brings a run's folder in line with a new plan. What that invalidates is kept in `earlier/N`.
+"""Applies a new plan to a run's folder. The results that it invalidates are kept in `earlier/N`.
 
 Each step reaches the store before the next begins, and the new plan comes last. So a kill leaves a run of the
 old plan that has got less far, beside a whole copy of what it had.
@@ -7,6 +7,7 @@ old plan that has got less far, beside a whole copy of what it had.
 import logging
 import re
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from ladder.config import Config
@@ -24,18 +25,17 @@ from ladder.runs.changes import (
     stale_paths,
     valid_results,
 )
-from ladder.runs.layout import RunFolder, Training
+from ladder.runs.layout import RunFolder, State, Training
 from ladder.runs.model import copy_model, lasting_weights
 from ladder.runs.plan import Plan
-from ladder.runs.state import State
 from ladder.storage.files import atomic, copy, remove, write_record, write_text
 from ladder.trainer.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 
 
-def revise(folder: RunFolder, plan: Plan, change: Change) -> None:
-    """Apply a change that has passed its checks."""
+def apply_change(folder: RunFolder, plan: Plan, change: Change) -> None:
+    """Set aside the results that a checked change invalidates, and store the new plan."""
     stored = take_ownership(folder)
     state = _state_after(change, folder, stored, plan) if stored else State()
     if change.keys and present(Result, folder):
@@ -54,18 +54,63 @@ def revise(folder: RunFolder, plan: Plan, change: Change) -> None:
             folder.publish(training.weights, training.model)
 
 
+def copy_results(folder: RunFolder, source: RunFolder, plan: Plan, change: Change) -> None:
+    """Copy what `change` leaves valid of another run, into a folder that has no results of its own."""
+    taken = valid_results(source, change)
+    log.info("Taking from %s: %s.", source.location, ", ".join(taken))
+    state = _state_after(change, source, source.stored_plan(), plan)
+    write_record(folder.state, state.model_copy(update={"copying_from": source.location}))
+    folder.flush()
+    models: dict[Path, Training] = {}
+    for training in source.trainings():
+        models |= {training.record: training, training.model: training}
+    # A model that is to stay as it is can do without its checkpoints, which are three times its size.
+    finished = [
+        training.checkpoints
+        for training in source.trainings()
+        if training.is_trained and training.arm not in change.reopened and has_work(training.progress)
+    ]
+    stale = stale_paths(source, change)
+    for path in chain(*taken.values()):
+        target = folder.path / path.relative_to(source.path)
+        if path in models:
+            theirs = models[path]
+            is_reopened = theirs.is_reopened or theirs.arm in change.reopened
+            copy_model(theirs, folder.training(theirs.arm), plan.config, is_reopened=is_reopened)
+        elif path == source.ttrl:  # It may contain stale searches, and a kill may have cut its upload short.
+            for part in source.ttrl.glob("[!.]*"):
+                if part not in stale:
+                    copy(part, target / part.name)
+        elif path.parent not in finished:
+            copy(source.fetch(path) if path.is_dir() else path, target)
+        folder.flush()
+    write_record(folder.state, state)
+
+
 def take_ownership(folder: RunFolder) -> Plan | None:
     """Make a new folder ours, or bring one of format 1 to format 2. Return its plan."""
     stored = Plan.stored(folder.plan)
     if folder.state.exists():
         return stored
     if stored:
-        stored.write(folder.plan)
-        migrate.write_records(folder.path, [training.path for training in folder.trainings()], folder.flush)
+        _upgrade_format_1(folder, stored)
     else:
         write_record(folder.state, State())
     folder.flush()
     return stored
+
+
+def _upgrade_format_1(folder: RunFolder, stored: Plan) -> None:
+    """Store what the markers say, and only then remove them. The state comes last, as it marks format 2."""
+    stored.write(folder.plan)
+    for training in folder.trainings():
+        if not training.record.exists() and (record := training.read_record()):
+            write_record(training.record, record)
+    folder.flush()
+    write_record(folder.state, folder.read_state())
+    folder.flush()
+    for marker in migrate.markers(folder.path, [training.path for training in folder.trainings()]):
+        remove(marker)
 
 
 def _state_after(change: Change, folder: RunFolder, old: Plan, new: Plan) -> State:
@@ -107,6 +152,7 @@ def _set_aside(folder: RunFolder, change: Change, config: Config) -> None:
 
 
 def earlier_numbers(folder: RunFolder) -> list[int]:
+    """Return each N of `earlier/N`."""
     names = {name.partition("/")[0] for name in folder.sizes(folder.earlier)}
     return sorted(int(name) for name in names if re.fullmatch("[1-9][0-9]*", name))
 
@@ -117,7 +163,7 @@ def _copy_records(folder: RunFolder, earlier: RunFolder, config: Config) -> None
     with atomic(earlier.path) as scratch:
         for path in _records(folder):
             copy(path, scratch / path.relative_to(folder.path))
-        # The scratch stands beside its final place, so relative paths hold for both.
+        # The scratch stands beside its final place, so relative paths are right for both.
         for arm, kept in weights.items():
             if kept:
                 training = RunFolder(scratch).training(arm)
@@ -126,6 +172,7 @@ def _copy_records(folder: RunFolder, earlier: RunFolder, config: Config) -> None
 
 
 def _records(folder: RunFolder) -> list[Path]:
+    """Return the files that `earlier/N` gets a copy of."""
     results = dict.fromkeys(path for result in Result for path in paths_of(result, folder))
     about = (folder.plan, folder.config, folder.summary, folder.report, folder.tracking)
     others = [*_bulky_paths(folder), *(training.record for training in folder.trainings())]
@@ -133,7 +180,7 @@ def _records(folder: RunFolder) -> list[Path]:
 
 
 def _bulky_paths(folder: RunFolder) -> list[Path]:
-    """These are not copied. They move, once they are stale."""
+    """Return the folders that are too large to copy. They move to `earlier/N` once they are stale."""
     paths = [folder.generation]
     for training in folder.trainings():
         paths += Checkpoints(training.checkpoints).folders()
@@ -145,36 +192,3 @@ def _remove_empty_folders(*, above: Path) -> None:
     with suppress(OSError):
         for parent in above.parents:
             parent.rmdir()
-
-
-def take_over(folder: RunFolder, source: RunFolder, plan: Plan, change: Change) -> None:
-    """Copy what `change` leaves valid of another run, into a folder that has no results of its own."""
-    taken = valid_results(source, change)
-    log.info("Taking from %s: %s.", source.location, ", ".join(taken))
-    state = _state_after(change, source, source.stored_plan(), plan)
-    write_record(folder.state, state.model_copy(update={"copying_from": source.location}))
-    folder.flush()
-    models: dict[Path, Training] = {}
-    for training in source.trainings():
-        models |= {training.record: training, training.model: training}
-    # A model that is to stay as it is can do without its checkpoints, which are three times its size.
-    finished = [
-        training.checkpoints
-        for training in source.trainings()
-        if training.is_trained and training.arm not in change.reopened and has_work(training.progress)
-    ]
-    stale = stale_paths(source, change)
-    for path in (path for paths in taken.values() for path in paths):
-        target = folder.path / path.relative_to(source.path)
-        if path in models:
-            theirs = models[path]
-            is_reopened = theirs.is_reopened or theirs.arm in change.reopened
-            copy_model(theirs, folder.training(theirs.arm), plan.config, is_reopened=is_reopened)
-        elif path == source.ttrl:  # It may hold stale searches, and a kill may have cut its upload short.
-            for part in source.ttrl.glob("[!.]*"):
-                if part not in stale:
-                    copy(part, target / part.name)
-        elif path.parent not in finished:
-            copy(source.fetch(path) if path.is_dir() else path, target)
-        folder.flush()
-    write_record(folder.state, state)

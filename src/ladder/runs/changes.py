@@ -1,10 +1,13 @@
-"""What a new plan means for the results in a run's folder, by the table in `config/dependencies.py`.
+"""Works out which of a run's results a new plan invalidates. Nothing here writes.
 
-Nothing here writes. `check` refuses what it must, and `revision.py` applies the `Change` that it returns.
+`config/dependencies.py` says which keys each result depends on, and `paths_of` says where it is kept.
+`_assess` adds what depends on how far the run has got: another number of steps, another test set, or other
+limits for scoring. `check` refuses a change that needs `--redo`, and `apply.py` applies the others.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from ladder.config import Config
@@ -16,7 +19,7 @@ from ladder.runs.integrity import has_foreign_variants
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.plan import Plan
 from ladder.runs.summary import read_funnel
-from ladder.storage.fetch import holds_a_model
+from ladder.storage.fetch import contains_model
 from ladder.trainer.checkpoints import HISTORY, Checkpoints
 from ladder.trainer.history import History
 from ladder.trainer.schedule import is_over, why_early
@@ -27,10 +30,12 @@ MODELS = (Result.TRAINING, Result.GRPO_ONLY)
 
 @dataclass(frozen=True)
 class Change:
+    """What a new plan does to a run's results."""
+
     keys: Mapping[str, str] = field(default_factory=dict)
-    """How each key has changed, but for those that change no result."""
+    """How each key has changed, for the user. Keys that affect no result are left out."""
     invalid: Collection[Result] = ()
-    """Whether or not the folder has them. If it has, making them again takes `--redo`."""
+    """The results that it invalidates. If the folder has any, making them again takes `--redo`."""
     repeated: Collection[Result] = ()
     """These are made again unasked, as the scores are for another test set."""
     reopened: Collection[str] = ()
@@ -38,7 +43,7 @@ class Change:
     untrained: Collection[str] = ()
     """The arms that have no finished model, and are to get one."""
     obstacle: str | None = None
-    """Why LADDER's does not, though it has steps left."""
+    """Why LADDER's training does not resume, though it has steps left."""
 
     @property
     def stale(self) -> list[Result]:
@@ -60,7 +65,7 @@ def check(folder: RunFolder, plan: Plan, *, trains: bool, redo: bool = False) ->
     stored = Plan.stored(folder.plan)
     if not stored:
         return Change()
-    change = assess(folder, stored, plan, trains=trains)
+    change = _assess(folder, stored, plan, trains=trains)
     loses_a_model = present([result for result in change.invalid if result in MODELS], folder)
     if not trains and (change.reopened or loses_a_model):
         raise LadderError(
@@ -84,9 +89,9 @@ def check_source(source: RunFolder, folder: RunFolder) -> None:
         raise LadderError(f"--from and --out are both {folder.location}. Change --out, or use --redo.")
 
 
-def check_taking(source: RunFolder, plan: Plan, *, trains: bool) -> Change:
+def check_copying(source: RunFolder, plan: Plan, *, trains: bool) -> Change:
     """Return what the plan changes for the run of `--from`, whose other results are to be copied."""
-    change = assess(source, source.stored_plan(), plan, trains=trains)
+    change = _assess(source, source.stored_plan(), plan, trains=trains)
     if not valid_results(source, change):
         raise LadderError(
             f"--from has nothing to take. {describe(source, change)}\n"
@@ -98,35 +103,36 @@ def check_taking(source: RunFolder, plan: Plan, *, trains: bool) -> Change:
 
 
 def _check_places(folder: RunFolder, config: Config) -> None:
-    """A run writes over nothing of the user's, and does not start from weights that it may replace."""
+    """Refuse to write over a file of the user's, or to start from weights that the run may replace."""
     own = folder.own_paths()
     if not folder.is_ours:
-        if holds_a_model(folder.location):
+        if contains_model(folder.location):
             raise LadderError(f"{folder.location} is a model's folder. Change --out.")
         if foreign := _names(folder, filter(folder.sizes, own)):
-            raise LadderError(f"{folder.location} is not a run's folder, yet holds {foreign}. Change --out.")
-    top = folder.path.resolve()
-    places = [f"{place}/" for path in own for place in (folder.locate(path), top / _names(folder, [path]))]
-    if f"{config.model}/".startswith(tuple(places)):
-        raise LadderError(f"The model is one that {folder.location} trained. Change --out.")
+            raise LadderError(f"{folder.location} is not a run's folder, yet has {foreign}. Change --out.")
+    for path in own:
+        resolved = folder.path.resolve() / path.relative_to(folder.path)
+        if f"{config.model}/".startswith((f"{folder.locate(path)}/", f"{resolved}/")):
+            raise LadderError(f"The model is one that {folder.location} trained. Change --out.")
 
 
 def describe(folder: RunFolder, change: Change) -> str:
+    """Tell the user what has changed, and what follows from that."""
     lines = [f"{folder.location} was made with other settings:"]
     lines += [f"  {key}: {text}" for key, text in change.keys.items()]
     if invalid := present(change.invalid, folder):
         lines.append("That invalidates:")
         lines += [f"  {result}: {_names(folder, paths)}" for result, paths in invalid.items()]
     if change.reopened:
-        lines.append(f"Training goes on for {', '.join(change.reopened)}.")
+        lines.append(f"Training resumes for {', '.join(change.reopened)}.")
     if change.obstacle:
-        lines.append(f"Training does not go on until that patience is raised too. {change.obstacle}")
+        lines.append(f"Training does not resume until that patience is raised too. {change.obstacle}")
     if Result.SCORES in change.stale and not change.trains_again and folder.trained_arms():
         lines.append("The model stays, and is scored again.")
     return "\n".join(lines)
 
 
-def assess(folder: RunFolder, old: Plan, new: Plan, *, trains: bool) -> Change:
+def _assess(folder: RunFolder, old: Plan, new: Plan, *, trains: bool) -> Change:
     keys = changed_keys(old, new)
     if has_foreign_variants(folder, old.roots):
         keys["data.train"] = "the variants in the folder were grown from other roots, by another run"
@@ -163,7 +169,7 @@ def _limits_of_scoring(folder: RunFolder, config: Config, *, trains: bool) -> Co
 
 
 def changed_keys(old: Plan, new: Plan) -> dict[str, str]:
-    """Problems are compared by content, so their files may move."""
+    """Say how each key that affects a result has changed. Problems count by content, so files may move."""
     changes = {}
     for key in leaves(Config):
         before, after = get(old.config, key), get(new.config, key)
@@ -192,8 +198,8 @@ def _difference(before: object, after: object) -> str:
 
 def _has_same_code(old: Plan, new: Plan) -> bool:
     """A checker's file may move too."""
-    before, after = ((plan.contents.get("domain"), plan.config.domain.split(":")[-1]) for plan in (old, new))
-    return before == after and "domain" in new.contents
+    is_same_file = "domain" in new.contents and old.contents.get("domain") == new.contents["domain"]
+    return is_same_file and old.config.domain.split(":")[-1] == new.config.domain.split(":")[-1]
 
 
 def _held_out(plan: Plan) -> set[str]:
@@ -203,7 +209,8 @@ def _held_out(plan: Plan) -> set[str]:
 def _untrained_arms(folder: RunFolder) -> list[str]:
     arms = [training.arm for training in folder.trainings() if not training.is_trained]
     counts = read_funnel(folder) if arms else None
-    return [] if counts and not counts.statuses["kept"] else arms
+    has_nothing_to_train_on = counts and not counts.statuses["kept"]
+    return [] if has_nothing_to_train_on else arms
 
 
 def _with_another_end(change: Change, folder: RunFolder, config: Config) -> Change:
@@ -213,7 +220,7 @@ def _with_another_end(change: Change, folder: RunFolder, config: Config) -> Chan
     if not can_resume or _steps_taken(folder, reopened) > config.train.steps:
         invalid = {*change.invalid, *with_later(Result.TRAINING)}
         return replace(change, invalid=[result for result in Result if result in invalid])
-    steps = _behind_model(folder.training(LADDER)).steps
+    steps = _history_of_model(folder.training(LADDER)).steps
     obstacle = why_early(steps, config) if len(steps) < config.train.steps else None
     return replace(change, reopened=reopened, obstacle=obstacle)
 
@@ -222,7 +229,7 @@ def _unfinished_arms(folder: RunFolder, config: Config) -> list[str]:
     """`grpo_only` gets the time that LADDER takes, and so resumes with it."""
     trained, unfinished = folder.trained_arms(), []
     for arm in trained:
-        if arm != GRPO_ONLY and not is_over(_behind_model(folder.training(arm)), arm_config(config, arm)):
+        if arm != GRPO_ONLY and not is_over(_history_of_model(folder.training(arm)), arm_config(config, arm)):
             unfinished.append(arm)
     return [*unfinished, GRPO_ONLY] if LADDER in unfinished and GRPO_ONLY in trained else unfinished
 
@@ -236,43 +243,42 @@ def _steps_taken(folder: RunFolder, reopened: Collection[str]) -> int:
     steps = [0]
     for training in folder.trainings():
         if training.arm != GRPO_ONLY:
-            steps.append(len(_behind_model(training).steps))
+            steps.append(len(_history_of_model(training).steps))
             if training.arm in reopened or not training.is_trained:
                 steps += Checkpoints(training.checkpoints).steps()
     return max(steps)
 
 
-def _behind_model(training: Training) -> History:
-    """A history whose model was deleted does not count."""
+def _history_of_model(training: Training) -> History:
+    """Return the history of the arm's current model, which is empty if that was deleted."""
     return training.read_history() if training.weights else History()
 
 
 def paths_of(result: Result, folder: RunFolder) -> list[Path]:
     """Return where the result is kept, in the order in which its parts are made. No weights are in it."""
     arms = [training.arm for training in folder.trainings()]
-    searches = [folder.arm(BEST_OF_N), folder.arm(TTRL)]
     match result:
         case Result.VARIANTS:
             return [folder.generation, folder.variants]
         case Result.SCREENING:
             return [folder.screened]
         case Result.TRAINING:
-            own = [training for training in folder.trainings() if training.arm != GRPO_ONLY]
-            return [*(path for training in own for path in _trained(training)), folder.registration]
+            trained = [_training_paths(folder.training(arm)) for arm in arms if arm != GRPO_ONLY]
+            return [*chain(*trained), folder.registration]
         case Result.GRPO_ONLY:
-            return [*_trained(folder.training(GRPO_ONLY)), *folder.scores(GRPO_ONLY)]
+            return [*_training_paths(folder.training(GRPO_ONLY)), *folder.scores(GRPO_ONLY)]
         case Result.BASE_SCORE:
             return folder.scores(BASE)
         case Result.SCORES:
             # The base model's validation score is of the set that training had.
-            return [folder.validated(BASE), *(path for arm in arms for path in folder.scores(arm))]
+            return [folder.validated(BASE), *chain(*map(folder.scores, arms))]
         case Result.SAMPLES:
             return [folder.samples(arm) for arm in (BASE, *arms)]
         case Result.TTRL:
-            return [folder.ttrl, *searches]
+            return [folder.ttrl, folder.arm(BEST_OF_N), folder.arm(TTRL)]
 
 
-def _trained(training: Training) -> list[Path]:
+def _training_paths(training: Training) -> list[Path]:
     # In format 1 there is no record, and the model shows in its own folder.
     model = training.record if training.run.state.exists() else training.model
     return [*Checkpoints(training.checkpoints).folders(), *training.records(), model]
@@ -293,13 +299,13 @@ def stale_paths(folder: RunFolder, change: Change) -> list[Path]:
         if not training.weights:  # The user has deleted them.
             paths.append(training.record)
         paths += _made_of_the_model(training.arm, folder)
-    if change.has_other_test:  # The searches stay, for the problems that do.
+    if change.has_other_test:  # The searches stay, for the problems that are still in the set.
         paths += [folder.arm(BEST_OF_N), folder.arm(TTRL)]
     return [path for path in dict.fromkeys(paths) if has_work(path)]
 
 
 def changes_a_result(folder: RunFolder, change: Change) -> bool:
-    """If so, the summary, the report and the MLflow run are those of the run as it was."""
+    """Whether the run needs a new summary, report and MLflow run."""
     return bool(change.keys or change.reopened or stale_paths(folder, change))
 
 
@@ -315,13 +321,13 @@ def valid_results(folder: RunFolder, change: Change) -> dict[Result, list[Path]]
 
 
 def present(results: Iterable[Result], folder: RunFolder) -> dict[Result, list[Path]]:
-    """Return those that the folder has work of, each with its paths."""
+    """Return the results that are in the folder, whole or in part, each with its paths."""
     found = {result: list(filter(has_work, paths_of(result, folder))) for result in results}
     return {result: paths for result, paths in found.items() if paths}
 
 
 def has_work(path: Path) -> bool:
-    """A stage that failed early may have left a folder with nothing in it but scratch."""
+    """Whether it is a file, or a folder with more than the hidden scratch of a stage that failed."""
     return path.is_file() or any(path.glob("[!.]*"))
 
 

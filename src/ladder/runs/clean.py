@@ -38,8 +38,8 @@ def clean(folder: RunFolder, confirm: Callable[[Sequence[Leftover]], bool]) -> N
     """Show the leftovers to `confirm`, and delete them if it agrees."""
     with ExitStack() as locks:
         for run in _runs(folder):
-            run.stored_plan()  # Holding a folder that is no run's would create it.
-            locks.enter_context(run.hold())
+            run.stored_plan()  # Locking a folder that is no run's would create it.
+            locks.enter_context(run.lock())
         found = leftovers(folder)
         if confirm(found):
             for run in _runs(folder):
@@ -53,7 +53,7 @@ def clean(folder: RunFolder, confirm: Callable[[Sequence[Leftover]], bool]) -> N
 
 def _runs(folder: RunFolder) -> list[RunFolder]:
     seeds = [folder.child(path.name) for path in sorted(folder.path.glob("seed-*"))]
-    return [run for run in (folder, *seeds) if run.holds_a_run] or [folder]
+    return [run for run in (folder, *seeds) if run.contains_run] or [folder]
 
 
 def _spare_paths(run: RunFolder) -> Iterator[tuple[Path, str]]:

@@ -12,7 +12,8 @@ from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
 from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG
-from ladder.runs.location import config_of_model, recall, run_of, stored_config, trained_model
+from ladder.runs.location import config_of_model, run_of, stored_config, trained_model
+from ladder.runs.trust import recall
 from ladder.sampling.models import Dtype, check_model, save_merged
 from ladder.storage.fetch import model_file, pinned
 from ladder.storage.files import atomic, copy, write_record, write_text
@@ -33,7 +34,8 @@ log = logging.getLogger(__name__)
 def export(source: str, out: str, dtype: Dtype | None = None) -> None:
     """Write one folder of weights and tokenizer, with any adapter merged in."""
     # A run of format 1 may share its folder with the model that it started from.
-    model = (stored_config(source) and trained_model(source)) or pinned(source)
+    trained = trained_model(source) if stored_config(source) else None
+    model = trained or pinned(source)
     check_model(model)
     path = Path(out).expanduser().resolve()
     is_taken = bool(Prefix(out).list()) if is_s3(out) else path.is_file() or any(path.glob("*"))
@@ -45,7 +47,8 @@ def export(source: str, out: str, dtype: Dtype | None = None) -> None:
         return
     Prefix(out).check_writable()
     with TemporaryDirectory() as scratch_folder:
-        _write(model, merged := Path(scratch_folder, "merged"), dtype, name=out)
+        merged = Path(scratch_folder, "merged")
+        _write(model, merged, dtype, name=out)
         retrying(upload_folder)(merged, Prefix(out))
 
 
@@ -72,7 +75,7 @@ def _write_trained_on(model: str, config: str | None, out: Path) -> None:
     elif config and run_of(model):
         try:
             stored = load_config(config)
-            recall(stored.domain, config)
+            recall(stored, config)
             write_record(out, seen_by(stored, model))
         except LadderError as error:
             log.warning("The export does not say what the model was trained on. %s", error)

@@ -1,7 +1,4 @@
-"""Finds rows that have gone from a run's files, before a figure is made of what is left.
-
-Notices a folder that holds one run's roots and another's variants, after two runs wrote to it at once.
-"""
+"""Checks a run's files against each other, before a figure is made of them. Users may edit these files."""
 
 import re
 from collections import Counter
@@ -15,25 +12,31 @@ from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
 from ladder.runs.layout import RunFolder
-from ladder.storage.files import read_records
+from ladder.storage.files import read_any_records, read_records
+
+# Finds the roots' lines, since parsing every variant would take seconds.
+_ROOT = re.compile(rb'"depth":\s*0\b')
 
 
 def check_whole(folder: RunFolder) -> None:
+    """Refuse a folder whose variants or attempts lack a row."""
     check_screened(folder)
     test = read_records(folder.test, Problem) if folder.arms() else []
-    for path in (path for arm in folder.arms() for path in (folder.arm(arm), folder.samples(arm))):
-        if path.exists() and (fault := missing_rows(folder, path, test)):
-            raise LadderError(f"{fault} `ladder run {folder.location}` makes it again.")
+    for arm in folder.arms():
+        for path in (folder.arm(arm), folder.samples(arm)):
+            if path.exists() and (fault := missing_rows(folder, path, test)):
+                raise LadderError(f"{fault} `ladder run {folder.location}` makes it again.")
 
 
 def check_screened(folder: RunFolder) -> None:
     """Refuse a file that lacks the parent or the root of a row. A user may delete a leaf."""
-    rows = read_records(folder.screened, Variant) if folder.screened.exists() else []
+    rows = read_any_records(folder.screened, Variant)
     known = {None, *(row.id for row in rows)}
-    if lost := next((name for row in rows for name in (row.parent, row.root) if name not in known), None):
+    lost = [name for row in rows for name in (row.parent, row.root) if name not in known]
+    if lost:
         raise LadderError(
-            f"{folder.locate(folder.screened)} lacks the row {lost!r}, which has variants under it. Copy it "
-            f'back from {folder.variants.name}; with the status "unrelated" it is not trained on.'
+            f"{folder.locate(folder.screened)} lacks the row {lost[0]!r}, which has variants under it. Copy "
+            f'it back from {folder.variants.name}; with the status "unrelated" it is not trained on.'
         )
 
 
@@ -49,12 +52,11 @@ def missing_rows(folder: RunFolder, attempts: Path, problems: Sequence[Problem])
     return f"{folder.locate(attempts)} {fault}."
 
 
-# Parsing every variant would take seconds.
-_ROOT = re.compile(rb'"depth":\s*0\b')
-
-
 def has_foreign_variants(folder: RunFolder, roots: Sequence[Problem]) -> bool:
-    """A user may delete rows of the screened variants, so in that file only an unknown root counts."""
+    """Whether the variants were grown from other roots, as after two runs wrote to one folder at once.
+
+    A user may delete rows of the screened variants, so in that file only an unknown root counts.
+    """
     ours, grown = {(root.id, root.problem) for root in roots}, _roots_in(folder.variants)
     return bool((grown and grown != ours) or _roots_in(folder.screened) - ours)
 

@@ -8,21 +8,32 @@ import uuid
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from pydantic import Field
+
 from ladder.errors import LadderError
 from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, TTRL
 from ladder.runs import migrate
 from ladder.runs.plan import HELD_OUT, ROOTS, SETTINGS, TEST, VALIDATION, Plan
-from ladder.runs.state import STATE, State
-from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, holds_a_model
-from ladder.storage.files import copy, locked, read_record, remove, write_record
+from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, contains_model
+from ladder.storage.files import Record, copy, locked, read_record, remove, write_record
 from ladder.trainer.checkpoints import PROGRESS, Checkpoints
 from ladder.trainer.history import History
 
-CONFIG, MODEL, SAMPLES = "config.yaml", "model", "samples"
+CONFIG, MODEL, SAMPLES, STATE = "config.yaml", "model", "samples", "plan/state.json"
 CONTROL = rf"{ROOTS_ONLY}|{GRPO_ONLY}|variants_\d+"
 # The folders under `weights/` that are ours.
 KEPT_MODEL = rf"(?:{LADDER}|{CONTROL}|found)-[\w-]+"
-_NEW_STATE = State().model_dump_json(indent=2).encode()
+
+
+class State(Record):
+    """The content of `plan/state.json`: what the plan and the results do not show of a run's past."""
+
+    has_late_test: bool = False
+    """The test set was chosen after training began, so screening and the learning curve knew another."""
+    trained_with: dict[str, float] = Field(default_factory=dict)
+    """By key, the limits that training had, where the models have since been scored with others."""
+    copying_from: str | None = None
+    """The run given by `--from`, until all its results are here."""
 
 
 class Training:
@@ -58,7 +69,7 @@ class Training:
         if not record:
             return None
         weights = Path(os.path.normpath(self.path / record.weights))
-        return weights if self.run.holds_weights(weights) else None
+        return weights if self.run.contains_weights(weights) else None
 
     @property
     def is_reopened(self) -> bool:
@@ -85,6 +96,8 @@ class Training:
 
 
 class RunFolder:
+    """The paths in a run's folder on this machine. `MirroredFolder` is the same for a run in S3."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.state = path / STATE
@@ -132,14 +145,15 @@ class RunFolder:
         return self.locate(self.path)
 
     @property
-    def holds_a_run(self) -> bool:
+    def contains_run(self) -> bool:
         return (self.plan / SETTINGS).exists()
 
     @property
     def is_ours(self) -> bool:
-        """A new run's first file is its state, so this holds after a kill before the plan is whole."""
-        is_begun = self.state.exists() and self.state.read_bytes().strip() == _NEW_STATE
-        return self.holds_a_run or is_begun
+        """A new run's first file is its state, so this is true even if a kill left the plan unfinished."""
+        new_state = State().model_dump_json(indent=2).encode()
+        is_begun = self.state.exists() and self.state.read_bytes().strip() == new_state
+        return self.contains_run or is_begun
 
     @property
     def held_out(self) -> Path:
@@ -156,7 +170,7 @@ class RunFolder:
         return self.ttrl / self.start
 
     def stored_plan(self) -> Plan:
-        if not self.holds_a_run:
+        if not self.contains_run:
             raise LadderError(f"{self.location} holds no run. Give the folder that was a run's --out.")
         return Plan.read(self.plan)
 
@@ -165,12 +179,15 @@ class RunFolder:
         return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
     def read_state(self) -> State:
-        return read_record(self.state, State) if self.state.exists() else migrate.state(self.path)
+        if self.state.exists():
+            return read_record(self.state, State)
+        return State(has_late_test=migrate.has_late_test(self.path))
 
     def child(self, name: str) -> "RunFolder":
         return RunFolder(self.path / name)
 
     def arm(self, name: str) -> Path:
+        """Return the file of the arm's final attempts at the test problems."""
         return self.evaluation / f"{name}.jsonl"
 
     def samples(self, arm: str) -> Path:
@@ -183,6 +200,7 @@ class RunFolder:
         return self.evaluation / "seen" / f"{arm}.json"
 
     def scores(self, arm: str) -> list[Path]:
+        """Return all the files of the arm's evaluation."""
         return [self.seen(arm), self.arm(arm), self.samples(arm), self.validated(arm)]
 
     def training(self, arm: str) -> Training:
@@ -205,12 +223,11 @@ class RunFolder:
         every = (BASE, *self.control_arms(), LADDER, BEST_OF_N, TTRL)
         return [arm for arm in every if self.arm(arm).exists()]
 
-    def share(self) -> AbstractContextManager[None]:
-        """Lock the folder against any change of plan, for work that touches one problem's files alone."""
-        return self.hold(shared=True)
+    def lock(self, *, shared: bool = False) -> AbstractContextManager[None]:
+        """Keep other ladders out of the folder. Nothing may be written to it before this.
 
-    def hold(self, *, shared: bool = False) -> AbstractContextManager[None]:
-        """Keep other ladders out of the folder. Nothing may be written to it before this."""
+        A `shared` lock keeps out only a change of plan, for work that touches one problem's files alone.
+        """
         busy = f"Another ladder is at work in {self.location}. Wait for it, stop it, or change --out."
         return locked(self.path, busy=busy, shared=shared)
 
@@ -221,14 +238,14 @@ class RunFolder:
         return str(path)
 
     def fetch(self, folder: Path) -> Path:
-        """Have a folder of weights on this machine in full."""
+        """Download a folder of weights if need be, and return its path."""
         return folder
 
     def flush(self) -> None:
-        """Have all changes so far reach the place where the run is kept, before any later one does."""
+        """Upload all changes so far, so that no later one reaches the store before them."""
 
-    def holds_weights(self, folder: Path) -> bool:
-        return holds_a_model(str(folder))
+    def contains_weights(self, folder: Path) -> bool:
+        return contains_model(str(folder))
 
     def sizes(self, path: Path) -> dict[str, int]:
         """Return the bytes of the file, or of each file under the folder by its name there."""
@@ -245,7 +262,7 @@ class RunFolder:
         remove(path)
 
     def publish(self, weights: Path | None, model: Path) -> None:
-        """Have `model` give those weights, or none."""
+        """Point `model` to those weights, or remove it."""
         if model.is_dir() and not model.is_symlink():
             self._make_way(model)
         if weights is None:
@@ -264,7 +281,7 @@ class RunFolder:
             scratch.replace(model)
 
     def _make_way(self, model: Path) -> None:
-        """A folder stands in the link's place, as in a copy of the run. It is kept unless we have it all."""
+        """Move a folder out of the link's place, as in a copied run. Delete it if `weights/` has it too."""
         names = list(self.sizes(model))
         for kept in self.weights.glob("*"):
             same, _, _ = filecmp.cmpfiles(model, kept, names, shallow=False)

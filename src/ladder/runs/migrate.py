@@ -1,12 +1,12 @@
-"""Reads the runs of format 1, and brings them to format 2. Nothing that they hold is moved or deleted.
+"""Reads the runs of format 1, and brings them to format 2. Nothing in them is moved or deleted.
 
 A folder of format 1 has no `plan/state.json`. Its state is in marker files, its weights stand in `model/`
 itself, and its config may lack keys that came later. The readers here give the records of format 2 for such a
-folder, so a command that only reads needs no migration, and `write_records` stores what they give.
+folder, so a command that only reads needs no migration. `apply.take_ownership` stores what they give.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,8 @@ from ladder.config import Config
 from ladder.config.keys import get
 from ladder.config.server_keys import OPENAI_VARIABLE
 from ladder.data import Problem
-from ladder.runs.state import STATE, State
-from ladder.storage.fetch import MODEL_RECORD, WEIGHTS, ModelRecord, holds_a_model, named_in_format_1
-from ladder.storage.files import read_records, remove, write_record
+from ladder.storage.fetch import WEIGHTS, ModelRecord, contains_model, named_in_format_1
+from ladder.storage.files import read_any_records
 
 REOPENED, SCREENED_FOR = "reopened", "screened_for.jsonl"
 # The defaults of format 1 that have changed since. A run that has one of them keeps it.
@@ -65,29 +64,22 @@ def with_first_weights(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {"model": named_in_format_1(model)} if isinstance(model, str) else settings
 
 
-def state(run: Path) -> State:
-    return State(has_late_test=(run / SCREENED_FOR).exists())
+def has_late_test(run: Path) -> bool:
+    return (run / SCREENED_FOR).exists()
 
 
 def model_record(arm: Path) -> ModelRecord | None:
     """`arm` is the run's folder, or a control's."""
-    if not holds_a_model(str(arm / WEIGHTS)):
+    if not contains_model(str(arm / WEIGHTS)):
         return None
     return ModelRecord(weights=WEIGHTS, is_reopened=(arm / REOPENED).exists())
 
 
 def former_test_problems(run: Path) -> list[Problem]:
     paths = [run / SCREENED_FOR, *sorted(run.glob("earlier/*/test.jsonl"))]
-    return [problem for path in paths if path.exists() for problem in read_records(path, Problem)]
+    return [problem for path in paths for problem in read_any_records(path, Problem)]
 
 
-def write_records(run: Path, arms: Sequence[Path], flush: Callable[[], None]) -> None:
-    """Store what the markers say, and only then remove them. The plan has been stored in format 2."""
-    for arm in arms:
-        if not (arm / MODEL_RECORD).exists() and (record := model_record(arm)):
-            write_record(arm / MODEL_RECORD, record)
-    flush()
-    write_record(run / STATE, state(run))
-    flush()
-    for marker in (run / SCREENED_FOR, *(arm / REOPENED for arm in arms)):
-        remove(marker)
+def markers(run: Path, arms: Sequence[Path]) -> list[Path]:
+    """Return the marker files, which format 2 has records for."""
+    return [run / SCREENED_FOR, *(arm / REOPENED for arm in arms)]

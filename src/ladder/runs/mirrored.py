@@ -12,7 +12,7 @@ from tempfile import mkdtemp
 from ladder.errors import LadderError
 from ladder.runs.layout import KEPT_MODEL, MODEL, RunFolder
 from ladder.runs.migrate import REOPENED, SCREENED_FOR
-from ladder.storage.fetch import KEPT_WEIGHTS, holds_a_model, joined, local_model
+from ladder.storage.fetch import KEPT_WEIGHTS, contains_model, joined, local_model
 from ladder.storage.hub import ADAPTER_CONFIG, MODEL_CONFIG
 from ladder.storage.lease import Lease
 from ladder.storage.mirror import Mirror
@@ -21,7 +21,7 @@ from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix
 from ladder.trainer.checkpoints import MANIFEST
 
-# These folders hold weights. Until a stage fetches one, its outline stands for it.
+# These folders contain weights. Until a stage fetches one, only its small `OUTLINE` files are here.
 HEAVY = re.compile(rf"(.*/)?({MODEL}|({KEPT_WEIGHTS}|checkpoints)/[^/]+)")
 OUTLINE = (MODEL_CONFIG, ADAPTER_CONFIG, MANIFEST)
 SHARERS = "sharers"
@@ -91,9 +91,9 @@ class MirroredFolder(RunFolder):
     def flush(self) -> None:
         retrying(self._copy.mirror.push)()
 
-    def holds_weights(self, folder: Path) -> bool:
+    def contains_weights(self, folder: Path) -> bool:
         is_here = folder.is_relative_to(self._copy.root)
-        return holds_a_model(str(folder) if is_here else self.locate(folder))
+        return contains_model(str(folder) if is_here else self.locate(folder))
 
     def sizes(self, path: Path) -> dict[str, int]:
         return super().sizes(path) if path.is_file() else retrying(Prefix(self.locate(path)).sizes)("")
@@ -125,7 +125,7 @@ class MirroredFolder(RunFolder):
         return MirroredFolder(self._copy, self.path / name)
 
     @contextmanager
-    def hold(self, *, shared: bool = False) -> Iterator[None]:
+    def lock(self, *, shared: bool = False) -> Iterator[None]:
         copy = self._copy
         if self.path not in copy.leases:
             copy.lease(self.path, SHARERS if shared else None)
@@ -136,7 +136,7 @@ class MirroredFolder(RunFolder):
                     f"Another ladder has written to {self.location} since this command began. "
                     "Give the command again, or change --out."
                 )
-        with super().hold(shared=shared):
+        with super().lock(shared=shared):
             yield
 
     def _replace(

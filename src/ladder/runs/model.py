@@ -13,7 +13,7 @@ from ladder.runs.location import run_of
 from ladder.sampling.models import adapter_base, save_merged
 from ladder.storage.contents import folder_digest
 from ladder.storage.disk import explaining_full_disk
-from ladder.storage.fetch import FORMAT_1, holds_a_model
+from ladder.storage.fetch import FORMAT_1, contains_model
 from ladder.storage.files import (
     atomic,
     copy,
@@ -82,7 +82,10 @@ def _best_checkpoint(store: Checkpoints, history: History, config: Config) -> in
 
 
 def _base_may_be_lost(config: Config) -> bool:
-    """PEFT loads an adapter on an adapter without the first. And a model of another run may be cleaned."""
+    """Whether the adapter has to be merged into its base.
+
+    PEFT loads an adapter on an adapter without the first, and `ladder clean` may delete another run's model.
+    """
     return bool(config.train.lora and (adapter_base(config.model) or run_of(config.model)))
 
 
@@ -99,7 +102,7 @@ def _write_weights(config: Config, training: Training, checkpoint: Path, *, is_m
                 save_merged(str(adapter), scratch)
             write_record(scratch / TRAINED_ON, seen)
             weights = run.weights / f"{training.arm}-{checkpoint.name}-{folder_digest(scratch)}"
-            if not run.holds_weights(weights):
+            if not run.contains_weights(weights):
                 write_text(config_beside(weights), to_yaml(config))
                 put_in_place(scratch, weights)
     finally:
@@ -109,7 +112,7 @@ def _write_weights(config: Config, training: Training, checkpoint: Path, *, is_m
 
 
 def config_beside(weights: Path) -> Path:
-    """The config that they were trained with has their prompt, whatever the run's is by now."""
+    """Return the config that they were trained with. It has their prompt, whatever the run's is by now."""
     return weights.with_suffix(".yaml")
 
 
@@ -165,7 +168,7 @@ def copy_model(source: Training, training: Training, config: Config, *, is_reope
 
 def _copy_into(weights: Path, source: Training, config: Config) -> None:
     original = fetch_model(source.run, source.arm)
-    if not holds_a_model(str(weights)):
+    if not contains_model(str(weights)):
         with atomic(weights) as scratch:
             shutil.copytree(original, scratch)
             if not (scratch / TRAINED_ON).exists():

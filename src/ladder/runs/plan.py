@@ -24,7 +24,15 @@ from ladder.sampling.models import adapter_base
 from ladder.storage import hub
 from ladder.storage.contents import content_digest, settings_digest
 from ladder.storage.fetch import is_on_hub, pinned
-from ladder.storage.files import Record, read_record, read_records, remove, write_record, write_records
+from ladder.storage.files import (
+    Record,
+    read_any_records,
+    read_record,
+    read_records,
+    remove,
+    write_record,
+    write_records,
+)
 
 ROOTS, TEST, VALIDATION, HELD_OUT = (f"{name}.jsonl" for name in ("roots", "test", "validation", "held_out"))
 SETTINGS, VARIANTS = "settings.json", "variants.jsonl"
@@ -41,7 +49,7 @@ class _Settings(Record):
 
 @dataclass(frozen=True)
 class Plan:
-    """Written to the run's `plan/` before any work. The stages read the problems from there."""
+    """It is written to the run's `plan/` before any work. The stages read the problems from there."""
 
     config: Config
     roots: Sequence[Problem]
@@ -66,7 +74,7 @@ class Plan:
         return [problem.without_answer() for problem in (*self.test, *self.validation, *self.once_held_out)]
 
     def remembering(self, problems: Iterable[Problem]) -> "Plan":
-        """Hold these out too, but for those that are roots: the user means these to be trained on."""
+        """Also hold out these problems, except for roots: the user means these to be trained on."""
         known = {problem.problem for problem in (*self.held_out(), *self.roots)}
         new = {problem.problem: problem.without_answer() for problem in problems}
         remembered = [problem for text, problem in new.items() if text not in known]
@@ -106,7 +114,8 @@ class Plan:
     @classmethod
     def read(cls, folder: Path) -> "Plan":
         settings = read_record(folder / SETTINGS, _Settings)
-        config, defaults, held_out = settings.config, settings.defaults, _read_any(folder / HELD_OUT)
+        config, defaults = settings.config, settings.defaults
+        held_out = read_any_records(folder / HELD_OUT, Problem)
         if migrate.is_format_1(folder / SETTINGS):
             config, defaults = migrate.config_and_defaults(config)
             held_out += migrate.former_test_problems(folder.parent)
@@ -114,7 +123,7 @@ class Plan:
             config.replace(migrate.with_first_weights({"model": config.model})),
             read_records(folder / ROOTS, Problem),
             read_records(folder / TEST, Problem),
-            _read_any(folder / VALIDATION),
+            read_any_records(folder / VALIDATION, Problem),
             settings.contents,
             given_variants(folder),
             settings.needs_were_tried,
@@ -127,12 +136,8 @@ class Plan:
         return cls.read(folder) if (folder / SETTINGS).exists() else None
 
 
-def _read_any(path: Path) -> list[Problem]:
-    return read_records(path, Problem) if path.exists() else []
-
-
 def given_variants(folder: Path) -> tuple[Variant, ...]:
-    return tuple(read_records(folder / VARIANTS, Variant)) if (folder / VARIANTS).exists() else ()
+    return tuple(read_any_records(folder / VARIANTS, Variant))
 
 
 def digest_of(problems: Iterable[Problem]) -> str:
@@ -175,7 +180,7 @@ def _continuing(config: Config, stored: Plan) -> Config:
     is_at_a_branch = not config.revision and config.sampler.backend != "openai"
     if is_at_a_branch and config.model == hub.split_revision(stored.config.model)[0]:
         changes |= _naming_the_model(config, stored.config.model)
-    # What an earlier trial found comes back in the run's config, and may not hold for an edited checker.
+    # What an earlier trial found comes back in the run's config, and may be wrong for an edited checker.
     if stored.needs_were_tried and config.verifier.needs == stored.config.verifier.needs:
         changes["verifier.needs"] = None
     return config.replace(changes)

@@ -1,9 +1,4 @@
-"""The server at `train.rollouts.url` holds one training's weights, and keeps them. It can serve no other.
-
-Finds the problems whose prompt fills a model's context, which would stop a run in the middle.
-
-What can be refused before a model loads.
-"""
+"""Refuses, before any model loads, what would stop a run or spoil its results later."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -34,20 +29,126 @@ from ladder.sampling.models import adapter_base, check_model, find_model, load_t
 from ladder.sampling.outline import Outline
 from ladder.sampling.sampler import Request
 from ladder.sampling.templates import encode_prompt
-from ladder.storage.fetch import holds_a_model, pinned
+from ladder.storage.fetch import contains_model, pinned
 from ladder.trainer.ttrl.search import ttrl_config
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+# A problem takes no more tokens than it has bytes, but may change the tokens next to it.
+MARGIN_TOKENS = 16
+
+Problems = Mapping[str, Sequence[Problem]]
+"""By the config key that names them."""
+
+log = logging.getLogger(__name__)
+
+
+def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None:
+    """Make every check that the stages need. `training` says that some training is left to do."""
+    config = planned.config
+    check_config(config)
+    require_trusted_keys(config, writing="generate" in stages or "ttrl" in stages)
+    check_samplers(config)
+    check_checkable(planned, stages)
+    if training:
+        check_adapter(config)
+        check_validation(planned)
+    if "ttrl" in stages:
+        ttrl_config(config, model=config.model)
+    check_models(config, writing="generate" in stages and not config.verifier.needs, training=training)
+    if training:
+        _check_validation_is_unseen(planned)
+    if training or "ttrl" in stages:
+        _check_trainable(config)
+    check_prompt_lengths(planned, [stage for stage in stages if training or stage != "train"])
+    if "evaluate" in stages:
+        check_answers(config, planned.test)
+
+
+def check_checkable(planned: Plan, stages: Collection[str]) -> None:
+    """Refuse problems that lack a column that the checker needs. Roots may, if variants have it."""
+    config = planned.config
+    if "ttrl" in stages:
+        refuse_ttrl(config)
+    check_columns(config, planned.test, "data.test")
+    check_columns(config, planned.validation, "data.validation")
+    given = [variant.as_problem() for variant in planned.variants]
+    if not config.verifier.needs and ("generate" in stages or "ttrl" in stages):
+        warn_of_test_only_columns(config, planned.test, [*planned.roots, *given])
+    if "generate" in stages:
+        source = "data.train with data.variants" if given else "data.train"
+        check_columns(config, [*planned.roots, *given], source)
+        if note := needs_note(config):
+            log.warning("%s", note)
+
+
+def check_models(config: Config, *, writing: bool, training: bool) -> None:
+    """Raise a `LadderError` if a model that will be loaded here cannot be had, or a key is not trusted."""
+    require_trusted_keys(config, writing=writing)
+    if (run := run_of(config.model)) and not contains_model(config.model):
+        raise LadderError(
+            f"{run} no longer has the model {config.model}. To score or to train a model that was made of "
+            "it, give that one: --set model=RUN --out NEW."
+        )
+    if training or config.sampler.backend != "openai":
+        check_model(config.model, by_vllm=not training and config.sampler.backend == "vllm")
+    writer = config.variants.writer
+    backend = (writer.sampler or config.sampler).backend
+    if writing and writer.model and backend != "openai":
+        check_model(writer.model, by_vllm=backend == "vllm")
+
+
+def _check_trainable(config: Config) -> None:
+    """Refuse settings that do not fit the model, which has passed `check_models`."""
+    from transformers import AutoConfig
+
+    from ladder.trainer.rehearsal import rehearse
+
+    with TemporaryDirectory() as scratch:
+        folder = Outline.fetch(config.model, Path(scratch)).config_folder
+        try:
+            rehearse(AutoConfig.from_pretrained(folder, trust_remote_code=False), config.train)
+        except (OSError, ValueError, ImportError) as error:
+            raise LadderError(f"Cannot train {config.model}: {first_line(error)}") from None
+
+
+def check_adapter(config: Config) -> None:
+    if adapter_base(config.model) and config.train.rollouts.is_colocated:
+        raise LadderError(
+            f"{config.model} is an adapter, which a colocated vLLM cannot load. Set train.rollouts.url, "
+            "or merge the adapter into its base first."
+        )
+
+
+def check_validation(planned: Plan) -> None:
+    """Refuse a validation set that gives away a test problem."""
+    if planned.validation and (shared := overlap(planned.config, planned.test, planned.validation)):
+        raise LadderError(
+            f"data.validation contains {len(shared)} of the test problems, such as {shared[0]!r}, which "
+            "would then steer training. Give validation problems of its own."
+        )
+
+
+def _check_validation_is_unseen(planned: Plan) -> None:
+    """Refuse validation problems that the model was trained on. Those that it was validated on may stay."""
+    config = planned.config
+    trained = seen_by(config, config.model).problems if planned.validation else ()
+    if seen := among(config, planned.validation, trained):
+        raise LadderError(
+            f"data.validation contains {len(seen)} problem(s) that {config.model} was trained on, such as "
+            f"{seen[0]!r}. Take them out."
+        )
 
 
 def check_samplers(config: Config) -> None:
-    """A server under another name gets past this, and is then known by the label on its weights."""
-    if not (url := config.train.rollouts.url):
+    """Refuse a sampler on the rollout server, which keeps the weights that training sends it.
+
+    The same server under another name gets past this, and is then known by the label on its weights.
+    """
+    url = config.train.rollouts.url
+    if not url:
         return
-    for key, sampler in {
-        "sampler": config.sampler,
-        "variants.writer.sampler": config.variants.writer.sampler,
-    }.items():
+    samplers = {"sampler": config.sampler, "variants.writer.sampler": config.variants.writer.sampler}
+    for key, sampler in samplers.items():
         if sampler and sampler.url and _server(sampler.url) == _server(url):
             raise LadderError(
                 f"{key}.url is the server at train.rollouts.url, whose weights training replaces, so trained "
@@ -56,7 +157,7 @@ def check_samplers(config: Config) -> None:
 
 
 def check_parallel_trainings(config: Config, stages: Collection[str]) -> None:
-    """A pipeline trains its arms, and its unsolved problems, side by side."""
+    """Refuse one rollout server for a pipeline's trainings, which run side by side."""
     has_arms = "train" in stages and control_sizes(config.controls)
     if config.train.rollouts.url and (has_arms or "ttrl" in stages):
         raise LadderError(
@@ -72,13 +173,6 @@ def _server(url: str) -> tuple[str | None, int]:
     return host, parts.port or (443 if parts.scheme == "https" else 80)
 
 
-# A problem takes no more tokens than it has bytes, but may change the tokens next to it.
-MARGIN_TOKENS = 16
-
-Problems = Mapping[str, Sequence[Problem]]
-"""By the config key that names them."""
-
-
 @dataclass(frozen=True)
 class _Use:
     """Problems that a model is given, and the request that is made of each."""
@@ -91,7 +185,10 @@ class _Use:
 
 
 def check_prompt_lengths(planned: Plan, stages: Collection[str]) -> None:
-    """A model that is on a server, or cannot be read, is left to the other checks."""
+    """Refuse a problem whose prompt fills a model's context.
+
+    A model that is on a server, or cannot be read, is left to the other checks.
+    """
     with TemporaryDirectory() as scratch:
 
         @cache
@@ -179,101 +276,3 @@ def _refuse_too_long(use: _Use, tokenizer: Any, context: int) -> None:
                 f"{use.prompt_name} has {tokens:,} tokens, which leaves no room in {limit}. Shorten or "
                 "remove them."
             )
-
-
-log = logging.getLogger(__name__)
-
-
-def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None:
-    config = planned.config
-    check_config(config)
-    require_trusted_keys(config, writing="generate" in stages or "ttrl" in stages)
-    check_samplers(config)
-    check_checkable(planned, stages)
-    if training:
-        check_adapter(config)
-        check_validation(planned)
-    if "ttrl" in stages:
-        ttrl_config(config, model=config.model)
-    check_models(config, writing="generate" in stages and not config.verifier.needs, training=training)
-    if training:
-        check_validation_is_unseen(planned)
-    if training or "ttrl" in stages:
-        check_trainable(config)
-    check_prompt_lengths(planned, [stage for stage in stages if training or stage != "train"])
-    if "evaluate" in stages:
-        check_answers(config, planned.test)
-
-
-def check_checkable(planned: Plan, stages: Collection[str]) -> None:
-    """Say what follows where the checker needs columns. Roots may go without, if variants have them."""
-    config = planned.config
-    if "ttrl" in stages:
-        refuse_ttrl(config)
-    check_columns(config, planned.test, "data.test")
-    check_columns(config, planned.validation, "data.validation")
-    given = [variant.as_problem() for variant in planned.variants]
-    if not config.verifier.needs and ("generate" in stages or "ttrl" in stages):
-        warn_of_test_only_columns(config, planned.test, [*planned.roots, *given])
-    if "generate" in stages:
-        source = "data.train with data.variants" if given else "data.train"
-        check_columns(config, [*planned.roots, *given], source)
-        if note := needs_note(config):
-            log.warning("%s", note)
-
-
-def check_models(config: Config, *, writing: bool, training: bool) -> None:
-    """Raise a `LadderError` if a model that will be loaded here cannot be had, or a key is not trusted."""
-    require_trusted_keys(config, writing=writing)
-    if (run := run_of(config.model)) and not holds_a_model(config.model):
-        raise LadderError(
-            f"{run} no longer has the model {config.model}. To score or to train a model that was made of "
-            "it, give that one: --set model=RUN --out NEW."
-        )
-    if training or config.sampler.backend != "openai":
-        check_model(config.model, by_vllm=not training and config.sampler.backend == "vllm")
-    writer = config.variants.writer
-    backend = (writer.sampler or config.sampler).backend
-    if writing and writer.model and backend != "openai":
-        check_model(writer.model, by_vllm=backend == "vllm")
-
-
-def check_trainable(config: Config) -> None:
-    """The model has passed `check_models`."""
-    from transformers import AutoConfig
-
-    from ladder.trainer.adapter import rehearse
-
-    with TemporaryDirectory() as scratch:
-        folder = Outline.fetch(config.model, Path(scratch)).config_folder
-        try:
-            rehearse(AutoConfig.from_pretrained(folder, trust_remote_code=False), config.train)
-        except (OSError, ValueError, ImportError) as error:
-            raise LadderError(f"Cannot train {config.model}: {first_line(error)}") from None
-
-
-def check_adapter(config: Config) -> None:
-    if adapter_base(config.model) and config.train.rollouts.is_colocated:
-        raise LadderError(
-            f"{config.model} is an adapter, which a colocated vLLM cannot load. Set train.rollouts.url, "
-            "or merge the adapter into its base first."
-        )
-
-
-def check_validation(planned: Plan) -> None:
-    if planned.validation and (shared := overlap(planned.config, planned.test, planned.validation)):
-        raise LadderError(
-            f"data.validation holds {len(shared)} of the test problems, such as {shared[0]!r}, which would "
-            "then steer training. Give validation problems of its own."
-        )
-
-
-def check_validation_is_unseen(planned: Plan) -> None:
-    """The model has passed `check_models`. Problems that have only steered it may do so again."""
-    config = planned.config
-    trained = set(seen_by(config, config.model).problems) if planned.validation else set()
-    if seen := among(config, planned.validation, trained):
-        raise LadderError(
-            f"data.validation holds {len(seen)} problem(s) that {config.model} was trained on, such as "
-            f"{seen[0]!r}. Take them out."
-        )

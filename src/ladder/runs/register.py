@@ -60,7 +60,8 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
     # An older version has no digest. It always has the weights of its training's last step.
     known = registry.find(weights, () if history.model_step else history.steps)
     number = next((number for number, source in known.items() if not _is_gone(source, folder)), None)
-    number = number or registry.add(_store(config, folder, tracker, weights), entries, weights)
+    if number is None:
+        number = registry.add(_store(config, folder, tracker, weights), entries, weights)
     registration = registry.contest(number, entries, must_beat_base=config.tracking.champion_must_beat_base)
     registered = Registered(uri=registration.uri, weights=weights, training=training_digest)
     write_record(folder.registration, registered)
@@ -84,7 +85,7 @@ def _entries(config: Config, folder: RunFolder, summary: Summary) -> list[Entry]
 def _grading(config: Config, planned: Plan) -> str:
     """Name what decides a verdict: the protocol, a checker's own file, and the domain's options."""
     protocol = config.verifier.protocol or config.load_domain().protocols[0]
-    options = config.domain_options and _digest([], json.dumps(config.domain_options, sort_keys=True))
+    options = _digest([], json.dumps(config.domain_options, sort_keys=True)) if config.domain_options else ""
     return "@".join(part for part in (protocol, planned.contents.get("domain"), options) if part)
 
 

@@ -9,9 +9,9 @@ from ladder.results.tracker import Tracker, read_versions, running
 from ladder.runs.evaluate import start_curve
 from ladder.runs.layout import MODEL, RunFolder
 from ladder.runs.model import fetch_model
-from ladder.runs.report_page import Contents
+from ladder.runs.report_page import Contents, render
 from ladder.runs.summary import Summary, read_account, summarize
-from ladder.storage.files import read_records, write_record, write_text
+from ladder.storage.files import read_any_records, read_records, write_record, write_text
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import is_s3
 from ladder.trainer.history import History
@@ -41,7 +41,8 @@ def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
 
 
 def _log_curves(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -> None:
-    if (paths := folder.training(arm)).is_trained and paths.history.exists():
+    training = folder.training(arm)
+    if training.is_trained and training.history.exists():
         retrying(start_curve)(config, folder, tracker)
         retrying(tracker.log_steps)(_shown_history(folder, arm).steps)
 
@@ -51,16 +52,14 @@ def _shown_history(folder: RunFolder, arm: str) -> History:
     history = folder.training(arm).read_history()
     if not folder.read_state().has_late_test:
         return history
-    steps = (
-        step.model_copy(update={"metrics": {k: x for k, x in step.metrics.items() if k != TEST_ACCURACY}})
-        for step in history.steps
-    )
+    steps = []
+    for step in history.steps:
+        metrics = {name: value for name, value in step.metrics.items() if name != TEST_ACCURACY}
+        steps.append(step.model_copy(update={"metrics": metrics}))
     return history.model_copy(update={"steps": tuple(steps)})
 
 
 def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
-    from ladder.runs.report_page import render
-
     test = read_records(folder.test, Problem)
     arms = [arm for arm in reversed(folder.trained_arms()) if folder.training(arm).history.exists()]
     contents = Contents(
@@ -78,7 +77,7 @@ def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
         },
         histories={arm: _shown_history(folder, arm) for arm in arms},
         trained_on=summary.trained_on,
-        variants=read_records(folder.screened, Variant) if folder.screened.exists() else [],
+        variants=read_any_records(folder.screened, Variant),
         account=read_account(folder),
         funnel=summary.funnel,
         totals=summary.ttrl,

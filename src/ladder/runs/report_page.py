@@ -1,8 +1,6 @@
-"""Line charts, as images that stand in the page itself.
+"""Renders `report.html`: `render` fills the templates with the `Contents` and their charts and trees.
 
-What a report shows, and the charts and trees that are made of it.
-
-Fills the report's templates. All text is escaped; only a domain's typesetting goes in as markup.
+All text is escaped; only a domain's typesetting goes in as markup.
 """
 
 import base64
@@ -32,6 +30,8 @@ from ladder.trainer.ttrl.results import Result, Totals
 
 COLOURS = ("#1f6feb", "#d1680b", "#1a7f37", "#8250df", "#bf3989", "#57606a")
 MOST_MARKED_POINTS = 25
+# A page with more formulas than this is slow to open.
+MOST_VARIANTS_SHOWN = 3000
 
 Line = Mapping[int, float]
 
@@ -43,41 +43,6 @@ class Chart:
     """A `data:` URL."""
 
 
-def line_chart(title: str, x_label: str, lines: Mapping[str, Line], *, stepped: bool = False) -> Chart | None:
-    """Plot shares from 0 to 1 over steps or counts, or return None if there is no point to draw."""
-    if not (lines := {name: line for name, line in lines.items() if line}):
-        return None
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
-
-    # The salt makes the same data give the same bytes.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 9}):
-        figure = Figure(figsize=(4.8, 2.8), layout="constrained")
-        axes = figure.subplots()
-        for index, (name, line) in enumerate(lines.items()):
-            axes.plot(
-                *zip(*sorted(line.items()), strict=True),
-                label=name,
-                color=COLOURS[index % len(COLOURS)],
-                marker="o" if len(line) <= MOST_MARKED_POINTS else "",
-                markersize=3,
-                drawstyle="steps-post" if stepped else "default",
-            )
-        axes.set(xlabel=x_label, ylim=(-0.03, 1.03))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", color="#e6e8eb")
-        figure.legend(loc="outside upper left", ncols=4, frameon=False)
-        figure.savefig(image := BytesIO(), format="svg", metadata={"Date": None})
-    return Chart(title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}")
-
-
-# A page with more formulas than this is slow to open.
-MOST_VARIANTS_SHOWN = 3000
-
-
 @dataclass(frozen=True)
 class Branch:
     variant: Variant
@@ -87,7 +52,7 @@ class Branch:
 
 
 @dataclass(frozen=True)
-class Outline:
+class Tree:
     """A root's tree, as far as it is shown."""
 
     top: Branch
@@ -118,9 +83,10 @@ class Contents:
 
     def training_charts(self) -> list[Chart]:
         start = {0: self.scores[BASE].accuracy} if BASE in self.scores else {}
-        curves = {
-            arm: {**start, **line} for arm in self.histories if (line := self._line(arm, TEST_ACCURACY))
-        }
+        curves = {}
+        for arm in self.histories:
+            if line := self._line(arm, TEST_ACCURACY):
+                curves[arm] = {**start, **line}
         rewards = {arm: self._line(arm, "reward/accuracy") for arm in self.histories}
         depths = sorted({variant.depth for variant in self.variants}) if LADDER in self.histories else []
         by_depth = {
@@ -130,15 +96,15 @@ class Contents:
         sizes = {
             size: self.scores[arm].accuracy for arm, size in self.trained_on.items() if arm in self.scores
         }
-        charts = (
-            line_chart("Test accuracy during training", "step", curves),
-            line_chart("Correct attempts in training", "step", rewards),
-            line_chart("Pass rate by depth", "step", by_depth),
-            line_chart("Roots with a verified answer", "step", self._root_lines()),
-            line_chart("Test accuracy by the number of variants", "variants", {"greedy": sizes})
-            if len(sizes) > 1
-            else None,
-        )
+        charts = [
+            _line_chart("Test accuracy during training", "step", curves),
+            _line_chart("Correct rollouts in training", "step", rewards),
+            _line_chart("Pass rate by depth", "step", by_depth),
+            _line_chart("Roots with a verified answer", "step", self._root_lines()),
+        ]
+        if len(sizes) > 1:
+            title = "Test accuracy by the number of variants"
+            charts.append(_line_chart(title, "variants", {"greedy": sizes}))
         return [chart for chart in charts if chart]
 
     def ttrl_chart(self) -> Chart | None:
@@ -147,9 +113,9 @@ class Contents:
         solved = [result.ttrl.steps for result in self.results if result.ttrl.solution]
         marks = {0, *solved, max(result.ttrl.steps for result in self.results)}
         line = {mark: sum(steps <= mark for steps in solved) / len(self.results) for mark in marks}
-        return line_chart("Attacked problems with a verified answer", "steps", {"ttrl": line}, stepped=True)
+        return _line_chart("Searched problems with a verified answer", "steps", {"ttrl": line}, stepped=True)
 
-    def outlines(self) -> list[Outline]:
+    def trees(self) -> list[Tree]:
         """Show the shallowest kept variants of each tree, with whatever dropped ones stand above them."""
         given = [variant for variant in self.variants if variant.parent is None and variant.depth]
         roots = [variant for variant in self.variants if not variant.depth] + given[:MOST_VARIANTS_SHOWN]
@@ -172,16 +138,15 @@ class Contents:
             rate = tally.solved / (tally.solved + tally.failed) if tally and tally.step else None
             return Branch(variant, rate, [branch(child) for child in children[variant.id].values()])
 
-        return [Outline(branch(root), len(kept[root.id]), len(kept[root.id][room:])) for root in roots]
+        return [Tree(branch(root), len(kept[root.id]), len(kept[root.id][room:])) for root in roots]
 
     def _root_lines(self) -> dict[str, Line]:
         roots = sum(variant.status == "kept" and not variant.depth for variant in self.variants)
-        metrics = {"by the model": "roots/solved", "by any means": "roots/answered"}
-        return {
-            name: {step: count / roots for step, count in self._line(LADDER, metric).items()}
-            for name, metric in metrics.items()
-            if roots and LADDER in self.histories and self.config.train.hindsight
-        }
+        lines: dict[str, Line] = {}
+        if roots and LADDER in self.histories and self.config.train.hindsight:
+            for name, metric in (("by the model", "roots/solved"), ("by any means", "roots/answered")):
+                lines[name] = {step: count / roots for step, count in self._line(LADDER, metric).items()}
+        return lines
 
     def _line(self, arm: str, metric: str) -> Line:
         return {
@@ -211,8 +176,43 @@ def render(contents: Contents) -> str:
         vars(contents),
         training_charts=contents.training_charts(),
         ttrl_chart=contents.ttrl_chart(),
-        outlines=contents.outlines(),
+        trees=contents.trees(),
         config_text=to_yaml(config),
         typeset=typeset,
         RULES=RULES,
     )
+
+
+def _line_chart(
+    title: str, x_label: str, lines: Mapping[str, Line], *, stepped: bool = False
+) -> Chart | None:
+    """Plot shares from 0 to 1 over steps or counts, or return None if there is no point to draw."""
+    lines = {name: line for name, line in lines.items() if line}
+    if not lines:
+        return None
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    # The salt makes the same data give the same bytes.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 9}):
+        figure = Figure(figsize=(4.8, 2.8), layout="constrained")
+        axes = figure.subplots()
+        for index, (name, line) in enumerate(lines.items()):
+            axes.plot(
+                *zip(*sorted(line.items()), strict=True),
+                label=name,
+                color=COLOURS[index % len(COLOURS)],
+                marker="o" if len(line) <= MOST_MARKED_POINTS else "",
+                markersize=3,
+                drawstyle="steps-post" if stepped else "default",
+            )
+        axes.set(xlabel=x_label, ylim=(-0.03, 1.03))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", color="#e6e8eb")
+        figure.legend(loc="outside upper left", ncols=4, frameon=False)
+        image = BytesIO()
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    return Chart(title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}")

@@ -1,5 +1,6 @@
 """Repeats a run over several seeds, and sums up how the scores spread."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, stdev
@@ -37,7 +38,7 @@ def for_seed(
 ) -> tuple[Config, RunFolder, Options]:
     """Return one seed's config, folder and options. With `--from`, it copies from that run's same seed."""
     name = f"seed-{seed}"
-    source = options.source and f"{options.source.rstrip('/')}/{name}"
+    source = f"{options.source.rstrip('/')}/{name}" if options.source else None
     return config.replace({"seed": seed}), out.child(name), replace(options, source=source)
 
 
@@ -48,21 +49,18 @@ def repeat(
     options: Options,
     run: Callable[[Config, RunFolder, Options], Summary],
 ) -> Repeats:
+    """Call `run` for each seed, in a folder of its own, and write `seeds.json`."""
     if (out.path / REPEATS).exists():
         try:
             read_record(out.path / REPEATS, Repeats)
         except LadderError:
-            raise LadderError(
-                f"{out.location} holds a {REPEATS} that is not ladder's. Change --out."
-            ) from None
+            raise LadderError(f"{out.location} has a {REPEATS} that is not ladder's. Change --out.") from None
     summaries = {seed: run(*for_seed(seed, config, out, options)) for seed in seeds}
-    arms = dict.fromkeys(arm for summary in summaries.values() for arm in summary.scores)
-    repeats = Repeats(
-        scores={
-            arm: _spread({seed: s.scores[arm].accuracy for seed, s in summaries.items() if arm in s.scores})
-            for arm in arms
-        }
-    )
+    accuracies: dict[str, dict[int, float]] = defaultdict(dict)
+    for seed, summary in summaries.items():
+        for arm, score in summary.scores.items():
+            accuracies[arm][seed] = score.accuracy
+    repeats = Repeats(scores={arm: _spread(by_seed) for arm, by_seed in accuracies.items()})
     write_record(out.path / REPEATS, repeats)
     return repeats
 

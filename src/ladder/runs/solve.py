@@ -18,18 +18,11 @@ from ladder.grading.attempts import Attempt
 from ladder.grading.grader import Claim
 from ladder.grading.needs import named, refuse_ttrl, with_needs
 from ladder.grading.solver import Solver
-from ladder.runs.location import (
-    Source,
-    config_of_model,
-    read_stored,
-    recall,
-    recall_keys,
-    stored_config,
-    trained_model,
-)
+from ladder.runs.location import Source, config_of_model, read_stored, stored_config, trained_model
 from ladder.runs.plan import with_pinned_model
 from ladder.runs.preflight import check_models
 from ladder.runs.token_limits import with_token_limits
+from ladder.runs.trust import recall
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
@@ -51,8 +44,7 @@ def solving_config(model: str | None, source: Source | None, overrides: Override
         trust(config.domain)
         trust_keys(config)
     elif model:
-        recall(config.domain, model)
-        recall_keys(config, model)
+        recall(config, model)
     return config
 
 
@@ -61,7 +53,8 @@ def _solving_config(model: str | None, source: Source | None, overrides: Overrid
     if model is None:
         return load_config(source or WITHOUT_A_MODEL, overrides)
     own = stored_config(model)
-    if not (weights := trained_model(model) if own else pinned(model)):
+    weights = trained_model(model) if own else pinned(model)
+    if not weights:  # The run has trained none, and stands for its base model.
         return load_config(source or read_stored(str(own)), overrides)
     own = own or config_of_model(weights)
     # A revision in the config is that of the config's own model.
@@ -117,7 +110,8 @@ def solve(
 def _attempt(
     config: Config, problem: Problem, samples: int, open_policy: Callable[[], AbstractContextManager[Sampler]]
 ) -> list[Attempt]:
-    rows, seed, rounds = [], derive_seed(config.seed, "solve"), [(1, 0.0)]
+    rows, seed = [], derive_seed(config.seed, "solve")
+    rounds = [(1, 0.0)]  # of so many attempts, at that temperature
     if samples:
         rounds.append((samples, config.evaluation.temperature))
     with Solver(config) as solver, open_policy() as sampler:

@@ -1,4 +1,8 @@
-"""Runs the stages in order on one machine, passing over those that have finished."""
+"""Runs the stages in order on one machine, and skips those that have finished.
+
+`run_stages` plans the run, `begin` checks the plan and applies it to the folder, and `work` does the stages.
+A pipeline calls `begin` in its first task, and each stage's own function in the others.
+"""
 
 import logging
 import os
@@ -11,16 +15,18 @@ from typing import Literal
 from ladder.config import Config
 from ladder.config.dependencies import Result
 from ladder.config.server_keys import require_trusted_keys
+from ladder.curriculum import gate, generation
 from ladder.data import Problem
 from ladder.errors import LadderError, OutageError
 from ladder.results.arms import BASE
 from ladder.results.tracker import Tracker, note_versions, running, start
-from ladder.runs.apply import revise, take_over
-from ladder.runs.changes import Change, changes_a_result, check, check_source, check_taking, present
+from ladder.runs.apply import apply_change, copy_results
+from ladder.runs.changes import Change, changes_a_result, check, check_copying, check_source, present
 from ladder.runs.evaluate import evaluate, start_curve
+from ladder.runs.integrity import check_screened
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
-from ladder.runs.plan import Plan, at_one_commit, missing_problems, plan
+from ladder.runs.plan import Plan, at_one_commit, given_variants, missing_problems, plan
 from ladder.runs.preflight import preflight
 from ladder.runs.register import check_registry_place, register
 from ladder.runs.report import report
@@ -28,7 +34,6 @@ from ladder.runs.stored_job import leave_to_nodes
 from ladder.runs.summary import Summary, summarize
 from ladder.runs.train import has_training_left, join_trainings, run_trainings
 from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
-from ladder.runs.variants import generate, screen
 from ladder.storage.s3 import is_s3
 from ladder.trainer.launch import NODE_RANK, check_hardware, is_first_node
 
@@ -83,7 +88,7 @@ def run_stages(
 
 
 def plan_run(config: Config, folder: RunFolder, options: Options = PLAIN, *, pin: bool = False) -> Plan:
-    """A plan that is to be stored has its model's commit pinned, which asks the hub."""
+    """Make the plan. `pin` asks the hub for the model's commit, which a plan needs before it is stored."""
     stored = Plan.stored(folder.plan)
     if options.source and not present(Result, folder):
         with open_folder(options.source, writing=False) as source:
@@ -109,7 +114,7 @@ def open_origin(
         check_source(source, folder)
         was_cut_short = folder.read_state().copying_from == source.location and not change.keys
         if was_cut_short or not present(Result, folder):
-            yield source, check_taking(source, planned, trains=trains)
+            yield source, check_copying(source, planned, trains=trains)
         else:
             log.info("%s has results of its own, so nothing is taken from --from.", folder.location)
             yield folder, change
@@ -125,12 +130,12 @@ def begin(
     here: bool = False,
     admit: Admit | None = None,
 ) -> Iterator[Tracker]:
-    """Hold the folder, make every check, and only then bring the folder in line with the plan.
+    """Lock the folder, make every check, and only then apply the plan to the folder.
 
     `here` says that this machine trains.
     """
     config = planned.config
-    with folder.hold():
+    with folder.lock():
         with open_origin(planned, folder, stages, options) as (origin, change):
             training = "train" in stages and (change.trains_again or has_training_left(config, origin))
             if training and here:
@@ -140,22 +145,22 @@ def begin(
                 check_registry_place(folder)
             if admit:
                 admit(planned, origin, stages, change)
-            is_taking = origin is not folder
-            tracker = tracker_of(planned, folder, anew=is_taking or changes_a_result(folder, change))
+            is_copying = origin is not folder
+            tracker = tracker_of(planned, folder, anew=is_copying or changes_a_result(folder, change))
 
-            revise(folder, planned, Change() if is_taking else change)
-            if is_taking:
-                take_over(folder, origin, planned, change)
+            apply_change(folder, planned, Change() if is_copying else change)
+            if is_copying:
+                copy_results(folder, origin, planned, change)
         tracker.link(folder.tracking)
         note_versions(folder.versions)
         yield tracker
 
 
 def work(planned: Plan, folder: RunFolder, stages: Collection[Stage], tracker: Tracker) -> Summary:
+    """Do the stages in a locked folder, and report."""
     config = planned.config
     if "generate" in stages:
-        generate(config, folder)
-        screen(config, folder)
+        _write_variants(config, folder)
     if "evaluate" in stages or ("train" in stages and config.evaluation.every):
         evaluate(config, folder, BASE)
     if "train" in stages and has_training_left(config, folder):
@@ -179,13 +184,32 @@ def work(planned: Plan, folder: RunFolder, stages: Collection[Stage], tracker: T
     return summary
 
 
+def _write_variants(config: Config, folder: RunFolder) -> None:
+    """Grow a tree of variants under each root, and screen them."""
+    if folder.variants.exists():
+        log.info("The variants are written already.")
+    else:
+        generation.generate(
+            config,
+            roots=folder.roots,
+            test=folder.held_out,
+            out=folder.variants,
+            work=folder.generation,
+            given=given_variants(folder.plan),
+        )
+    if folder.screened.exists():
+        check_screened(folder)
+    else:
+        gate.screen(config, variants=folder.variants, test=folder.held_out, out=folder.screened)
+
+
 def ttrl_on_some(config: Config, folder: RunFolder, ids: Collection[str]) -> None:
     """Write the results of test-time RL for these problems alone. Other processes may work on others."""
     planned = plan_run(config, folder)
     require_trusted_keys(planned.config, writing=True)
     if unknown := set(ids) - {problem.id for problem in planned.test}:
         raise LadderError(f"data.test has no problem with the id {min(unknown)!r}.")
-    with folder.share():
+    with folder.lock(shared=True):
         if not folder.arm(folder.start).exists() or check(folder, planned, trains=False).keys:
             raise LadderError(f"First run `ladder evaluate` on {folder.location} with these same settings.")
         targets = [target for target in unsolved(planned.config, folder) if target.id in ids]
@@ -203,6 +227,7 @@ def tracker_of(planned: Plan, folder: RunFolder, *, anew: bool = False) -> Track
 
 
 def _trains_apart(config: Config, folder: RunFolder) -> bool:
+    """Whether training is left to a job of its own, because its nodes share only S3."""
     return config.train.nodes > 1 and is_s3(folder.location)
 
 
@@ -224,6 +249,6 @@ def _follow_first_node(
 
 
 def _has_begun(planned: Plan, folder: RunFolder, stages: Collection[Stage], options: Options) -> bool:
-    if not folder.holds_a_run or folder.read_state().copying_from:
+    if not folder.contains_run or folder.read_state().copying_from:
         return False
     return not check(folder, planned, trains="train" in stages, redo=options.redo).keys

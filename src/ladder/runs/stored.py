@@ -10,16 +10,16 @@ from ladder.domain.code import is_trusted
 from ladder.errors import LadderError
 from ladder.results.arms import LADDER
 from ladder.results.tracker import Tracker, running
-from ladder.runs.apply import revise
+from ladder.runs.apply import apply_change
 from ladder.runs.changes import Change, changed_keys, changes_a_result, check
 from ladder.runs.contamination import note_contamination
 from ladder.runs.layout import RunFolder, Training
-from ladder.runs.location import recall, recall_keys
 from ladder.runs.model import conclude
 from ladder.runs.plan import ROLES, Plan, with_pinned_model
 from ladder.runs.report import report
 from ladder.runs.stages import every_stage, tracker_of, work
 from ladder.runs.summary import Summary
+from ladder.runs.trust import recall
 from ladder.trainer.checkpoints import Checkpoints, damage_of
 
 
@@ -41,11 +41,11 @@ def _plan(folder: RunFolder, overrides: Overrides) -> Plan:
 
 def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
     """Rewrite the summary and the report. That takes no model."""
-    folder.stored_plan()  # Holding a folder would create it.
-    with folder.hold():
+    folder.stored_plan()  # Locking a folder would create it.
+    with folder.lock():
         planned = _plan(folder, overrides)
         with _begin(planned, folder, check(folder, planned, trains=False)) as tracker:
-            recall(planned.config.domain, folder.location)
+            recall(planned.config, folder.location)
             if folder.arms() and is_trusted(planned.config.domain):
                 note_contamination(planned.config, folder)  # Format 1 did not.
             return report(planned.config, folder, tracker)
@@ -54,10 +54,9 @@ def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
 def finish(folder: RunFolder, step: int | None, overrides: Overrides = (), *, redo: bool = False) -> Summary:
     """Make a checkpoint the model, by default the best or else the newest, and do what follows training."""
     folder.stored_plan()
-    with folder.hold():
+    with folder.lock():
         planned = _plan(folder, overrides)
-        recall(planned.config.domain, folder.location)
-        recall_keys(planned.config, folder.location)
+        recall(planned.config, folder.location)
         require_trusted_keys(planned.config, writing=planned.config.ttrl.enabled)
         planned.require_same_checker()
         training, change = folder.training(LADDER), check(folder, planned, trains=False)
@@ -75,7 +74,7 @@ def finish(folder: RunFolder, step: int | None, overrides: Overrides = (), *, re
 
 def _begin(planned: Plan, folder: RunFolder, change: Change) -> AbstractContextManager[Tracker]:
     tracker = tracker_of(planned, folder, anew=changes_a_result(folder, change))
-    revise(folder, planned, change)
+    apply_change(folder, planned, change)
     tracker.link(folder.tracking)
     return running(tracker)
 

@@ -1,4 +1,4 @@
-"""Sums up whatever results a run's folder holds."""
+"""Sums up whatever results are in a run's folder."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from ladder.config import Config
 from ladder.config.keys import get
 from ladder.curriculum.funnel import Funnel, funnel
-from ladder.curriculum.gate import Seen
 from ladder.curriculum.records import Account, Solved
 from ladder.data import GIVEN, RULES, Problem, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
@@ -16,19 +15,20 @@ from ladder.grading.needs import needs_note
 from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, control_sizes, pairs
 from ladder.results.scores import Comparison, Score, compare, score
 from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
+from ladder.runs.contamination import read_contaminated
 from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
 from ladder.storage.fetch import IN_A_RUN
-from ladder.storage.files import Record, read_record, read_records
+from ladder.storage.files import Record, read_any_records, read_records
 from ladder.trainer.history import History
 from ladder.trainer.ttrl.problems import read_results
 from ladder.trainer.ttrl.results import Totals
 
 MAX_IDS_SHOWN = 10
-UNCHECKED = "These scores may count problems that training saw. `ladder evaluate` leaves those out."
+UNCHECKED = "These scores may count contaminated problems. `ladder evaluate` leaves those out."
 
 
-class Training(BaseModel):
+class TrainingTotals(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     steps: int
@@ -44,7 +44,7 @@ class Summary(Record):
     trained_on: dict[str, int] = Field(default_factory=dict)
     """The variants that each trained arm had, beside the roots."""
     funnel: Funnel | None
-    training: Training | None
+    training: TrainingTotals | None
     ttrl: Totals | None = None
     checker_errors: CheckerErrors | None = Field(default=None, exclude_if=lambda errors: not errors)
     """The exceptions that the checker raised in training and evaluation."""
@@ -80,7 +80,9 @@ class Summary(Record):
 def summarize(config: Config, folder: RunFolder) -> Summary:
     check_whole(folder)
     counts = read_funnel(folder)
-    history = _current_history(folder, LADDER)
+    training = None
+    if history := _current_history(folder, LADDER):
+        training = TrainingTotals(steps=len(history.steps), seconds=training_seconds(history.steps))
     seen = read_contaminated(folder)
     scores = {arm: found for arm in folder.arms() if (found := arm_score(folder, arm))}
     rows = {arm: _unseen(folder.arm(arm), seen) for arm in scores}
@@ -89,17 +91,23 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
         results = read_results(read_records(folder.test, Problem), folder.ttrl_results)
         totals = Totals.of(folder.start, results)
     errors = CheckerErrors.total(_checker_errors(folder))
-    notes = [
-        *([errors.note] if errors else ()),
-        *(_variant_notes(config, counts) if counts else ()),
-        *(f"{arm}: {note}" for arm in folder.control_arms() for note in _training_notes(folder, arm)),
-        *_training_notes(folder, LADDER),
-        *_limit_notes(config, folder),
-        *(_contamination_notes(folder, seen) if seen else ()),
-        *([UNCHECKED] if scores and _may_hide_contamination(config, folder) else ()),
-        *(_registration_notes(scores) if config.tracking.register_as else ()),
-        *(_ttrl_notes(totals) if totals else ()),
-    ]
+
+    notes = [errors.note] if errors else []
+    if counts:
+        notes += _variant_notes(config, counts)
+    for arm in folder.control_arms():
+        notes += [f"{arm}: {note}" for note in _training_notes(folder, arm)]
+    notes += _training_notes(folder, LADDER)
+    notes += _limit_notes(config, folder)
+    if seen:
+        notes.append(_contamination_note(folder, seen))
+    if scores and _may_hide_contamination(config, folder):
+        notes.append(UNCHECKED)
+    if config.tracking.register_as:
+        notes += _registration_notes(scores)
+    if totals:
+        notes += _ttrl_notes(totals)
+
     return Summary(
         model=config.model,
         scores=scores,
@@ -109,7 +117,7 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
             for arm in folder.trained_arms()
         },
         funnel=counts,
-        training=history and Training(steps=len(history.steps), seconds=training_seconds(history.steps)),
+        training=training,
         ttrl=totals,
         checker_errors=errors,
         contaminated=tuple(seen),
@@ -126,8 +134,8 @@ def read_account(folder: RunFolder) -> Account:
     training = folder.training(LADDER)
     history = training.read_history()
     return Account(
-        pairs=read_records(training.solved, Solved) if training.solved.exists() else [],
-        grown=read_records(training.grown, Variant) if training.grown.exists() else [],
+        pairs=read_any_records(training.solved, Solved),
+        grown=read_any_records(training.grown, Variant),
         solved_roots=history.solved_roots,
         answered_roots=frozenset(history.answered_roots),
     )
@@ -140,17 +148,8 @@ def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
     return {arm: size for arm, size in sizes.items() if size <= counts.variants and roots + size > 0}
 
 
-def read_contaminated(folder: RunFolder) -> list[str]:
-    """Return the test problems that any arm has seen, so that all arms are scored on the same others."""
-    ids: dict[str, None] = {}
-    for arm in (BASE, LADDER, *folder.control_arms()):
-        if folder.seen(arm).exists():
-            ids |= dict.fromkeys(read_record(folder.seen(arm), Seen).ids)
-    return list(ids)
-
-
 def arm_score(folder: RunFolder, arm: str) -> Score | None:
-    """Score the problems that no arm has seen. There is no score without one, or before evaluation."""
+    """Score the uncontaminated problems. There is no score without any, or before evaluation."""
     seen = read_contaminated(folder)
     rows = _unseen(folder.arm(arm), seen)
     return score(rows, _unseen(folder.samples(arm), seen)) if rows else None
@@ -158,8 +157,7 @@ def arm_score(folder: RunFolder, arm: str) -> Score | None:
 
 def _unseen(attempts: Path, seen: Collection[str]) -> list[Attempt]:
     left_out = set(seen)
-    rows = read_records(attempts, Attempt) if attempts.exists() else []
-    return [row for row in rows if row.id not in left_out]
+    return [row for row in read_any_records(attempts, Attempt) if row.id not in left_out]
 
 
 def _current_history(folder: RunFolder, arm: str) -> History | None:
@@ -168,11 +166,12 @@ def _current_history(folder: RunFolder, arm: str) -> History | None:
 
 
 def _checker_errors(folder: RunFolder) -> Iterator[CheckerErrors | None]:
-    for history in filter(None, (_current_history(folder, arm) for arm in (LADDER, *folder.control_arms()))):
-        yield from (step.checker_errors for step in history.steps)
-    for path in (path for arm in folder.arms() for path in (folder.arm(arm), folder.samples(arm))):
-        if path.exists():
-            yield CheckerErrors.of(row.traceback for row in read_records(path, Attempt))
+    for training in folder.trainings():
+        if history := _current_history(folder, training.arm):
+            yield from (step.checker_errors for step in history.steps)
+    for arm in folder.arms():
+        for path in (folder.arm(arm), folder.samples(arm)):
+            yield CheckerErrors.of(row.traceback for row in read_any_records(path, Attempt))
 
 
 def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
@@ -197,11 +196,11 @@ def _may_hide_contamination(config: Config, folder: RunFolder) -> bool:
     return is_unchecked and bool(IN_A_RUN.fullmatch(config.model) or folder.stored_plan().once_held_out)
 
 
-def _contamination_notes(folder: RunFolder, seen: Sequence[str]) -> Iterator[str]:
+def _contamination_note(folder: RunFolder, seen: Sequence[str]) -> str:
     total = len(read_records(folder.test, Problem))
     shown = ", ".join(map(repr, seen[:MAX_IDS_SHOWN])) + (", ..." if len(seen) > MAX_IDS_SHOWN else "")
     outcome = "so there is no score" if len(seen) == total else "which are left out of every score"
-    yield f"Training saw {len(seen)} of the {total} test problems, {outcome}: {shown}."
+    return f"Training is contaminated with {len(seen)} of the {total} test problems, {outcome}: {shown}."
 
 
 def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:

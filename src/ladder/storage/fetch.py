@@ -104,19 +104,19 @@ def _weights(model: str) -> str:
     folder = str(Prefix(model)) if is_s3(model) else str(Path(model).expanduser())
     if not (is_s3(model) or Path(folder).is_dir()):
         return model
-    if folder.endswith(f"/{WEIGHTS}") and holds_file(folder.removesuffix(f"/{WEIGHTS}"), MODEL_RECORD):
+    if folder.endswith(f"/{WEIGHTS}") and contains_file(folder.removesuffix(f"/{WEIGHTS}"), MODEL_RECORD):
         return _current_weights(folder.removesuffix(f"/{WEIGHTS}")) or folder
-    if holds_a_model(folder):
+    if contains_model(folder):
         return folder
     inner = f"{folder}/{WEIGHTS}"
-    return _current_weights(folder) or (inner if holds_a_model(inner) else folder)
+    return _current_weights(folder) or (inner if contains_model(inner) else folder)
 
 
 def _current_weights(run: str) -> str | None:
-    if not holds_file(run, MODEL_RECORD):
+    if not contains_file(run, MODEL_RECORD):
         return None
     weights = joined(run, read_record(local_file(f"{run}/{MODEL_RECORD}"), ModelRecord).weights)
-    return weights if holds_a_model(weights) else None
+    return weights if contains_model(weights) else None
 
 
 def joined(folder: str, relative: str) -> str:
@@ -133,21 +133,21 @@ def named_in_format_1(model: str) -> str:
         return model
     kept, name = f"{match[1]}/{KEPT_WEIGHTS}", f"{match[2] or 'ladder'}-{FORMAT_1}"
     # Their config outlasts them, so that no later model is taken for them.
-    return f"{kept}/{name}" if holds_file(kept, f"{name}.yaml") else model
+    return f"{kept}/{name}" if contains_file(kept, f"{name}.yaml") else model
 
 
-def holds_a_model(folder: str) -> bool:
-    return holds_file(folder, hub.MODEL_CONFIG) or holds_file(folder, hub.ADAPTER_CONFIG)
+def contains_model(folder: str) -> bool:
+    return contains_file(folder, hub.MODEL_CONFIG) or contains_file(folder, hub.ADAPTER_CONFIG)
 
 
-def holds_file(folder: str, name: str) -> bool:
+def contains_file(folder: str, name: str) -> bool:
     return name in Prefix(folder).list(name) if is_s3(folder) else Path(folder, name).is_file()
 
 
 def model_file(model: str, name: str) -> Path | None:
     """Return a file from beside the weights of a pinned model, if it has one of that name."""
     if is_s3(model):
-        return local_file(f"{model}/{name}") if holds_file(model, name) else None
+        return local_file(f"{model}/{name}") if contains_file(model, name) else None
     if is_on_hub(model):
         return hub.find_file(model, name)
     path = Path(local_model(model), name)

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and the versioned records that they hold."""
+"""Files that appear whole or not at all, and the versioned records in them."""
 
 import fcntl
 import json
@@ -73,7 +73,7 @@ def follow_umask(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path, *, busy: str, shared: bool = False) -> Iterator[None]:
-    """Make the folder and hold it, alone or with other sharers. If it is held, `busy` is the error."""
+    """Make the folder and lock it. If another process has the lock, `busy` is the error's message."""
     with ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -130,6 +130,11 @@ def read_records(path: Path, kind: type[R]) -> list[R]:
     """Read JSON Lines."""
     lines = enumerate(_read(path).splitlines(), start=1)
     return [_parse(line, kind, f"{path}, line {number}") for number, line in lines if line.strip()]
+
+
+def read_any_records(path: Path, kind: type[R]) -> list[R]:
+    """Read JSON Lines. A missing file has no records."""
+    return read_records(path, kind) if path.exists() else []
 
 
 def _read(path: Path) -> bytes:

@@ -40,7 +40,7 @@ class Lease:
         self._prefix = prefix
         self._group = group or uuid.uuid4().hex
         self._name = ""
-        self._witness: IO[bytes] | None = None
+        self._lock_file: IO[bytes] | None = None
         self._renewed_at = 0.0
         self._is_lost = False
         self._lock = threading.Lock()
@@ -53,12 +53,12 @@ class Lease:
             if any(name.endswith(RESERVED) for name in rivals):
                 raise LadderError(
                     f"A pipeline is at work in {self._prefix}, between two of its tasks. Wait, or change "
-                    f"--out. If it was stopped, its hold ends within {RESERVATION_SECONDS // 60} minutes."
+                    f"--out. If it was stopped, its lease ends within {RESERVATION_SECONDS // 60} minutes."
                 )
             if any(first_seen.get(name, written) != written for name, written in rivals.items()):
                 raise LadderError(f"Another ladder is at work in {self._prefix}. Wait, or change --out.")
             if first_seen.keys() & rivals.keys() and not has_told:
-                log.info("%s is held. If its run has died, this one starts within a minute.", self._prefix)
+                log.info("%s is locked. If its run has died, this one starts within a minute.", self._prefix)
                 has_told = True
             first_seen |= rivals
             # Seeded generators would have two runs pause alike, and meet again.
@@ -90,8 +90,8 @@ class Lease:
     def _try(self) -> dict[str, datetime]:
         """Return the rivals, if there are any. Each try has a new name, so that none looks like a renewal."""
         self._name = f"{LEASES}{self._group}.{uuid.uuid4().hex}"
-        self._witness = _witness(self._name).open("wb")
-        fcntl.flock(self._witness, fcntl.LOCK_EX)
+        self._lock_file = _lock_path(self._name).open("wb")
+        fcntl.flock(self._lock_file, fcntl.LOCK_EX)
         try:
             self._renewed_at = time.time()
             self._prefix.touch(self._name)
@@ -108,7 +108,8 @@ class Lease:
     def _rivals(self) -> dict[str, datetime]:
         """Return when the live leases of other groups were written, and delete the dead ones."""
         leases = self._prefix.times(LEASES)
-        now, rivals = leases.get(self._name) or max(leases.values(), default=datetime.min), {}
+        now = leases.get(self._name) or max(leases.values(), default=datetime.min)
+        rivals = {}
         for name, written in leases.items():
             life = RESERVATION_SECONDS if name.endswith(RESERVED) else LIFE_SECONDS
             is_ours = name.startswith(f"{LEASES}{self._group}.")
@@ -116,7 +117,7 @@ class Lease:
             if _has_died_here(name) or (not is_ours and (now - written).total_seconds() > life):
                 self._prefix.delete(name)
                 with suppress(OSError):
-                    _witness(name).unlink()
+                    _lock_path(name).unlink()
             elif not is_ours:
                 rivals[name] = written
         return rivals
@@ -143,21 +144,21 @@ class Lease:
             )
 
     def _withdraw(self) -> None:
-        if self._witness:
-            self._witness.close()
+        if self._lock_file:
+            self._lock_file.close()
         self._prefix.delete(self._name)
-        _witness(self._name).unlink(missing_ok=True)
+        _lock_path(self._name).unlink(missing_ok=True)
 
 
-def _witness(name: str) -> Path:
-    """A file that the holder keeps locked, by which its own machine can tell at once that it has died."""
+def _lock_path(name: str) -> Path:
+    """The holder keeps this file locked, so its own machine can tell at once when it has died."""
     return Path(gettempdir(), "ladder-lease-" + re.sub(r"\W", "-", name.removeprefix(LEASES)))
 
 
 def _has_died_here(name: str) -> bool:
     try:
-        with _witness(name).open("rb") as witness:
-            fcntl.flock(witness, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with _lock_path(name).open("rb") as lock_file:
+            fcntl.flock(lock_file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError:
         return False
     return True

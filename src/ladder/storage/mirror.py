@@ -34,8 +34,9 @@ class Stamp(NamedTuple):
 class Mirror:
     """Pushes what was written or deleted here and touches no other object, so tasks can share a prefix.
 
-    S3 cannot rename. A folder whose path matches `wholes` therefore holds the object `.incomplete` while it
-    is being written or deleted, and nobody reads such a folder. Hidden files stay here.
+    S3 cannot rename. A folder whose path matches `wholes` therefore has the object `.incomplete` while it
+    is being written or deleted, and nobody reads such a folder. A unit is one such folder, or a file outside
+    them. Hidden files are not uploaded.
 
     `guard` is called before each change to S3, and raises if the prefix is no longer ours.
     """
@@ -57,9 +58,11 @@ class Mirror:
         self._lock = threading.Lock()
 
     def unit(self, name: str) -> str:
-        """Return the whole folder that a file stands or falls with, or else the file."""
-        folders = accumulate(name.split("/")[:-1], lambda above, part: f"{above}/{part}")
-        return next((folder for folder in folders if self._wholes and self._wholes.fullmatch(folder)), name)
+        """Return the outermost folder around a file that matches `wholes`, or else the file."""
+        for folder in accumulate(name.split("/")[:-1], lambda above, part: f"{above}/{part}"):
+            if self._wholes and self._wholes.fullmatch(folder):
+                return folder
+        return name
 
     def pull(self, start: str = "", wanted: Callable[[str], bool] = lambda _: True) -> None:
         """Download the wanted objects whose names begin with `start`, unless they have been here already.
@@ -68,42 +71,41 @@ class Mirror:
         """
         with self._lock:
             tags, here = self._list(start, wanted), self._scan()
-            newer = {unit for unit in here | self._synced if here.get(unit) != self._synced.get(unit)}
-            missing = [
-                name
-                for name in tags
-                if (unit := self.unit(name)) not in newer and name not in self._synced.get(unit, ())
-            ]
+            changed_here = {unit for unit in here | self._synced if here.get(unit) != self._synced.get(unit)}
+            missing = []
+            for name in tags:
+                unit = self.unit(name)
+                if unit not in changed_here and name not in self._synced.get(unit, ()):
+                    missing.append(name)
             with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
                 list(pool.map(self._download, missing, [tags[name] for name in missing]))
 
     def push(self) -> None:
-        """Upload in the order of writing, and delete last, so that S3 always holds a state to go on from."""
+        """Upload in the order of writing, and delete last, so that a run can always resume from S3."""
         with self._lock:
             here = self._scan()
             if gone := self._synced.keys() - here.keys():
                 # Scan again: the first scan may have missed the files that replaced the deleted ones.
                 here = self._scan()
             changed = [unit for unit in here if here[unit] != self._synced.get(unit)]
-            uploads = [self._upload(u, here[u]) for u in sorted(changed, key=lambda u: max(here[u].values()))]
+            changed.sort(key=lambda unit: max(here[unit].values()))
+            uploaded = [self._upload(unit, here[unit]) for unit in changed]
             # What vanished before its turn was replaced by something that S3 does not have yet.
-            for unit in gone - here.keys() if all(uploads) else ():
-                self._delete(unit)
+            if all(uploaded):
+                for unit in gone - here.keys():
+                    self._delete(unit)
 
     def replace(self, folder: str, *, by: str | None, dropping: Callable[[str], bool]) -> None:
         """Change a whole folder inside the store, where its weights are, and forget what is here of it.
 
-        Its objects go if `dropping` holds for their names within it. Those of the folder `by` are copied in.
+        `dropping` chooses the objects to delete, by their names within it. Those of `by` are copied in.
         """
         with self._lock:
             self._guard()
-            self._prefix.touch(marker := f"{folder}/{INCOMPLETE}")
-            for name in self._prefix.list(f"{folder}/").keys() - {marker}:
-                if dropping(name.removeprefix(f"{folder}/")):
-                    self._prefix.delete(name)
-            for name in self._prefix.list(f"{by}/") if by else ():
-                self._prefix.copy(name, folder + name.removeprefix(str(by)))
-            self._prefix.delete(marker)
+            with self._rewriting(folder, dropping):
+                if by:
+                    for name in self._prefix.list(f"{by}/"):
+                        self._prefix.copy(name, folder + name.removeprefix(by))
             self._synced.pop(folder, None)
             remove(self._path / folder)
 
@@ -133,11 +135,9 @@ class Mirror:
                 self.push()
                 is_failing = False
             except LadderError as error:
+                how = ", and is uploaded later" if isinstance(error, OutageError) else " on this machine"
                 if not is_failing:
-                    later = (
-                        ", and is uploaded later" if isinstance(error, OutageError) else " on this machine"
-                    )
-                    log.warning("%s The work goes on%s.", error, later)
+                    log.warning("%s The work continues%s.", error, how)
                 is_failing = True
 
     def _list(self, start: str, wanted: Callable[[str], bool]) -> dict[str, str]:
@@ -179,12 +179,13 @@ class Mirror:
         del self._synced[unit]
 
     @contextmanager
-    def _rewriting(self, folder: str) -> Iterator[None]:
+    def _rewriting(self, folder: str, dropping: Callable[[str], bool] = lambda _: True) -> Iterator[None]:
         """Empty the folder, and hide it from readers unless the block succeeds."""
         marker = f"{folder}/{INCOMPLETE}"
         self._prefix.touch(marker)
         for name in self._prefix.list(f"{folder}/").keys() - {marker}:
-            self._prefix.delete(name)
+            if dropping(name.removeprefix(f"{folder}/")):
+                self._prefix.delete(name)
         yield
         self._prefix.delete(marker)
 

@@ -1,9 +1,4 @@
-"""Mends the embedded MLflow store after its folder was moved or copied.
-
-MLflow stores where artifacts are as absolute URIs, and has no call that changes one.
-
-Finds MLflow's store: the one that `MLFLOW_TRACKING_URI` names, or else SQLite in a given folder.
-"""
+"""Connects to MLflow's store: the one that `MLFLOW_TRACKING_URI` names, or else SQLite in a given folder."""
 
 import fcntl
 import logging
@@ -24,45 +19,23 @@ from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import put_in_place
 from ladder.storage.s3_settings import configure_boto3
 
-ARTIFACTS = "mlflow-artifacts"
-COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
-
-_PLACE = re.compile(rf"file://(.*/{ARTIFACTS})(/[0-9a-f]{{32}}/.*|)")
-
-
-def follow_move(database: Path) -> None:
-    """Point to the artifacts beside the database, except to those that are still only at their old place."""
-    here = database.resolve().parent / ARTIFACTS
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-        for table, column in (pair for pair in COLUMNS if pair[0] in tables):
-            for (uri,) in connection.execute(f"SELECT DISTINCT {column} FROM {table}").fetchall():
-                if uri and (new := _moved(uri, here)) != uri:
-                    connection.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, uri))
-
-
-def _moved(uri: str, here: Path) -> str:
-    if not (match := _PLACE.fullmatch(uri)):
-        return uri
-    old, inner = Path(unquote(match[1])), unquote(match[2]).lstrip("/")
-    is_left_behind = inner and (old / inner).exists() and not (here / inner).exists()
-    return uri if is_left_behind else here.as_uri() + match[2]
-
-
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
 # Where runs go by default, and so where the embedded store is for runs in S3 and for `models:/` URIs.
 DEFAULT_HOME = Path("runs")
-DATABASE = "mlflow.db"
+DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
+# The columns in which MLflow stores where artifacts are.
+URI_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 MAX_CAUSE_SHOWN = 300
 
+_ARTIFACT_URI = re.compile(rf"file://(.*/{ARTIFACTS})(/[0-9a-f]{{32}}/.*|)")
 _SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 
 # MLflow logs the traceback of each database error that it goes on to raise.
@@ -108,7 +81,7 @@ def _embedded_store(home: Path, *, alone: bool) -> Iterator[None]:
             _create(database)
         database.touch()  # MLflow would retry an unwritable file for minutes.
         if alone:
-            follow_move(database)
+            _follow_move(database)
         yield
 
 
@@ -120,6 +93,33 @@ def _create(database: Path) -> None:
         draft = Path(scratch, DATABASE)
         MlflowClient(_sqlite_uri(draft))
         put_in_place(draft, database)
+
+
+def _follow_move(database: Path) -> None:
+    """Point the store to the artifacts beside it, after its folder was moved or copied.
+
+    This takes SQL, because MLflow makes even a relative artifact root absolute before it stores it, and has
+    no call that changes one.
+    """
+    here = database.resolve().parent / ARTIFACTS
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        for table, column in URI_COLUMNS:
+            if table not in tables:
+                continue
+            for (uri,) in connection.execute(f"SELECT DISTINCT {column} FROM {table}").fetchall():
+                if uri and (new := _moved(uri, here)) != uri:
+                    connection.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, uri))
+
+
+def _moved(uri: str, here: Path) -> str:
+    """Return the artifacts' URI under `here`, unless they are still only at their old place."""
+    match = _ARTIFACT_URI.fullmatch(uri)
+    if not match:
+        return uri
+    old, inner = Path(unquote(match[1])), unquote(match[2]).lstrip("/")
+    is_left_behind = inner and (old / inner).exists() and not (here / inner).exists()
+    return uri if is_left_behind else here.as_uri() + match[2]
 
 
 def _sqlite_uri(database: Path) -> str:
