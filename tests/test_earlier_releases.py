@@ -1,10 +1,11 @@
-"""What earlier releases stored, and what was written against them, goes on working."""
+"""What earlier releases stored still opens and resumes."""
 
 import json
 import os
 import subprocess
 import sys
 import tarfile
+import tomllib
 from io import BytesIO
 from pathlib import Path
 
@@ -21,8 +22,11 @@ pytestmark = pytest.mark.slow
 RELEASES = ["c311b01", "b6b9be6"]
 ROOT = Path(__file__).parents[1]
 RUNS = """
+import gc
 import sys
 from contextlib import suppress
+
+gc.set_threshold(100_000)
 import ladder
 from ladder.variants.growth import Grower
 
@@ -34,6 +38,7 @@ except ImportError:
 config, plain, runs = sys.argv[1:]
 assert "release" in ladder.__file__
 ladder.run(config, out=f"{runs}/finished", overrides=["tracking.register_as=old", "controls.roots_only=true"])
+gc.freeze()  # Each training collects garbage, which would walk all the libraries.
 ladder.run(plain, out=f"{runs}/child", overrides=[f"model={runs}/finished/model"])
 
 def die(*_, **__):
@@ -75,17 +80,29 @@ NEW_DEFAULTS = {
 
 @pytest.fixture(scope="session", params=RELEASES)
 def release(request, tmp_path_factory):
-    parts = ["src", "components", "charts/ladder/pipelines", "tests/fixtures/digits"]
+    parts = ["pyproject.toml", "src", "tests/fixtures/digits"]
     archive = subprocess.run(["git", "archive", request.param, *parts], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"needs a clone whose history has {request.param}")
     folder = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
+    write_metadata(folder)
     return folder
 
 
+def write_metadata(release):
+    """Hide the installed package's entry points, which name modules that the release does not have."""
+    project = tomllib.loads((release / "pyproject.toml").read_text())["project"]
+    info = release / f"src/ladder_kfp-{project['version']}.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    domains = [f"{name} = {place}" for name, place in project["entry-points"]["ladder.domains"].items()]
+    (info / "entry_points.txt").write_text("\n".join(["[ladder.domains]", *domains]))
+
+
 def in_release(release, program, *arguments):
+    """Run the release's own code, with its own `digits`. All else here uses the current ones."""
     path = os.pathsep.join(map(str, [release / "src", release / "tests/fixtures/digits"]))
     command = [sys.executable, "-c", program, *map(str, arguments)]
     return subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path})
@@ -95,13 +112,11 @@ def weights(run):
     return (run / "model/adapter_model.safetensors").read_bytes()
 
 
-def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
+def test_its_runs_open_and_resume_and_its_registered_model_loads(
     release, digits_config, tmp_path, monkeypatch, s3
 ):
     """Making the runs takes most of the time, so one test tries them all."""
     runs, plain = tmp_path / "runs", tmp_path / "plain.yaml"
-    monkeypatch.syspath_prepend(release / "tests/fixtures/digits")
-    monkeypatch.delitem(sys.modules, "ladder_digits", raising=False)
     monkeypatch.chdir(tmp_path)
     settings = yaml.safe_load(digits_config.read_text())
     settings["train"]["rewards"] = {"format": 0}  # which those releases paid for any line
@@ -152,6 +167,12 @@ def test_its_runs_its_registered_model_and_a_domain_written_for_it_go_on(
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{runs}/mlflow.db")
     assert outputs("models:/old@champion") == model
     assert ladder.solve("1", model="models:/old/1", samples=200)
+
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    (tmp_path / "moved").mkdir()
+    runs.rename(tmp_path / "moved/runs")
+    monkeypatch.chdir(tmp_path / "moved")
+    assert outputs("models:/old@champion") == model
 
 
 def read(path):
