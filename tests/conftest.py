@@ -47,8 +47,6 @@ CHAT_TEMPLATE = (
     "{% for message in messages %}<{{ message.role }}>{{ message.content }}</s>{% endfor %}"
     "{% if add_generation_prompt %}<assistant>{% endif %}"
 )
-
-
 MODULES_AT_FREEZE = pytest.StashKey[int]()
 
 
@@ -154,12 +152,16 @@ def tiny_config(tiny_model, tmp_path, monkeypatch):
     domains = Path(__file__).parent / "fixtures" / "digits"
     monkeypatch.syspath_prepend(domains)
     monkeypatch.setenv("PYTHONPATH", str(domains), prepend=":")
-    (tmp_path / "roots.txt").write_text("3*x**2 + 4*cos(2*x) + exp(3*x)\nx*exp(2*x) + 5*sin(x)\n")
-    (tmp_path / "test.txt").write_text("x*log(x)\nintegrate(x**5, (x, 0, 2))\n")
+    return _write_tiny_config(tmp_path, tiny_model)
+
+
+def _write_tiny_config(folder, model):
+    (folder / "roots.txt").write_text("3*x**2 + 4*cos(2*x) + exp(3*x)\nx*exp(2*x) + 5*sin(x)\n")
+    (folder / "test.txt").write_text("x*log(x)\nintegrate(x**5, (x, 0, 2))\n")
     settings = {
-        "model": str(tiny_model),
+        "model": str(model),
         "domain": "lines",
-        "data": {"train": str(tmp_path / "roots.txt"), "test": str(tmp_path / "test.txt")},
+        "data": {"train": str(folder / "roots.txt"), "test": str(folder / "test.txt")},
         "prompt": {"style": "completion", "solve": "{problem} =", "max_new_tokens": 48},
         "verifier": {"workers": 1},
         "variants": {"per_root": 8, "depth": 2, "rule_share": 1},
@@ -172,8 +174,40 @@ def tiny_config(tiny_model, tmp_path, monkeypatch):
             "learning_rate": 0.01,
         },
     }
-    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(settings))
-    return tmp_path / "tiny.yaml"
+    (folder / "tiny.yaml").write_text(yaml.safe_dump(settings))
+    return folder / "tiny.yaml"
+
+
+@pytest.fixture(scope="session")
+def _finished_homes():
+    return {}
+
+
+@pytest.fixture
+def finished_run(_finished_homes, tiny_config, tiny_model, tmp_path_factory):
+    """Put a finished run of `tiny_config` at `out`, with its MLflow store beside it.
+
+    Each pytest process makes the run once for each set of overrides, and tests get copies.
+    """
+    from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+
+    import ladder
+
+    def copy(out, overrides=()):
+        key = repr(overrides)
+        if key not in _finished_homes:
+            folder = tmp_path_factory.mktemp("finished")
+            ladder.run(_write_tiny_config(folder, tiny_model), out=folder / "home/run", overrides=overrides)
+            _finished_homes[key] = folder / "home"
+        home = _finished_homes[key]
+        shutil.copytree(home / "run", out, symlinks=True)
+        shutil.copytree(home / "mlflow-artifacts", out.parent / "mlflow-artifacts")
+        shutil.copy(home / "mlflow.db", out.parent)
+        # MLflow remembers where a run's artifacts are by its id, which all the copies share.
+        _artifact_repos_cache.clear()
+        return out
+
+    return copy
 
 
 @pytest.fixture
@@ -198,11 +232,6 @@ def events(monkeypatch, tmp_path):
 @pytest.fixture
 def digits_config(tiny_config, tmp_path):
     """`tiny_config` in the domain `digits`. Of its test problems one is within reach, and one is not."""
-    from ladder.domain import registry
-
-    # A test may have loaded an earlier release's domain under the same name.
-    sys.modules.pop("ladder_digits", None)
-    registry._cached.cache_clear()
     (tmp_path / "roots.txt").write_text("30\n31\n")
     (tmp_path / "test.csv").write_text("id,problem\nnear,3\n../far,40\n")
     settings = yaml.safe_load(tiny_config.read_text())

@@ -37,10 +37,10 @@ def mlflow_run(out):
 
 
 def test_redo_says_what_it_remakes_and_trains_on_the_same_variants_in_a_new_mlflow_run(
-    tiny_config, out, caplog
+    finished_run, out, caplog
 ):
     caplog.set_level(logging.INFO, "ladder")
-    ladder.run(tiny_config, out=out)
+    finished_run(out)
     first, changed = mlflow_run(out), ["--set", "train.steps=1", "--set", "train.lora=null"]
     stamps = {
         path: path.stat().st_mtime_ns for path in (out / "screened.jsonl", out / "evaluation/base.jsonl")
@@ -61,16 +61,16 @@ def test_redo_says_what_it_remakes_and_trains_on_the_same_variants_in_a_new_mlfl
 
 
 def test_a_run_that_kept_its_checkpoints_and_gets_more_steps_ends_as_one_that_always_had_them(
-    tiny_config, out, tmp_path
+    finished_run, out, tmp_path
 ):
-    ladder.run(tiny_config, out=tmp_path / "longer", overrides={"train.steps": 4})
-    ladder.run(tiny_config, out=out, overrides=KEEP)
+    longer = finished_run(tmp_path / "other/longer", {"train.steps": 4})
+    finished_run(out, KEEP)
 
     summary = ladder.run(out, overrides={"train.steps": 4})
 
-    assert weights(out) == weights(tmp_path / "longer")
+    assert weights(out) == weights(longer)
     assert (out / "checkpoints/step-2").exists()
-    assert [path.name for path in tmp_path.glob("longer/checkpoints/*")] == ["step-4"]
+    assert [path.name for path in longer.glob("checkpoints/*")] == ["step-4"]
     assert (out / "earlier/1/evaluation/ladder.jsonl").exists()
     assert not [note for note in summary.notes if "went on" in note]
 
@@ -135,8 +135,10 @@ def test_another_test_set_keeps_the_model_and_names_the_contaminated_problems(ti
     assert not ladder.evaluate(out, test=["x*atan(x)"]).contaminated
 
 
-def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(tiny_config, out, monkeypatch):
-    ladder.run(tiny_config, out=out)
+def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(
+    tiny_config, finished_run, out, monkeypatch
+):
+    finished_run(out)
     files = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
     monkeypatch.setattr("ladder.curriculum.generation.generate", None)
 
@@ -151,8 +153,8 @@ def test_a_branch_takes_the_variants_or_the_model_and_leaves_its_source_alone(ti
     assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == files
 
 
-def test_a_copy_from_another_run_that_was_cut_short_is_completed(tiny_config, out, monkeypatch):
-    first, branch = ladder.run(tiny_config, out=out), out.with_name("branch")
+def test_a_copy_from_another_run_that_was_cut_short_is_completed(tiny_config, finished_run, out, monkeypatch):
+    first, branch = ladder.load(finished_run(out)).summary, out.with_name("branch")
     with monkeypatch.context() as patch:
         patch.setattr("ladder.runs.apply.copy_model", None)
         with pytest.raises(TypeError):
@@ -233,8 +235,8 @@ def test_finish_ends_a_stopped_run_at_a_checkpoint_taken_by_the_clock(tiny_confi
     assert weights(out / "earlier/1") == second
 
 
-def test_a_model_that_was_emptied_out_is_trained_again_in_a_new_mlflow_run(tiny_config, out):
-    ladder.run(tiny_config, out=out, overrides=KEEP)
+def test_a_model_that_was_emptied_out_is_trained_again_in_a_new_mlflow_run(finished_run, out):
+    finished_run(out, KEEP)
     first, before = mlflow_run(out), weights(out)
     for name in ("weights", "checkpoints"):
         shutil.rmtree(out / name)
@@ -245,8 +247,8 @@ def test_a_model_that_was_emptied_out_is_trained_again_in_a_new_mlflow_run(tiny_
     assert (weights(out), mlflow_run(out) == first) == (before, False)
 
 
-def test_a_report_names_a_lost_row_or_a_setting_that_it_cannot_apply_and_rewrites_nothing(tiny_config, out):
-    ladder.run(tiny_config, out=out)
+def test_a_report_names_a_lost_row_or_a_setting_that_it_cannot_apply_and_rewrites_nothing(finished_run, out):
+    finished_run(out)
     command("report", out, "--set", "data.description=Mine alone")
     assert "Mine alone" in (out / "report.html").read_text()
     with pytest.raises(LadderError, match=r"another verifier\.protocol"):

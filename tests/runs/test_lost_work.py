@@ -27,9 +27,8 @@ def runs(request, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(tiny_config, tmp_path):
-    ladder.run(tiny_config, out=tmp_path / "run")
-    return tmp_path / "run"
+def run(finished_run, tmp_path):
+    return finished_run(tmp_path / "run")
 
 
 def test_from_does_not_replace_the_model_in_out_without_redo(tiny_config, tmp_path):
@@ -234,13 +233,13 @@ def test_a_run_keeps_the_commit_of_its_model_when_the_hub_moves_on(tiny_config, 
     assert ladder.run(tiny_config, out=out, overrides={"model": "me/moving"}).model == f"me/moving@{commit}"
 
 
-def test_more_steps_keep_the_optimizer_by_default(run, tiny_config, tmp_path):
-    ladder.run(tiny_config, out=tmp_path / "longer", overrides={"train.steps": 4})
+def test_more_steps_keep_the_optimizer_by_default(run, finished_run, tmp_path):
+    longer = finished_run(tmp_path / "other/longer", {"train.steps": 4})
 
     ladder.run(run, overrides={"train.steps": 4})
 
     weights = "model/adapter_model.safetensors"
-    assert (run / weights).read_bytes() == (tmp_path / "longer" / weights).read_bytes()
+    assert (run / weights).read_bytes() == (longer / weights).read_bytes()
 
 
 def test_clean_takes_the_spare_checkpoints_and_leaves_the_last(tiny_config, tmp_path):

@@ -12,8 +12,7 @@ import pytest
 import yaml
 
 import ladder
-from ladder.runs.location import open_folder
-from tests.fixtures.run_files import outputs, rows
+from tests.fixtures.run_files import outputs
 from tests.fixtures.startup.stand_in import KINDS
 
 pytestmark = pytest.mark.slow
@@ -33,6 +32,8 @@ class User:
         self.program, self.config, self.home, self.s3 = program, config, home, s3
         self.run = f"{s3.uri}/run" if s3 else str(home / "run")
         self.models, self.files, self.steps, self.branches = {}, [], 2, 0
+        self.current = {}
+        """By run, its model after the last command that wrote to it."""
         self.kills = {"forked": 0, "real": 0}
 
     def add_files(self, names):
@@ -76,7 +77,7 @@ class User:
 
     def give(self, arguments, *, die_at=None, is_real=False):
         """Nothing of an earlier command is left on this machine but the run's own folder."""
-        scratch, before = self.home / "scratch", self.current_model(self.run)
+        scratch, before = self.home / "scratch", self.current.get(self.run)
         scratch.mkdir(exist_ok=True)
         for leftover in filter(Path.is_dir, scratch.iterdir()):
             shutil.rmtree(leftover)
@@ -100,25 +101,36 @@ class User:
         if arguments[0] == "clean":
             listed = done.stdout.split()
             self.models = {place: model for place, model in self.models.items() if place not in listed}
-        if before and (arguments[0] not in ("run", "finish") or done.returncode == 1 or out != self.run):
-            assert self.current_model(self.run) == before
         self.check(out, has_ended=done.returncode == 0 and arguments[0] in ("run", "finish"))
+        if out != self.run:
+            self.load(self.run)
+        if before and (arguments[0] not in ("run", "finish") or done.returncode == 1 or out != self.run):
+            assert self.current[self.run] == before
         return done.returncode
 
-    def current_model(self, run):
-        with open_folder(run, writing=False) as folder:
-            return ladder.load(run).model if folder.contains_run else None
+    def read(self, place):
+        return self.s3.get(place.removeprefix(f"{self.s3.uri}/")) if self.s3 else Path(place).read_bytes()
+
+    def exists(self, place):
+        return place.removeprefix(f"{self.s3.uri}/") in self.s3.names() if self.s3 else Path(place).exists()
+
+    def load(self, run):
+        loaded = ladder.load(run) if self.exists(f"{run}/plan/settings.json") else None
+        self.current[run] = loaded and loaded.model
+        return loaded
 
     def check(self, run, *, has_ended):
-        if model := self.current_model(run):
-            self.models.setdefault(model, outputs(model))
-            self.check_scores(run)
+        loaded, model = self.load(run), self.current[run]
+        if model:
+            if model not in self.models:
+                self.models[model] = outputs(model)
+            self.check_scores(run, loaded)
         if has_ended:
             assert outputs(self.plain_copy(f"{run}/model")) == self.models[model]
         for place, expected in self.models.items():
             assert outputs(place) == expected, place
         for name in self.files:
-            assert (self.s3.get(f"run/{name}") if self.s3 else Path(self.run, name).read_bytes()) == b"mine"
+            assert self.read(f"{self.run}/{name}") == b"mine"
 
     def plain_copy(self, place):
         """As another tool would find it, which knows nothing of `model.json`."""
@@ -132,8 +144,7 @@ class User:
                 (copy / name.removeprefix(start)).write_bytes(self.s3.get(name))
         return copy
 
-    def check_scores(self, run):
-        loaded = ladder.load(run)
+    def check_scores(self, run, loaded):
         if "ladder" in loaded.summary.scores:
             scored = [row for row in loaded.attempts["ladder"] if row.id not in loaded.summary.contaminated]
             assert loaded.summary.scores["ladder"].problems == len(scored)
@@ -141,9 +152,9 @@ class User:
 
     def drawn(self, run):
         """The problems that the run's own steps took, by the curriculum's count."""
-        with open_folder(run, writing=False) as folder:
-            tallies = json.loads((folder.path / "training.json").read_text())["tallies"]
-            return {row["problem"] for row in rows(folder.screened) if row["id"] in tallies}
+        tallies = json.loads(self.read(f"{run}/training.json"))["tallies"]
+        rows = map(json.loads, self.read(f"{run}/screened.jsonl").splitlines())
+        return {row["problem"] for row in rows if row["id"] in tallies}
 
 
 @pytest.fixture(params=["on disk", "in S3"])

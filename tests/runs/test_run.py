@@ -67,10 +67,10 @@ def test_a_second_run_does_only_what_is_missing(tiny_config, tmp_path, monkeypat
     assert [point.step for point in client.get_metric_history(run.info.run_id, "loss")] == [1, 2]
 
 
-def test_a_trained_adapter_can_be_the_next_runs_model(tiny_config, tmp_path):
+def test_a_trained_adapter_can_be_the_next_runs_model(tiny_config, finished_run, tmp_path):
     import torch
 
-    ladder.run(tiny_config, out=tmp_path / "first")
+    finished_run(tmp_path / "first")
     overrides = [f"model={tmp_path}/first/model", "train.learning_rate=1e-12"]
     ladder.run(tiny_config, out=tmp_path / "second", overrides=overrides)
 

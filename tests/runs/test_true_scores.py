@@ -18,9 +18,8 @@ SEEN, UNSEEN = {"id": "root", "problem": "2*x*exp(2*x) + 10*sin(x)"}, {"id": "ne
 
 
 @pytest.fixture
-def run(tiny_config, tmp_path):
-    ladder.run(tiny_config, out=tmp_path / "run", overrides={"tracking.register_as": "mine"})
-    return tmp_path / "run"
+def run(finished_run, tmp_path):
+    return finished_run(tmp_path / "run", {"tracking.register_as": "mine"})
 
 
 def test_contaminated_problems_are_in_no_score(run, tmp_path):
