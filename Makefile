@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A process for each core, and so one thread for each process.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: venv examples tools quickstart pipelines pipeline-demo images push test test-fast test-vllm test-gpu test-cluster lint format constraints gpu-constraints config-docs
+.PHONY: venv examples tools quickstart pipelines pipeline-demo images push test test-fast test-vllm test-gpu test-cluster lint format constraints gpu-constraints reference
 
 venv: .venv/.installed
 
@@ -89,6 +89,7 @@ lint: venv
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m pipelines.compile --check
+	$(BIN)/python -m docs.reference --check
 
 format: venv
 	$(BIN)/ruff check --fix
@@ -104,5 +105,5 @@ gpu-constraints:
 	uv pip compile pyproject.toml --extra gpu --python-version 3.12 --python-platform x86_64-manylinux_2_39 \
 	  --quiet --no-header --no-annotate --output-file images/gpu/constraints.txt
 
-config-docs: venv
-	$(BIN)/python docs/config_keys.py
+reference: venv
+	$(BIN)/python -m docs.reference

@@ -17,9 +17,9 @@ import torch
 
 from ladder.config import Config, load_config
 from ladder.curriculum.curriculum import CurriculumState, open_curriculum
-from ladder.curriculum.gate import Candidate, open_screen
+from ladder.curriculum.findings import SftExample
+from ladder.curriculum.gate import Candidate, open_gate
 from ladder.curriculum.groups import Group, Rollout
-from ladder.curriculum.records import Solved
 from ladder.data import Problem, Variant, load_problems
 from ladder.domain import load_domain
 from ladder.grading.solver import Solver
@@ -63,7 +63,9 @@ def survey(config: Config, roots: Sequence[Variant]) -> list[Group]:
         ]
 
 
-def sources(roots: Sequence[Variant], tuning: Sequence[Problem], options: argparse.Namespace) -> list[Solved]:
+def sources(
+    roots: Sequence[Variant], tuning: Sequence[Problem], options: argparse.Namespace
+) -> list[SftExample]:
     """Print what each arm finds, and return the SFT examples that the last would train on."""
     with curriculum_of(
         roots, tuning, [*options.set, f"train.hindsight.survey={options.survey}"]
@@ -82,16 +84,16 @@ def sources(roots: Sequence[Variant], tuning: Sequence[Problem], options: argpar
     return examples
 
 
-def updates(config: Config, pairs: Sequence[Solved], seconds: float) -> str:
+def updates(config: Config, pairs: Sequence[SftExample], seconds: float) -> str:
     """The rate rises over the first tenth of the time, and falls over the rest."""
     train, tokenizer = config.train, load_tokenizer(config.model)
     size = train.hindsight.pairs_per_step // train.updates_per_step
 
-    def encoded(pair: Solved) -> SftRow:
+    def encoded(pair: SftExample) -> SftRow:
         prompt = tuple(tokenizer.encode(f"{pair.problem} ="))
         return SftRow(prompt, answer_tokens(tokenizer, prompt, pair.answer))
 
-    def batches(among: Sequence[Solved]) -> Iterator[list[torch.Tensor]]:
+    def batches(among: Sequence[SftExample]) -> Iterator[list[torch.Tensor]]:
         for start in range(0, len(among), size):
             examples = [encoded(pair) for pair in among[start : start + size]]
             sequences = [e.prompt + e.completion for e in examples]
@@ -139,7 +141,7 @@ def main() -> None:
     problems, tuning = (
         load_problems(path, load_domain("integration")) for path in (options.roots, options.tuning)
     )
-    with open_screen("integration", load_config("calculus").screen, tuning) as screen:
+    with open_gate("integration", load_config("calculus").screen, tuning) as screen:
         statuses = screen.statuses([Candidate(problem.problem, is_given=True) for problem in problems])
     roots = [
         Variant(id=problem.id, root=problem.id, problem=problem.problem)

@@ -1,4 +1,4 @@
-"""Measure the verifier against the checkers that people use. Prints the figures of docs/verifier.md.
+"""Measure the verifier against the checkers that people use. Prints the figures of docs/results.md.
 
     python benchmarks/verifier.py DATA [SECTION]...
 

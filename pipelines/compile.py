@@ -10,7 +10,6 @@ from typing import Any
 from kfp.compiler import Compiler
 
 from pipelines.flows import PIPELINES
-from pipelines.reference import reference
 
 ROOT = Path(__file__).parents[1]
 COMPILED = ROOT / "charts" / "ladder" / "pipelines"
@@ -23,7 +22,6 @@ def generated() -> Iterator[tuple[Path, str]]:
         yield ROOT / "components" / name / "component.yaml", _compiled(component)
     for pipeline in PIPELINES:
         yield COMPILED / f"{pipeline.name}.yaml", _with_from(_compiled(pipeline))
-    yield ROOT / "docs" / "parameters.md", reference(PIPELINES, components)
 
 
 def _with_from(compiled: str) -> str:

@@ -148,7 +148,7 @@ def test_no_hook_outlives_its_run_and_one_that_fails_shows_its_log(render):
 
 def test_the_documented_example_fits_the_values_that_it_names(render, chart):
     [settings] = re.findall(
-        r"--set (tasks\.training\S+)", (chart.parents[1] / "docs" / "pipelines.md").read_text()
+        r"--set (tasks\.training\S+)", (chart.parents[1] / "docs" / "kubeflow.md").read_text()
     )
     given = render(settings).all("ConfigMap")["ladder-tasks"]["data"]
     train, arms, model = load_config("llama-3b").train, 4, 4 * 3_212_749_824

@@ -80,7 +80,7 @@ def last_chart(tmp_path):
 
 def documented_clean_up(namespace):
     section = (
-        (ROOT / "docs" / "install.md").read_text().partition("\n## Uninstalling\n")[2].partition("\n## ")[0]
+        (ROOT / "docs" / "kubeflow.md").read_text().partition("\n## Uninstalling\n")[2].partition("\n## ")[0]
     )
     lines = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)).splitlines()
     return [

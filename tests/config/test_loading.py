@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import pytest
 
 from ladder.config import load_config
@@ -110,10 +107,3 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, message):
 
     with pytest.raises(LadderError, match=rf"run\.yaml.*{message}"):
         load_config(tmp_path / "run.yaml")
-
-
-def test_the_manual_lists_todays_keys():
-    generator = runpy.run_path(Path(__file__).parents[2] / "docs/config_keys.py")
-
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run `make config-docs`"
-    assert "| None |" not in generator["table"]()

@@ -6,7 +6,7 @@ import pytest
 
 from ladder.config import load_config
 from ladder.config.sections import ScreenConfig
-from ladder.curriculum.gate import Candidate, open_screen
+from ladder.curriculum.gate import Candidate, open_gate
 from ladder.data import load_problems
 from ladder.data.problem_files import read_in_memory
 from ladder.data.variant_files import load_variants
@@ -94,7 +94,7 @@ def test_rows_that_the_checker_grades_differently_are_no_duplicates(domain, save
     source = save(*({"problem": "Name a prime.", "tests": tests} for tests in (["2"], ["3"], ["2"])))
     rows = [Candidate(row.problem, columns=row.for_checker()) for row in load_problems(source, tested)]
 
-    with open_screen(tested, ScreenConfig(unsolvable="keep"), []) as screen:
+    with open_gate(tested, ScreenConfig(unsolvable="keep"), []) as screen:
         assert screen.statuses(rows) == ["kept", "kept", "duplicate"]
 
 
@@ -103,5 +103,5 @@ def test_a_row_without_columns_is_a_duplicate_of_one_with_them(domain):
     rows = [Candidate("Reverse Ab", columns={"reference": "bA"}), Candidate("Reverse Ab")]
     rows.append(Candidate("Reverse ab", columns={"reference": "ba"}))
 
-    with open_screen(domain("any_column"), ScreenConfig(unsolvable="keep"), []) as screen:
+    with open_gate(domain("any_column"), ScreenConfig(unsolvable="keep"), []) as screen:
         assert screen.statuses(rows) == ["kept", "duplicate", "kept"]

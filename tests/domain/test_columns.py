@@ -1,14 +1,12 @@
 """Columns from a file to a tree, and through what training finds."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from ladder.config import load_config
-from ladder.curriculum.bench import open_bench
-from ladder.curriculum.learner import Learner
-from ladder.curriculum.records import Findings, Outcome, Reply
 from ladder.data import Problem, Variant, load_problems
 from ladder.data.variant_files import load_variants
 from ladder.domain import load_domain
@@ -16,6 +14,7 @@ from ladder.errors import LadderError
 from ladder.grading.grader import Claim, Grader
 from ladder.runs.plan import plan
 from ladder.runs.preflight import check_checkable
+from tests.curriculum.scripted_groups import curriculum_of, right, wrong
 
 ANY_COLUMN = "def check(problem, answer, **columns): return False"
 CHAINS = """
@@ -89,13 +88,16 @@ def test_what_training_finds_has_columns_of_its_own_or_is_left_out(mine):
         Variant(id=text, problem=text, root=text, status="kept", columns={"reference": key})
         for text, key in (("1234", "abcd"), ("567", "efg"))
     )
-    outcomes = [Outcome(hard, (Reply("no", False, (1,)),), 0), Outcome(easy, (Reply("efg", True, (1,)),), 1)]
 
-    with open_bench(config, [], lambda work, items: list(work(items))) as bench:
-        lesson = Learner(config, bench, [hard, easy], Findings()).observe(1, outcomes)
+    with curriculum_of(config, [hard, easy]) as curriculum:
+        curriculum.observe(1, [wrong(hard, "no"), right(easy, "efg")])
+    grown = curriculum.state_dict().findings.grown
 
-    assert [(v.problem, v.columns) for v in lesson.variants] == [("234", {"reference": "bcd"})]
-    assert {(pair.problem, pair.answer) for pair in lesson.pairs} == {("567", "efg"), ("1 2", "no")}
+    assert [(v.problem, v.columns) for v in grown] == [("234", {"reference": "bcd"})]
+    assert {(pair.problem, pair.answer) for pair in curriculum.sft_examples()} == {
+        ("567", "efg"),
+        ("1 2", "no"),
+    }
 
 
 def planned(config, tmp_path, stored=None, **files):
@@ -130,6 +132,14 @@ def test_what_an_edited_checker_needs_is_found_anew(mine, tmp_path):
     mine("def check(problem, answer): return answer == problem")
 
     assert (first.config.verifier.needs, plan(first.config, first).config.verifier.needs) == (("key",), None)
+
+
+def test_what_an_earlier_release_found_holds_while_the_checker_is_the_same(mine, tmp_path):
+    config = mine("def check(problem, answer, key=''): return answer == key")
+    fresh = planned(config, tmp_path, train={"key": "a"})
+    stored = replace(fresh, config=fresh.config.replace({"verifier.needs": ["key"]}))
+
+    assert plan(fresh.config, stored).config == plan(stored.config, stored).config == stored.config
 
 
 def test_a_column_that_does_not_reach_the_checker_as_it_is_written_is_named(mine, tmp_path, caplog):

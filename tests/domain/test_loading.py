@@ -5,7 +5,7 @@ import pytest
 import ladder
 from ladder.config import load_config
 from ladder.config.admission import check_config
-from ladder.curriculum.draws import Curriculum
+from ladder.curriculum.draws import ProblemSampler
 from ladder.data import Variant
 from ladder.domain import Prompts, load_domain
 from ladder.errors import LadderError, UnreadableError
@@ -46,7 +46,7 @@ def test_a_class_overrides_what_it_needs_and_takes_options(mine):
 
 def test_the_curriculum_starts_with_what_the_domain_calls_small():
     variants = [Variant(id=text, problem=text, root=text) for text in ("9" * 2, "1" * 30)]
-    curriculum = Curriculum(variants, problems_per_step=1, seed=0, size=lambda text: int(text[0]))
+    curriculum = ProblemSampler(variants, problems_per_step=1, seed=0, size=lambda text: int(text[0]))
 
     rates = curriculum.estimates(1)
     assert rates["1" * 30] > rates["9" * 2]

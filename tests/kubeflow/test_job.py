@@ -273,7 +273,7 @@ def test_the_plan_is_told_of_an_account_without_the_rights(stage):
 def test_the_docs_trainjob_is_valid_and_reads_only_keys_that_the_chart_has(stage, cluster, shared):
     cluster.define(shared / "kubeflow/trainer.kubeflow.org_trainjobs.yaml")
     stage.install()
-    [text] = re.findall(r"```yaml\n(apiVersion: trainer.*?)```", (ROOT / "docs/nodes.md").read_text(), re.S)
+    [text] = re.findall(r"```yaml\n(apiVersion: trainer.*?)```", (ROOT / "docs/gpus.md").read_text(), re.S)
     job = yaml.safe_load(text)
 
     stage.kubectl("apply", *STRICTLY, "--filename=-", manifest=job)

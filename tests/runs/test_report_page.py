@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from ladder.config import load_config
+from ladder.curriculum.findings import Account, SftExample
 from ladder.curriculum.funnel import funnel
-from ladder.curriculum.records import Account, Solved
 from ladder.data import Problem, Variant
 from ladder.grading.attempts import Attempt
 from ladder.results.scores import compare, score
@@ -47,7 +47,7 @@ def contents():
         Result(id="2", problem=PROBLEM, seed=2, error=MARKUP),
     ]
     metrics = {"reward/accuracy": 0.5, "test/accuracy": 0.25, "pass_rate/depth_2": 0.5}
-    pair = Solved(problem=MARKUP, answer=MARKUP, source="varied", root="-", variant="-", step=1, uses=1)
+    pair = SftExample(problem=MARKUP, answer=MARKUP, source="varied", root="-", variant="-", step=1, uses=1)
     return Contents(
         name=MARKUP,
         config=load_config("smoke", [f"model={MARKUP}", f"data.description={MARKUP}"]),

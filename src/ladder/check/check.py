@@ -18,6 +18,7 @@ from ladder.config.dependencies import Result
 from ladder.data import Variant
 from ladder.errors import LadderError, first_line
 from ladder.process.output import printable
+from ladder.process.secrets import without_secrets
 from ladder.results.arms import BASE, TTRL
 from ladder.runs.changes import Change
 from ladder.runs.layout import RunFolder
@@ -33,9 +34,8 @@ from ladder.runs.preflight import (
 from ladder.runs.seeds import for_seed
 from ladder.runs.stages import PLAIN, Options, every_stage, open_origin, plan_run
 from ladder.runs.train import has_training_left
-from ladder.sampling.models import adapter_base
+from ladder.sampling.adapters import adapter_base
 from ladder.storage.files import read_records
-from ladder.storage.mlflow_store import without_secrets
 from ladder.storage.s3 import is_s3
 
 # The largest live trial that runs unasked on a CPU, in parameters times tokens: about ten minutes of a core.

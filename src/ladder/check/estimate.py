@@ -12,7 +12,9 @@ from ladder.check.models import EmptyModel, Prompted
 from ladder.check.work import Measured, Scope, Work, count_sft_examples, count_work, writer_sampler
 from ladder.config import Config
 from ladder.config.server_keys import require_trusted_keys
-from ladder.curriculum.writers import Level, Recipe, shipped_library
+from ladder.curriculum.proposals import Level
+from ladder.curriculum.sources.library import shipped_library
+from ladder.curriculum.sources.model_writer import Recipe
 from ladder.data import Variant
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver

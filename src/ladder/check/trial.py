@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 
 from ladder.check.advice import Concern
 from ladder.config import Config
-from ladder.curriculum.gate import screen
 from ladder.curriculum.generation import generate
+from ladder.curriculum.screening import screen
 from ladder.data import Status, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.solver import Solver

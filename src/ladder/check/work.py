@@ -8,7 +8,8 @@ from ladder.check.models import Prompted, Shape, Trained
 from ladder.config import Config
 from ladder.config.sections import SamplerConfig, VariantsConfig
 from ladder.config.train import TrainConfig
-from ladder.curriculum.writers import EFFECTS, Recipe
+from ladder.curriculum.sources.library import EFFECTS
+from ladder.curriculum.sources.model_writer import Recipe
 from ladder.results.arms import GRPO_ONLY, ROOTS_ONLY, control_sizes
 from ladder.runs.plan import Plan
 from ladder.sampling.backends import can_share

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ladder.curriculum.findings import Account
 from ladder.curriculum.funnel import funnel
-from ladder.curriculum.records import Account
 from ladder.data import RULES, Variant
 from ladder.errors import LadderError
 from ladder.process.output import printable

@@ -39,7 +39,7 @@ class VerifierConfig(Section):
     protocol: str | None = None
     """How answers are checked: for integrals `exact` (the default) or `paper`."""
     needs: tuple[Name, ...] | None = None
-    """The [columns](domains.md#what-the-checker-needs) that the checker needs, found if not given."""
+    """The [columns](your-task.md#what-the-checker-needs) that the checker needs, found if not given."""
     seconds: PositiveFloat = 10.0
     """The CPU time for one verdict, after which the answer is ungraded."""
     workers: PositiveInt | None = None
@@ -54,7 +54,7 @@ class Config(Section):
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
     """Seeds the variants, the training and the verifier's points."""
     domain: str = DEFAULT_DOMAIN
-    """The [kind of problem](domains.md): an installed one, or code at `FILE.py:NAME` or `MODULE:NAME`."""
+    """The [kind of problem](your-task.md): an installed one, or code at `FILE.py:NAME` or `MODULE:NAME`."""
     domain_options: DomainOptions = Field(default={})
     """Keyword arguments for the domain's class or function."""
     data: DataConfig = DataConfig()

@@ -28,7 +28,7 @@ _MAX_TAG_LENGTH = 5000
 
 
 class Section(BaseModel):
-    """Refuses unknown keys. The docstring under each key is its entry in docs/config.md."""
+    """Refuses unknown keys. The docstring under each key is its entry in docs/reference.md."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
@@ -73,11 +73,11 @@ class DataConfig(Section):
     test: Name | None = None
     """The held-out problems, likewise."""
     validation: Name | None = None
-    """Held-out problems that may [steer training](training.md#validation), likewise."""
+    """Held-out problems that may [steer training](method.md#validation), likewise."""
     variants: Name | None = None
-    """[Variants of your own](domains.md#your-own-variants), likewise. They join those that are written."""
+    """[Variants of your own](your-task.md#your-own-variants), likewise. They join those that are written."""
     columns: Annotated[dict[Name, Name | None], AfterValidator(_column_names)] = Field(default={})
-    """Maps the files' [columns](problems.md#columns) to ours, as in `{question: problem}`."""
+    """Maps the files' [columns](your-task.md#columns) to ours, as in `{question: problem}`."""
     description: str | None = None
     """What the problems are. It heads the report, and is shown when they are missing."""
 
@@ -90,7 +90,7 @@ class PromptConfig(Section):
     solve: ProblemTemplate | None = None
     """Replaces the domain's prompt for solving `{problem}`."""
     max_new_tokens: PositiveInt = 1024
-    """The longest completion. A truncated one earns 0. [Reasoning](samplers.md#reasoning) gets more."""
+    """The longest completion. A truncated one earns 0. [Reasoning](your-task.md#reasoning) gets more."""
     system: str | None = None
     """With `chat`, the system prompt for solving, by default the chat template's own."""
     chat_template_kwargs: TemplateKwargs | None = None
@@ -134,7 +134,7 @@ class SamplerConfig(Section):
     url: PlainUrl | None = None
     """With `openai`, the server's base URL, such as `http://localhost:8000/v1`."""
     key_variable: Annotated[str, AfterValidator(_variable_name)] | None = None
-    """With `openai`, the environment variable that holds the [server's key](samplers.md#the-servers-key)."""
+    """With `openai`, the environment variable that holds the [server's key](gpus.md#the-servers-key)."""
     concurrency: PositiveInt = 64
     """With `openai`, the most requests in flight."""
     seconds: PositiveFloat = 600.0
@@ -171,7 +171,7 @@ class WriterConfig(Section):
     max_new_tokens: PositiveInt = 2048
     """The longest reply, which holds a list of variants in the `chat` style and one in `completion`."""
     min_p: Share | None = None
-    """Tokens under this share of the likeliest's probability are [never sampled](variants.md#sampling)."""
+    """Tokens under this share of the likeliest's probability are [never sampled](method.md#trees)."""
     system: str | None = None
     """With `chat`, the writer's system prompt. It never gets `prompt.system`, which is for solving."""
     chat_template_kwargs: TemplateKwargs | None = None

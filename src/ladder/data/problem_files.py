@@ -11,8 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ladder.data.conflicts import LIKE_AN_ANSWER
-from ladder.data.conflicts import refuse_conflicts as refuse_conflicts
+from ladder.data.conflicts import LIKE_AN_ANSWER, refuse_conflicts
 from ladder.data.data_sets import HUB, data_set_files, is_data_set
 from ladder.data.problems import OWN_COLUMNS, Problem
 from ladder.data.tables import (

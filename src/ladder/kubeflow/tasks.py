@@ -15,8 +15,8 @@ from textwrap import indent
 from ladder.check import pods
 from ladder.check.check import admit_to_pods
 from ladder.config import Config
-from ladder.curriculum.gate import merge_screened, screen_shard
 from ladder.curriculum.generation import generate_shard, merge_generated
+from ladder.curriculum.screening import merge_screened, screen_shard
 from ladder.curriculum.shards import Shard
 from ladder.data import Problem
 from ladder.domain.code import require_in_image
@@ -25,6 +25,7 @@ from ladder.kubeflow.form import Form
 from ladder.kubeflow.handle import Artifact, RunHandle, open_task, provenance, write_reference
 from ladder.kubeflow.job import check_cluster, train_on_nodes
 from ladder.process.output import as_a_program
+from ladder.process.secrets import without_secrets
 from ladder.results.arms import BASE, LADDER
 from ladder.results.stage_runs import schedule
 from ladder.runs import evaluate as evaluation
@@ -42,7 +43,7 @@ from ladder.runs.train import arms_to_train, train_arm, with_followers
 from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl, unsolved
 from ladder.storage.fetch import pinned
 from ladder.storage.files import read_records, write_record, write_text
-from ladder.storage.mlflow_store import URI_VARIABLE, without_secrets
+from ladder.storage.mlflow_store import URI_VARIABLE
 from ladder.trainer.launch import check_hardware
 from ladder.trainer.ttrl.problems import pending, read_results
 

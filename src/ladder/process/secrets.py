@@ -53,6 +53,9 @@ _LOGGED_FORMS = (
     re.compile(f"()(?:{'|'.join(_KEY_FORMS)})"),
 )
 
+# For `without_secrets`.
+_LOGIN_OR_QUERY = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
+
 # For `find_secret`.
 _SECRET_WORDS = re.compile(
     "apikey|auth|authorization|bearer|cookie|credential|credentials|jwt|passphrase|passwd|password|pat|"
@@ -109,6 +112,11 @@ def redact(text: str) -> str:
     for form in _LOGGED_FORMS:
         text = form.sub(rf"\1{_HIDDEN}", text)
     return text
+
+
+def without_secrets(text: str) -> str:
+    """Drop the login and the query of each URL, so that what is left still works as a link."""
+    return _LOGIN_OR_QUERY.sub("", text)
 
 
 def find_secret(key: str, value: object) -> str | None:

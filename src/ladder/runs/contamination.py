@@ -8,8 +8,8 @@ import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ladder.config import Config
-from ladder.curriculum.gate import leak_keys, open_inspectors
-from ladder.curriculum.records import Findings, Solved
+from ladder.curriculum.findings import Findings, SftExample
+from ladder.curriculum.leaks import leak_keys, open_inspectors
 from ladder.data import Problem, Variant
 from ladder.domain import LoadedDomain
 from ladder.domain.text_fingerprint import text_family
@@ -76,13 +76,13 @@ def trained_on(config: Config, training: Training, findings: Findings | None = N
     `findings` are those of a checkpoint. Without them, the records of the finished training are read.
     """
     planned = training.run.stored_plan()
-    rows: list[Variant | Solved] = [*_kept_with_ancestors(read_records(training.variants, Variant))]
+    rows: list[Variant | SftExample] = [*_kept_with_ancestors(read_records(training.variants, Variant))]
     if findings:
         rows += findings.grown
         rows += [pair for pair in findings.pairs.values() if pair.uses]
     else:
         rows += read_any_records(training.grown, Variant)
-        rows += read_any_records(training.solved, Solved)
+        rows += read_any_records(training.solved, SftExample)
     digests = _digests(config.load_domain(), [*rows, *planned.validation])
     before = seen_by(config, planned.config.model)
     problems = set(before.problems).union(*(digests[row.problem] for row in rows))
@@ -130,7 +130,7 @@ def _matching(problems: Sequence[Problem], digests: Mapping[str, set[str]], seen
     return [problem.id for problem in problems if digests[problem.problem] & seen]
 
 
-def _digests(domain: LoadedDomain, rows: Iterable[Problem | Variant | Solved]) -> dict[str, set[str]]:
+def _digests(domain: LoadedDomain, rows: Iterable[Problem | Variant | SftExample]) -> dict[str, set[str]]:
     """Return, by each problem's text, the digests of the two keys by which screening finds a leak.
 
     Screening compares by text only where a fingerprint is missing. A digest does not show whether one was,

@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 
 from ladder.config.loading import load_config, read_settings
-from ladder.config.secrets import find_secret
 from ladder.errors import LadderError
+from ladder.process.secrets import find_secret
 from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG
 from ladder.runs.location import config_of_model, run_of, stored_config, trained_model

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ladder.config import Config
 from ladder.config.loading import to_yaml
-from ladder.curriculum.records import HINDSIGHT, Findings
+from ladder.curriculum.findings import HINDSIGHT, Findings
 from ladder.errors import LadderError
 from ladder.runs.contamination import TRAINED_ON, trained_on
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.location import run_of
-from ladder.sampling.models import adapter_base, save_merged
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import save_merged
 from ladder.storage.contents import folder_digest
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.fetch import FORMAT_1, contains_model

@@ -20,7 +20,7 @@ from ladder.errors import LadderError
 from ladder.grading.needs import with_needs
 from ladder.runs import migrate
 from ladder.runs.token_limits import with_token_limits
-from ladder.sampling.models import adapter_base
+from ladder.sampling.adapters import adapter_base
 from ladder.storage import hub
 from ladder.storage.contents import content_digest, settings_digest
 from ladder.storage.fetch import is_on_hub, pinned
@@ -166,6 +166,9 @@ def plan(
     roots = [root.for_training(domain) for root in roots]
     variants = load_variants(data.variants, domain, roots, columns=data.columns) if data.variants else []
     tried = config.verifier.needs is None
+    if tried and stored and stored.needs_were_tried and _is_same_trial(stored, config, roots, variants):
+        # Earlier releases also tried the keywords that have a default, and their runs must still resume.
+        config = config.replace({"verifier.needs": stored.config.verifier.needs})
     config = with_needs(config, [*roots, *(variant.as_problem() for variant in variants), *validation])
     config = with_token_limits(with_pinned_model(config)).replace({"domain": code.absolute(config.domain)})
     planned = Plan(config, roots, test, validation, _contents(config), tuple(variants), tried)
@@ -184,6 +187,19 @@ def _continuing(config: Config, stored: Plan) -> Config:
     if stored.needs_were_tried and config.verifier.needs == stored.config.verifier.needs:
         changes["verifier.needs"] = None
     return config.replace(changes)
+
+
+def _is_same_trial(
+    stored: Plan, config: Config, roots: Sequence[Problem], variants: Sequence[Variant]
+) -> bool:
+    """Whether the checker, and the problems that it would be tried on, are those of the stored plan."""
+    digests = _checker_digests(config.domain)
+    return (
+        bool(digests)
+        and all(stored.contents.get(part, digest) == digest for part, digest in digests.items())
+        and config.domain_options == stored.config.domain_options
+        and (list(roots), list(variants)) == (list(stored.roots), list(stored.variants))
+    )
 
 
 def _is_set(config: Config, key: str) -> bool:

@@ -13,8 +13,10 @@ from ladder.config import Config
 from ladder.config.admission import check_config
 from ladder.config.sections import SamplerConfig
 from ladder.config.server_keys import require_trusted_keys
-from ladder.curriculum.gate import overlap
-from ladder.curriculum.writers import Level, Recipe, shipped_library
+from ladder.curriculum.proposals import Level
+from ladder.curriculum.screening import overlap
+from ladder.curriculum.sources.library import shipped_library
+from ladder.curriculum.sources.model_writer import Recipe
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError, first_line
 from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
@@ -25,7 +27,8 @@ from ladder.results.arms import control_sizes
 from ladder.runs.contamination import among, seen_by
 from ladder.runs.location import run_of
 from ladder.runs.plan import Plan
-from ladder.sampling.models import adapter_base, check_model, find_model, load_tokenizer
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import check_model, find_model, load_tokenizer
 from ladder.sampling.outline import Outline
 from ladder.sampling.sampler import Request
 from ladder.sampling.templates import encode_prompt
@@ -101,7 +104,7 @@ def _check_trainable(config: Config) -> None:
     """Refuse settings that do not fit the model, which has passed `check_models`."""
     from transformers import AutoConfig
 
-    from ladder.trainer.rehearsal import rehearse
+    from ladder.trainer.adapter import rehearse
 
     with TemporaryDirectory() as scratch:
         folder = Outline.fetch(config.model, Path(scratch)).config_folder

@@ -22,7 +22,8 @@ from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.plan import Plan, digest_of
 from ladder.runs.summary import Summary
-from ladder.sampling.models import adapter_base, save_merged
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import save_merged
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import Record, follow_umask, read_record, read_records, write_record
 from ladder.storage.mirror import upload_folder

@@ -15,8 +15,8 @@ from markupsafe import Markup
 
 from ladder.config import Config
 from ladder.config.loading import to_yaml
+from ladder.curriculum.findings import Account
 from ladder.curriculum.funnel import Funnel
-from ladder.curriculum.records import Account
 from ladder.data import RULES, Problem, Variant
 from ladder.domain import Typesetter
 from ladder.domain.code import is_trusted

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ladder.config.sections import ScreenConfig
 from ladder.curriculum.funnel import describe
-from ladder.curriculum.gate import Candidate, open_screen
+from ladder.curriculum.gate import Candidate, open_gate
 from ladder.data import GIVEN, Problem, load_problems
-from ladder.data.bounds import with_bounds
-from ladder.data.problem_files import other_columns, read_files, refuse_conflicts
+from ladder.data.conflicts import refuse_conflicts
+from ladder.data.problem_files import other_columns, read_files
 from ladder.data.tables import Row
 from ladder.data.worksheets import Worksheet
 from ladder.domain import REFERENCE, Domain, LoadedDomain, load_domain
@@ -52,7 +52,7 @@ def screen_file(
     _refuse_conflicts(path, rows, candidates, reader)
     # A parent that is no row may still be a test problem. It comes last, so that no row is its duplicate.
     candidates += [Candidate(problem, is_given=True) for problem in outside]
-    with open_screen(reader, settings, load_problems(test, reader) if test else []) as screen:
+    with open_gate(reader, settings, load_problems(test, reader) if test else []) as screen:
         statuses = screen.statuses(candidates)[: len(rows)]
     log.info(describe(statuses))
     return [_with_status(*parts) for parts in zip(rows, ids, statuses, strict=True)]
@@ -83,7 +83,7 @@ def _problems(path: Path, rows: Sequence[Row], domain: Domain) -> list[str]:
     problems, causes = [], []
     for row in rows:
         try:
-            problems.append(with_bounds(sheet.read(row), row.cells, domain))
+            problems.append(sheet.read(row))
         except UnreadableError as error:
             problems.append("")
             causes.append(f"{row.place}: cannot read {row.cells['problem'][:80]!a}: {error}")

@@ -10,7 +10,7 @@ from ladder.config.admission import check_config
 from ladder.config.loading import Overrides
 from ladder.config.server_keys import trust_keys
 from ladder.data import Problem
-from ladder.data.bounds import between_bounds
+from ladder.data.problem_files import with_columns
 from ladder.domain import REFERENCE, Columns, lacking
 from ladder.domain.code import trust
 from ladder.errors import LadderError, UnreadableError
@@ -77,7 +77,7 @@ def solve(
     """Try greedily, then by sampling, then if asked by test-time RL. A verified attempt ends the list."""
     check_config(config)
     domain, claim = config.load_domain(), Claim.of(text, "", reference, columns)
-    text = between_bounds(text, claim.columns, domain)
+    text = with_columns(text, claim.columns, domain)
     try:
         problem = Problem(
             id="problem", problem=domain.read(text), answer=claim.reference, columns=claim.columns

@@ -15,7 +15,7 @@ from typing import Literal
 from ladder.config import Config
 from ladder.config.dependencies import Result
 from ladder.config.server_keys import require_trusted_keys
-from ladder.curriculum import gate, generation
+from ladder.curriculum import generation, screening
 from ladder.data import Problem
 from ladder.errors import LadderError, OutageError
 from ladder.results.arms import BASE
@@ -200,7 +200,7 @@ def _write_variants(config: Config, folder: RunFolder) -> None:
     if folder.screened.exists():
         check_screened(folder)
     else:
-        gate.screen(config, variants=folder.variants, test=folder.held_out, out=folder.screened)
+        screening.screen(config, variants=folder.variants, test=folder.held_out, out=folder.screened)
 
 
 def ttrl_on_some(config: Config, folder: RunFolder, ids: Collection[str]) -> None:

@@ -80,7 +80,7 @@ def leave_to_nodes(config: Config, folder: RunFolder, tracker: Tracker) -> None:
     ]
     lines = [
         f"train.nodes is {train.nodes}, and nodes that share only S3 train by a job of their own. Run this "
-        f"on each node{', in this order' if len(left) > 1 else ''}, or as a TrainJob (docs/nodes.md):",
+        f"on each node{', in this order' if len(left) > 1 else ''}, or as a TrainJob (docs/gpus.md):",
         *commands,
         "Then give this command again, which resumes with the trained model.",
     ]

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ladder.config import Config
 from ladder.config.keys import get
+from ladder.curriculum.findings import Account, SftExample
 from ladder.curriculum.funnel import Funnel, funnel
-from ladder.curriculum.records import Account, Solved
 from ladder.data import GIVEN, RULES, Problem, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
@@ -134,7 +134,7 @@ def read_account(folder: RunFolder) -> Account:
     training = folder.training(LADDER)
     history = training.read_history()
     return Account(
-        pairs=read_any_records(training.solved, Solved),
+        pairs=read_any_records(training.solved, SftExample),
         grown=read_any_records(training.grown, Variant),
         solved_roots=history.solved_roots,
         answered_roots=frozenset(history.answered_roots),

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from ladder.config import Config
 from ladder.config.sections import SamplerConfig
-from ladder.curriculum.writers import writer_request
+from ladder.curriculum.sources.writer_requests import writer_request
 from ladder.prompts import Chat
 from ladder.sampling.models import find_model
 from ladder.sampling.outline import Outline, reasons

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ladder.config import Config
-from ladder.curriculum.generation import LIBRARY
+from ladder.curriculum.sources.library import LIBRARY
 from ladder.data import Problem
 from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt

@@ -10,8 +10,7 @@ from pickle import UnpicklingError
 from typing import TYPE_CHECKING, Any, Literal
 
 from ladder.errors import LadderError, first_line
-from ladder.sampling.adapters import adapter_base as adapter_base
-from ladder.sampling.adapters import apply_adapter, merge_adapter, refuse_missing
+from ladder.sampling.adapters import adapter_base, apply_adapter, merge_adapter, refuse_missing
 from ladder.storage import hub
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.fetch import (

@@ -17,7 +17,6 @@ from ladder.config.sections import SamplerConfig
 from ladder.config.server_keys import key_variable
 from ladder.errors import LadderError
 from ladder.sampling.sampler import Completion, Request
-from ladder.sampling.server_replies import TRAINED_LABEL as TRAINED_LABEL
 from ladder.sampling.server_replies import Reply, why_no_reply, with_openings
 from ladder.sampling.templates import DATE
 from ladder.seeds import derive_seed

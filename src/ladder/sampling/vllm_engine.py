@@ -20,9 +20,9 @@ from ladder.config.sections import SamplerConfig
 from ladder.errors import LadderError, OutageError, first_line
 from ladder.process.guard import fork_under_guard
 from ladder.process.output import configure_output
+from ladder.process.secrets import without_secrets
 from ladder.sampling.sampler import Completion, Request
 from ladder.storage.hub import ADAPTER_CONFIG
-from ladder.storage.mlflow_store import without_secrets
 
 IDLE_WARNINGS = {
     # Trained weights are float32, and vLLM would warn of each tensor whenever it rounds one.

@@ -18,7 +18,7 @@ from trl.import_utils import is_vllm_available
 from ladder.config.train import TrainConfig
 from ladder.errors import LadderError
 from ladder.sampling.decoding import SampledTokens, SamplingRequest
-from ladder.sampling.server import TRAINED_LABEL
+from ladder.sampling.server_replies import TRAINED_LABEL
 from ladder.sampling.vllm_engine import explaining, hide_idle_warnings
 
 SEQUENCES_AT_ONCE = 256

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from ladder.errors import LadderError, OutageError
+from ladder.process.secrets import without_secrets
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import put_in_place
 from ladder.storage.s3_settings import configure_boto3
@@ -36,7 +37,6 @@ URI_COLUMNS = (
 MAX_CAUSE_SHOWN = 300
 
 _ARTIFACT_URI = re.compile(rf"file://(.*/{ARTIFACTS})(/[0-9a-f]{{32}}/.*|)")
-_SECRETS = re.compile(r"(?<=://)\S*@|\?[^\s'\"]+")
 
 # MLflow logs the traceback of each database error that it goes on to raise.
 logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
@@ -155,7 +155,3 @@ def _is_outage(error: BaseException | None) -> bool:
 
 def _is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://", "databricks"))
-
-
-def without_secrets(text: str) -> str:
-    return _SECRETS.sub("", text)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ladder.config.train import TrainConfig
 from ladder.curriculum.curriculum import CurriculumState
-from ladder.curriculum.records import Findings
+from ladder.curriculum.findings import Findings
 from ladder.errors import LadderError, NewerFormatError
 from ladder.storage.files import Record, copy, put_in_place, read_record, remove, write_record
 from ladder.trainer.history import History

@@ -1,4 +1,4 @@
-"""Sums up a step, shows it as progress, and sends it to MLflow. docs/method.md defines each metric."""
+"""Sums up a step, shows it as progress, and sends it to MLflow. docs/runs.md defines each metric."""
 
 import logging
 from collections import defaultdict

@@ -5,12 +5,10 @@ import pytest
 from ladder.builtin.countdown import solvability
 from ladder.builtin.countdown.puzzle import read_puzzle
 from ladder.config import load_config
-from ladder.curriculum.bench import open_bench
-from ladder.curriculum.gate import candidates
-from ladder.curriculum.learner import Learner
-from ladder.curriculum.records import Findings, Outcome, Reply
+from ladder.curriculum.gate import candidates, open_gate
 from ladder.data import Problem, Variant
 from ladder.domain.code import trust
+from tests.curriculum.scripted_groups import curriculum_of, wrong
 
 POISONED = """
 from pathlib import Path
@@ -39,20 +37,13 @@ def config(folder):
         yield load_config("countdown", [f"domain={trust(f'{folder}/poisoned.py:Countdown')}", *small])
 
 
-@pytest.fixture(scope="module")
-def bench(config):
-    with open_bench(config, TEST, lambda work, items: list(work(items))) as bench:
-        yield bench
-
-
 @pytest.fixture
-def learn(config, bench):
+def learn(config):
     def learn(*answers, steps=3):
-        learner = Learner(config, bench, ROOTS, Findings())
-        outcomes = [Outcome(node, tuple(Reply(answer, False, ()) for answer in answers), 0) for node in ROOTS]
-        for step in range(1, steps + 1):
-            learner.observe(step, outcomes)
-        return list(learner.findings().pairs.values())
+        with curriculum_of(config, ROOTS, TEST) as curriculum:
+            for step in range(1, steps + 1):
+                curriculum.observe(step, [wrong(node, *answers) for node in ROOTS])
+        return list(curriculum.state_dict().findings.pairs.values())
 
     return learn
 
@@ -79,11 +70,12 @@ def test_no_pair_has_a_test_puzzles_numbers_whatever_its_target(learn):
     assert "35 from 30 25 20" not in problems
 
 
-def test_neither_screening_nor_training_asks_the_solver(learn, bench, folder):
+def test_neither_screening_nor_training_asks_the_solver(learn, config, folder):
     assert learn("31+22+6", "40-17+12*4")
-    assert set(bench.screen.statuses(candidates(ROOTS))) == {"kept"}
-    assert not (folder / "called").exists()
+    with open_gate(config.load_domain(), config.screen, TEST) as gate:
+        assert set(gate.statuses(candidates(ROOTS))) == {"kept"}
+        assert not (folder / "called").exists()
 
-    # The poison does work where the solver is asked.
-    list(bench.screen.solvers.map(PUZZLES[:1]))
+        # The poison does work where the solver is asked.
+        list(gate.solvers.map(PUZZLES[:1]))
     assert (folder / "called").exists()

@@ -11,7 +11,8 @@ from ladder.errors import LadderError
 from ladder.runs.export import export
 from ladder.runs.plan import plan
 from ladder.runs.preflight import check_models
-from ladder.sampling.models import adapter_base, check_model, load_model
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import check_model, load_model
 from ladder.storage.hub import is_adapter
 
 ALL_WEIGHTS = ["train.lora=null", "train.steps=1"]

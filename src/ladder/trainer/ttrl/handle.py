@@ -11,7 +11,8 @@ from typing import Any
 
 from ladder.config import Config
 from ladder.data import Problem, Variant
-from ladder.sampling.models import adapter_base, save_merged
+from ladder.sampling.adapters import adapter_base
+from ladder.sampling.models import save_merged
 from ladder.sampling.sampler import Completion, Request, Sampler
 from ladder.trainer.history import History
 from ladder.trainer.launch import needs_launch

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.curriculum.gate import screen
+from ladder.curriculum.screening import screen
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver

@@ -1,0 +1,42 @@
+"""Grades answers that came from anywhere, such as another tool's output."""
+
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+from ladder.data import Problem
+from ladder.data.problem_files import other_columns, with_columns
+from ladder.data.tables import read_rows
+from ladder.domain import LoadedDomain
+from ladder.errors import LadderError, UnreadableError
+from ladder.grading.grader import Claim, Grader
+from ladder.grading.official_answers import check_references
+
+
+def grade_claims(
+    grader: Grader, claims: Iterable[tuple[str, Claim]], *, source: str
+) -> Iterator[dict[str, Any]]:
+    """Yield each claim's id and verdict as soon as it is known. Then check their official answers."""
+    named, to_grade = tee(claims)
+    answered: dict[tuple[str, str], Problem] = {}
+    for (name, claim), graded in zip(named, grader.grade(claim for _, claim in to_grade), strict=True):
+        if claim.reference:
+            problem = Problem(id=name, problem=claim.problem, answer=claim.reference, columns=claim.columns)
+            answered.setdefault((claim.problem, claim.reference), problem)
+        seconds = round(graded.seconds, 6)
+        yield {"id": name, "verdict": graded.verdict, "reason": graded.reason, "seconds": seconds}
+    grader.require_working()
+    check_references(grader, list(answered.values()), source)
+
+
+def read_claims(file: Path, domain: LoadedDomain) -> Iterator[tuple[str, Claim]]:
+    """Yield each row's claim with its id, or else with its position."""
+    for position, row in enumerate(read_rows(file, ("problem", "answer")), start=1):
+        cells = row.cells
+        try:
+            problem = with_columns(cells["problem"], cells, domain)
+        except UnreadableError as error:
+            raise LadderError(f"{file}, {row.place}: {error}") from None
+        claim = Claim.of(problem, cells["answer"], cells.get("reference"), other_columns(row, domain, {}))
+        yield cells.get("id") or str(position), claim

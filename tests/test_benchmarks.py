@@ -1,0 +1,52 @@
+"""Runs each benchmark from end to end at a tiny size, so that none breaks in silence. No time is judged."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[1]
+TINY_MODEL = "--set=model={model} --set=prompt.max_new_tokens=4 --set=verifier.workers=1"
+# The arguments of each, and words of the last thing that it prints.
+BENCHMARKS = {
+    "generation": ("--roots 20 40", "ratio"),
+    "hindsight": (
+        f"{{folder}}/roots.txt {{folder}}/test.txt --survey=2 --steps=1 --seconds=0.1 {TINY_MODEL} "
+        "--set=train.frozen_layers=1",
+        "360M: ",
+    ),
+    "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),
+    "screening": ("--sizes 20 40", "40"),
+    "training": (
+        f"--out={{folder}}/out --every=1 {TINY_MODEL} --set=data.train={{folder}}/roots.txt "
+        "--set=data.test={folder}/test.txt --set=variants.per_root=0 --set=train.steps=1 --set=train.group_size=2",
+        "step_speedup",
+    ),
+    "updates": ("--presets llama-3b --rows 4 --kl 0.001 --updates 1 --set=prompt.max_new_tokens=8", "ratio"),
+    "variants": ("{config} --tokens=20", "learnable"),
+    "verifier": ("{folder}", "hostile"),
+    "writer": ("{config} --out={folder}/out", "kept"),
+}
+
+
+def test_every_benchmark_is_listed():
+    programs = [path for path in (ROOT / "benchmarks").glob("*.py") if "__main__" in path.read_text()]
+
+    assert {path.stem for path in programs} == BENCHMARKS.keys()
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, tmp_path):
+    arguments, last_words = BENCHMARKS[name]
+    arguments = arguments.format(config=tiny_config, model=tiny_model, folder=tmp_path).split()
+
+    done = subprocess.run(
+        [sys.executable, "-m", f"benchmarks.{name}", *arguments], cwd=ROOT, capture_output=True, text=True
+    )
+
+    # Some exit with 1 where a time misses its target, which at this size means nothing.
+    assert "Traceback" not in done.stderr
+    assert last_words in done.stdout
