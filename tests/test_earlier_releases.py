@@ -10,6 +10,8 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
+import safetensors.torch
+import torch
 import yaml
 
 import ladder
@@ -120,6 +122,7 @@ def test_its_runs_open_and_resume_and_its_registered_model_loads(
     monkeypatch.chdir(tmp_path)
     settings = yaml.safe_load(digits_config.read_text())
     settings["train"]["rewards"] = {"format": 0}  # which those releases paid for any line
+    settings["train"]["curriculum"] = "uniform"  # whose draws are the same in every release
     digits_config.write_text(yaml.safe_dump(settings))
     del settings["train"]["learning_rate"], settings["ttrl"]
     plain.write_text(yaml.safe_dump(settings))
@@ -131,9 +134,9 @@ def test_its_runs_open_and_resume_and_its_registered_model_loads(
     assert any(step["metrics"]["grad_norm"] for step in read(runs / "finished/training.json")["steps"])
 
     opens_as_it_is(runs / "finished")
-    resumes_where_it_was_killed(runs, finished, monkeypatch)
+    resumes_where_it_was_killed(runs, monkeypatch)
     ladder.run(f"{s3.uri}/training", overrides={"ttrl.enabled": False})
-    assert s3.get("training/model/adapter_model.safetensors") == finished
+    assert s3.get("training/model/adapter_model.safetensors") == weights(runs / "training")
 
     if (runs / "reopened").exists():
         for run in (runs / "reopened", f"{s3.uri}/reopened"):
@@ -193,14 +196,18 @@ def opens_as_it_is(run):
     assert read(run / "plan/settings.json")["format"] == 2
 
 
-def resumes_where_it_was_killed(runs, finished, monkeypatch):
+def resumes_where_it_was_killed(runs, monkeypatch):
     assert [path.name for path in runs.glob("training/checkpoints/step-*")] == ["step-1"]
     assert not (runs / "writing/variants.jsonl").exists()
     with monkeypatch.context() as patch:
         patch.setattr("ladder.curriculum.tree_growth.Grower.plant", None)
         for killed in ("training", "writing"):
             ladder.run(runs / killed, overrides={"ttrl.enabled": False})
-            assert weights(runs / killed) == finished
+            tallies = [read(runs / run / "training.json")["tallies"] for run in (killed, "finished")]
+            assert tallies[0] == tallies[1]
+            # Sums in another order round differently. A lost step or optimizer would move a weight by 0.01.
+            resumed, unbroken = (safetensors.torch.load(weights(runs / run)) for run in (killed, "finished"))
+            torch.testing.assert_close(resumed, unbroken, atol=1e-4, rtol=0)
 
 
 def test_its_presets_keep_their_meaning(release):

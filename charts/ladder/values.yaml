@@ -29,6 +29,7 @@ kubeflow:
   artifactSecrets: [mlpipeline-minio-artifact]
 
 # For every pod. Each role under `tasks`, and seaweedfs, mlflow and writer, takes the same six keys for its own.
+# In a task, KFP's launcher sees these variables too. A CA bundle replaces the system's.
 allPods:
   podLabels: {}
   podAnnotations: {}
@@ -45,6 +46,7 @@ tasks:
   # The most pods of one loop at a time: shards, arms or test problems.
   parallelism: 4
   # How often a task is started again, over its whole life: each pre-emption counts.
+  # Retries are 10 seconds apart, for up to a year after the first start.
   retries: 3
   # More variables for the tasks and the writer, such as HF_ENDPOINT. Never a secret.
   env: {}
@@ -174,6 +176,7 @@ mlflow:
   # The UI, as a browser reaches it. By default a port-forward to localhost:5000, or else `url`.
   ui: ""
   # A Secret whose key `uri` is postgresql://USER:PASSWORD@HOST/DATABASE. If empty, SQLite on the volume.
+  # That scheme uses psycopg 3. postgresql+psycopg2:// works too.
   databaseSecret: ""
   persistence:
     existingClaim: ""
@@ -214,6 +217,8 @@ serviceAccount:
   # Who may name it in a run on a multi-user KFP 2.18, as RBAC subjects: {kind: User, name: ada@example.com}
   users: []
 
+# Whatever this says, SeaweedFS's gRPC port asks for a certificate that no other pod has. Under `helm template`
+# its Secret changes each time, which does no harm.
 networkPolicy:
   # Only this release's pods reach its servers.
   enabled: true

@@ -9,8 +9,9 @@ from ladder.check.disk import checkpoint_bytes, model_bytes
 from ladder.check.memory import GIB
 from ladder.config import load_config
 from ladder.data import Variant
+from ladder.storage.files import write_records
 from ladder.trainer.checkpoints import Checkpoints
-from ladder.trainer.grpo import train_policy
+from ladder.trainer.job import Job, work
 
 
 def peak(found, resource):
@@ -38,8 +39,10 @@ def rollouts(found):
 def test_a_real_checkpoint_holds_what_was_estimated(tiny_config, forecast, tmp_path, settings):
     settings = [*settings, "train.steps=1", "train.kl=0", "prompt.max_new_tokens=2"]
     config, store = load_config(tiny_config, settings), Checkpoints(tmp_path / "checkpoints", keep=2)
-    variants = [Variant(id="a", problem="integrate(x, x)", root="a")]
-    train_policy(config, variants, checkpoints=store, resume=None, report=lambda _: None)
+    files = {name: tmp_path / name for name in ("variants", "held_out", "checkpoints")}
+    write_records(files["variants"], [Variant(id="a", problem="integrate(x, x)", root="a", status="kept")])
+    write_records(files["held_out"], [])
+    work(Job(config=config, **files))
     [weights] = store.newest().glob("*.safetensors")
     states = torch.load(store.newest() / "optimizer.pt")["state"].values()
     moments = sum(state["exp_avg"].nbytes + state["exp_avg_sq"].nbytes for state in states)

@@ -89,7 +89,7 @@ def test_a_training_that_loses_its_task_and_each_pod_ends_with_the_weights_of_an
     [_, retry] = training.runner.pods[TASK]
     log = training.runner.logs[retry]
     assert "which is there already" in log
-    first, second = map(int, re.findall(r"goes on from \S+/step-(\d+)", log))
+    first, second = map(int, re.findall(r"resumes from \S+/step-(\d+)", log))
     assert 0 < first < second < STEPS
     assert [pod.metadata.owner_references[0].uid for pod in training.pods()] == [job, job]
     assert is_same

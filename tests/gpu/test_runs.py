@@ -1,4 +1,4 @@
-"""Sampling, and whole runs that go on from a checkpoint."""
+"""Sampling, and whole runs that resume from a checkpoint."""
 
 import json
 import shutil
@@ -47,7 +47,7 @@ def test_sampled_tokens_have_the_probabilities_of_a_plain_forward_pass(wide_mode
         ),
     ],
 )
-def test_a_run_goes_on_from_a_checkpoint_to_its_report(
+def test_a_run_resumes_from_a_checkpoint_to_its_report(
     ladder_cli, tiny_config, wide_model, free_memory, tmp_path, settings
 ):
     free_memory()
@@ -66,7 +66,7 @@ def test_a_run_goes_on_from_a_checkpoint_to_its_report(
         shutil.rmtree(out / name)
     output, resumed = ladder("run")
 
-    assert "goes on from" in output
+    assert "resumes from" in output
     assert (out / "summary.json").exists()
     assert min(resumed) > 0
     moments = torch.load(out / "checkpoints/step-3/optimizer.pt", map_location="cpu")["state"].values()

@@ -1,7 +1,7 @@
 import pytest
 
 from ladder.config import load_config
-from ladder.data import Problem, Variant
+from ladder.data import Problem
 from ladder.grading.solver import Solver
 from ladder.sampling.sampler import Completion
 
@@ -33,18 +33,6 @@ def brief_config(tiny_config, thinking_model):
     settings = ["style=chat", "system=No {problem} is hard.", "chat_template_kwargs.enable_thinking=false"]
     overrides = [f"prompt.{setting}" for setting in [*settings, "max_new_tokens=2"]]
     return load_config(tiny_config, [f"model={thinking_model}", "train.gpus=0", *overrides])
-
-
-def test_training_shows_the_system_prompt_and_the_templates_variables(brief_config, tmp_path):
-    from ladder.trainer.grpo import build_trainer
-    from ladder.trainer.history import History
-
-    with Solver(brief_config) as solver:
-        variants = [Variant(id="1", root="1", problem="x")]
-        trainer, rollouts = build_trainer(brief_config, variants, solver, tmp_path / "scratch", History())
-        [prompt, *_] = rollouts([], trainer)["prompt_ids"]
-    shown = trainer.processing_class.decode(prompt)
-    assert shown == "<system>No {problem} is hard.</s><user>x =</s><assistant>\n"
 
 
 def test_a_registered_models_template_has_the_system_prompt_and_the_variables(

@@ -41,7 +41,7 @@ def test_a_lost_node_a_stopped_one_and_a_damaged_checkpoint_change_no_weight(
     first.wait_for(lambda: s3.checkpoints("run"))
     second.kill()
     second = node(1, *POD, *job)
-    first.wait_for(lambda: "Training goes on from" in first.log)
+    first.wait_for(lambda: "Training resumes from" in first.log)
     before = max(s3.checkpoints("run"))
     first.wait_for(lambda: max(s3.checkpoints("run")) > before)
 
@@ -55,7 +55,7 @@ def test_a_lost_node_a_stopped_one_and_a_damaged_checkpoint_change_no_weight(
     store_jobs(*settings)
     first = node(0, *POD, *job)
 
-    assert f"Training goes on from {s3.uri}/run/checkpoints/step-{earlier}\n" in first.finish()
+    assert f"Training resumes from {s3.uri}/run/checkpoints/step-{earlier}\n" in first.finish()
     assert second.finish().count("Starting again") == 1
     alone = tmp_path / "alone"
     ladder.run(tiny_config, out=alone, overrides=[*settings, "train.gpus=0", "train.cpu_processes=2"])
@@ -154,7 +154,7 @@ def test_when_the_second_node_is_stopped_the_first_keeps_its_step_and_does_not_c
 
     first.wait_for(lambda: "Starting again" in first.log)
     assert len(s3.checkpoints("run")) == 1
-    assert "Training goes on" not in first.log
+    assert "Training resumes" not in first.log
 
 
 def test_a_node_of_a_shared_file_system_is_told_how_to_use_s3(s3, tiny_config, monkeypatch):

@@ -106,7 +106,7 @@ def test_two_shards_and_a_killed_training_give_the_results_of_ladder_run(
     assert process.wait() == 0, runner.log()
     alone = ladder.run(digits_config, out=tmp_path / "alone", overrides=settings)
 
-    assert "Training goes on from" in runner.log()
+    assert "Training resumes from" in runner.log()
     assert runner.stored("summary.json")["scores"] == alone.model_dump(mode="json")["scores"]
     assert list(alone.scores) == ["base", "ladder", "best_of_n", "ttrl"]
     for file in ("screened.jsonl", "model/adapter_model.safetensors", "evaluation/ladder.jsonl"):

@@ -5,12 +5,12 @@ import logging
 import shutil
 
 import pytest
-from ladder.trainer.callback import StepCallback
-from ladder.trainer.periodic import PeriodicEvaluation
 from mlflow import MlflowClient
 
 import ladder
 from ladder.errors import LadderError, OutageError
+from ladder.trainer.checkpoints import Checkpoints
+from ladder.trainer.evaluation import HeldOutScores
 from tests.fixtures.run_files import command
 
 pytestmark = pytest.mark.slow
@@ -72,7 +72,7 @@ def test_a_run_that_kept_its_checkpoints_and_gets_more_steps_ends_as_one_that_al
     assert (out / "checkpoints/step-2").exists()
     assert [path.name for path in longer.glob("checkpoints/*")] == ["step-4"]
     assert (out / "earlier/1/evaluation/ladder.jsonl").exists()
-    assert not [note for note in summary.notes if "went on" in note]
+    assert not [note for note in summary.notes if "resumed" in note]
 
 
 def test_more_steps_resume_from_the_model_alone_and_the_summary_says_how(tiny_config, out):
@@ -166,25 +166,19 @@ def test_a_copy_from_another_run_that_was_cut_short_is_completed(tiny_config, fi
 
 
 def test_validation_chooses_the_model_and_stops_training_and_is_not_trained_on(tiny_config, out, monkeypatch):
-    scores, attempt, commit, saved = (
-        {1: 0, 2: 1, 3: 0, 4: 0, 5: 0},
-        PeriodicEvaluation._attempt,
-        StepCallback.on_save,
-        {},
-    )
+    add_to, commit, saved = HeldOutScores.add_to, Checkpoints.commit, {}
 
-    def scripted(self, problems, temperature, step):
-        verdict = "correct" if scores[step] and problems == self.validation else "wrong"
-        return [
-            row.model_copy(update={"verdict": verdict}) for row in attempt(self, problems, temperature, step)
-        ]
+    def best_at_step_2(*arguments, **options):
+        step = add_to(*arguments, **options)
+        step.metrics["validation/accuracy"] += step.step == 2
+        return step
 
-    def on_save(self, args, state, *rest, **context):
-        commit(self, args, state, *rest, **context)
-        saved[state.global_step] = weights(out / f"checkpoints/step-{state.global_step}")
+    def commit_and_keep(checkpoints, written, history, *others, **options):
+        saved[len(history.steps)] = weights(written)
+        commit(checkpoints, written, history, *others, **options)
 
-    monkeypatch.setattr(PeriodicEvaluation, "_attempt", scripted)
-    monkeypatch.setattr(StepCallback, "on_save", on_save)
+    monkeypatch.setattr(HeldOutScores, "add_to", best_at_step_2)
+    monkeypatch.setattr(Checkpoints, "commit", commit_and_keep)
     settings = {"train": {"steps": 9, "checkpoint_every": 1}, "validation": {"every": 1, "patience": 3}}
 
     summary = ladder.run(
@@ -209,14 +203,12 @@ def test_a_validation_set_that_contains_a_test_problem_is_refused(tiny_config, o
 
 
 def test_finish_ends_a_stopped_run_at_a_checkpoint_taken_by_the_clock(tiny_config, out, monkeypatch):
-    on_log = StepCallback.on_log
-
-    def stop_in_step_4(self, args, state, *rest, **context):
-        if state.global_step == 4:
+    def stop_in_step_4(_, step, *__, **___):
+        if step.step == 4:
             raise KeyboardInterrupt
-        on_log(self, args, state, *rest, **context)
+        return step
 
-    monkeypatch.setattr(StepCallback, "on_log", stop_in_step_4)
+    monkeypatch.setattr(HeldOutScores, "add_to", stop_in_step_4)
     with pytest.raises(KeyboardInterrupt):
         ladder.run(tiny_config, out=out, overrides={"train.steps": 9, "train.checkpoint_minutes": 1e-9})
     second, third = (weights(out / f"checkpoints/step-{step}") for step in (2, 3))

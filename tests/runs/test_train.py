@@ -91,7 +91,7 @@ def test_a_killed_run_ends_with_the_weights_and_curves_of_an_unbroken_one(start,
     assert not (killed / f"checkpoints/step-{STEPS}").exists()
 
     with start(killed, *LONG, kind) as process:
-        assert "goes on from" in finish(process)
+        assert "resumes from" in finish(process)
 
     assert weights(killed).read_bytes() == weights(unbroken).read_bytes()
     assert curve(killed, "grad_norm") == curve(unbroken, "grad_norm")
@@ -113,7 +113,7 @@ def test_a_damaged_newest_checkpoint_costs_only_its_steps(tiny_config, tmp_path,
     ladder.run(tiny_config, out=out, overrides=overrides)
 
     assert "step-4 is damaged" in caplog.text
-    assert f"Training goes on from {out}/checkpoints/step-2" in caplog.text
+    assert f"Training resumes from {out}/checkpoints/step-2" in caplog.text
     assert weights(out).read_bytes() == expected
     assert [step for step, _ in curve(out, "loss")] == [1, 2, 3, 4]
 
@@ -154,7 +154,7 @@ def test_a_signal_writes_a_checkpoint_of_the_step_under_way(start, tmp_path, sto
     ) as process:
         next(line for line in process.stdout if line.startswith("Training"))
         process.send_signal(stop)
-        assert "The same command goes on" in finish(process, 128 + stop)
+        assert "The same command resumes" in finish(process, 128 + stop)
 
     [checkpoint] = out.glob("checkpoints/step-*")
     assert checkpoint.name == f"step-{curve(out, 'loss')[-1][0]}"

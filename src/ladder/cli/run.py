@@ -169,5 +169,5 @@ def _resumable() -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
-        console.print("Stopped. The same command goes on from here.")
+        console.print("Stopped. The same command resumes from here.")
         raise

@@ -16,7 +16,7 @@ from ladder.curriculum.gate import open_gate
 from ladder.curriculum.groups import Group
 from ladder.curriculum.pass_rates import Tally
 from ladder.curriculum.sources import TRAINING_SOURCES
-from ladder.curriculum.sources.base import Step, TrainingSource
+from ladder.curriculum.sources.base import GradedStep, TrainingSource
 from ladder.data import Problem, Variant
 from ladder.grading.grader import Grader
 from ladder.seeds import derive_seed
@@ -101,7 +101,7 @@ class Curriculum:
         random = Random(derive_seed(self._seed, "hindsight", step))
         answers: dict[str, SftExample] = {}
         for source in self._sources:
-            proposals = source.propose(Step(step, groups, answers, random))
+            proposals = source.propose(GradedStep(step, groups, answers, random))
             self._sampler.add(forest.admit_variants(proposals))
             answers |= forest.admit_answers(proposals)
 

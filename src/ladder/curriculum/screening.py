@@ -10,17 +10,11 @@ from ladder.curriculum.gate import candidates, open_gate
 from ladder.curriculum.leaks import HeldOut, leak_keys, open_inspectors
 from ladder.curriculum.shards import WHOLE, Part, Shard, join
 from ladder.data import Problem, Variant
-from ladder.storage.files import Record, read_record, read_records, write_record, write_records
+from ladder.storage.files import read_record, read_records, write_record, write_records
 
 MAX_IDS_SHOWN = 10
 
 log = logging.getLogger(__name__)
-
-
-class Seen(Record):
-    """The test problems that a model has been trained on."""
-
-    ids: tuple[str, ...]
 
 
 def screen(config: Config, *, variants: Path, test: Path, out: Path, target: str | None = None) -> None:

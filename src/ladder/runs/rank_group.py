@@ -20,7 +20,7 @@ from ladder.errors import LadderError
 from ladder.process.signals import SIGNALS
 
 DONE, FAULT, AGAIN = 0, 3, 75
-"""Exit codes. A fault would come back, while after `AGAIN` a new start goes on from the last checkpoint."""
+"""Exit codes. A fault would come back, while after `AGAIN` a new start resumes from the last checkpoint."""
 
 POLL_SECONDS = 0.2
 SILENCE_SECONDS = 300

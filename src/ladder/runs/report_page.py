@@ -20,7 +20,7 @@ from ladder.curriculum.funnel import Funnel
 from ladder.data import RULES, Problem, Variant
 from ladder.domain import Typesetter
 from ladder.domain.code import is_trusted
-from ladder.errors import UnreadableError
+from ladder.errors import NotADomainError, UnreadableError
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.results.arms import BASE, LADDER
 from ladder.results.scores import Comparison, Score
@@ -156,7 +156,10 @@ class Contents:
 
 def render(contents: Contents) -> str:
     config = contents.config
-    domain = config.load_domain() if is_trusted(config.domain) else None
+    domain = None
+    if is_trusted(config.domain):
+        with suppress(NotADomainError):  # The report needs it only to typeset.
+            domain = config.load_domain()
 
     def typeset(problem: str, answer: str | None = None) -> Markup:
         if isinstance(domain, Typesetter):

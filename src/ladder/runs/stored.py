@@ -52,7 +52,10 @@ def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
 
 
 def finish(folder: RunFolder, step: int | None, overrides: Overrides = (), *, redo: bool = False) -> Summary:
-    """Make a checkpoint the model, by default the best or else the newest, and do what follows training."""
+    """Make a checkpoint the model, by default the best or else the newest, and do what follows training.
+
+    Choosing an earlier step keeps all checkpoints, and `redo` chooses again.
+    """
     folder.stored_plan()
     with folder.lock():
         planned = _plan(folder, overrides)

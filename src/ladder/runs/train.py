@@ -85,7 +85,7 @@ def train_arm(
     with _tracking(tracker, arm) as own:
         while not has_ended(last := store.newest(), config, seconds):
             if last:
-                log.info("Training goes on from %s", folder.locate(last))
+                log.info("Training resumes from %s", folder.locate(last))
             start(job_of(config, folder, arm, own))
     remove(store.scratch)
     conclude(config, training, seconds=seconds)

@@ -140,7 +140,8 @@ def whiten(model: Any, sequences: Sequence[Tokens], device: torch.device) -> Non
 
     On a narrow task a few directions hold nearly all of a layer's input, and so nearly all of its gradient.
     What tells one digit from another lies in the weak ones. An adapter that reads the main directions, each
-    scaled to the same variance, learns along all of them at one speed.
+    scaled to the same variance, learns along all of them at one speed. That pays on a CPU, which trains on
+    few tokens. It is saved as an ordinary PEFT adapter.
 
     The adapter must not have been trained: its output is then zero, whatever it reads.
     """

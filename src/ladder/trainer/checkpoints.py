@@ -117,7 +117,7 @@ def resumed_history(checkpoint: Path, train: TrainConfig, *, is_timed: bool = Fa
         differences.append("a new optimizer state, as its checkpoint was gone")
     if planned != train.steps and train.schedule != "constant" and not is_timed:
         differences.append(f"the learning rate of a schedule over {train.steps} steps, in place of {planned}")
-    caveats = [f"Training went on from step {len(history.steps)} with {text}." for text in differences]
+    caveats = [f"Training resumed from step {len(history.steps)} with {text}." for text in differences]
     return history.model_copy(update={"caveats": (*history.caveats, *caveats)})
 
 

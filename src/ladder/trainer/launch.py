@@ -23,7 +23,7 @@ from ladder.storage.files import Record, write_record
 SHUTDOWN_SECONDS = 1800
 NODE_RANK, MASTER_ADDRESS = "PET_NODE_RANK", "PET_MASTER_ADDR"
 MODULE, FAULT = "ladder.training", "fault"
-GOES_ON = "The same command goes on from the last checkpoint."
+RESUME_ADVICE = "The same command resumes from the last checkpoint."
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ def is_first_node(train: TrainConfig) -> bool:
     return train.nodes == 1 or os.environ.get(NODE_RANK, "0") == "0"
 
 
-def launch(train: TrainConfig, job: Record, *, module: str | None = None, advice: str = GOES_ON) -> None:
+def launch(
+    train: TrainConfig, job: Record, *, module: str | None = None, advice: str = RESUME_ADVICE
+) -> None:
     """Start this node's processes. The job goes by file, as torchrun expands `$` in its arguments."""
     with TemporaryDirectory() as folder:
         path, fault = Path(folder, "job.json"), Path(folder, FAULT)

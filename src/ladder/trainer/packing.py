@@ -7,6 +7,9 @@ same. A pack holds such sequences as one tree. Autograd then adds up the gradien
 - `score_pack` runs one pack through a model.
 - `Paths` keeps a pack's sequences apart in attention without a mask, so that SDPA can use its flash kernel.
   For that, importing this module wraps transformers' `sdpa`, which stays as it was for any other call.
+
+TRL's asynchronous trainer has prefix trees and balanced batches too. Its attention needs a kernel that no CPU
+runs, and its batcher drops long sequences, so neither is used.
 """
 
 import heapq

@@ -1,4 +1,7 @@
-"""Reads an answer into a tree. It is only ever parsed, and its length is bounded before anything else."""
+"""Reads an answer into a tree. It is only ever parsed, and its length is bounded before anything else.
+
+`**`, `//`, a decimal, a leading minus, `7(2)` and a list of steps are unreadable, and so wrong.
+"""
 
 import re
 from collections import deque

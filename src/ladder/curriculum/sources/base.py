@@ -14,7 +14,7 @@ from ladder.curriculum.proposals import Proposal
 
 
 @dataclass(frozen=True)
-class Step:
+class GradedStep:
     """A training step whose rollouts have been graded."""
 
     number: int
@@ -52,5 +52,5 @@ class TrainingSource(ABC):
         """Whether the config asks for this source."""
 
     @abstractmethod
-    def propose(self, step: Step, /) -> list[Proposal]:
+    def propose(self, step: GradedStep, /) -> list[Proposal]:
         """Return the variants and answers that the step's rollouts suggest."""

@@ -14,7 +14,7 @@ from ladder.curriculum.domain_pool import call
 from ladder.curriculum.findings import HINDSIGHT, FoundBy, SftExample
 from ladder.curriculum.likeness import LikenessSampler
 from ladder.curriculum.proposals import Proposal, child_of
-from ladder.curriculum.sources.base import Step, TrainingSource
+from ladder.curriculum.sources.base import GradedStep, TrainingSource
 from ladder.data import Variant
 from ladder.domain import Columns, Pair
 
@@ -42,7 +42,7 @@ class _Hindsight(TrainingSource):
 class RightRollouts(_Hindsight):
     """The shortest right rollout of each group: whole if the model reasons, or else its tidied answer."""
 
-    def propose(self, step: Step) -> list[Proposal]:
+    def propose(self, step: GradedStep) -> list[Proposal]:
         with_reasoning = self.forest.buffer.with_reasoning
         examples = []
         for group in step.groups:
@@ -64,7 +64,7 @@ class RightRollouts(_Hindsight):
 class Relabel(_Hindsight):
     """Each wrong answer, as the answer to the problems that it does solve."""
 
-    def propose(self, step: Step) -> list[Proposal]:
+    def propose(self, step: GradedStep) -> list[Proposal]:
         if not (self.settings.relabel and self.pool.has("relabel")):
             return []
         wrong = []
@@ -82,7 +82,7 @@ class Relabel(_Hindsight):
 class Vary(_Hindsight):
     """Verified answers that are changed a little, with the problems that they then solve."""
 
-    def propose(self, step: Step) -> list[Proposal]:
+    def propose(self, step: GradedStep) -> list[Proposal]:
         if not (self.settings.vary and self.pool.has("vary")):
             return []
         parents = self.forest.buffer.draw(self.forest.parents, self.settings.vary, step.random)
@@ -110,7 +110,7 @@ class Combine(_Hindsight):
     It tries the problems that have just failed, neighbours of answered ones, and nodes with no answer yet.
     """
 
-    def propose(self, step: Step) -> list[Proposal]:
+    def propose(self, step: GradedStep) -> list[Proposal]:
         budget, forest = self.settings.combine, self.forest
         if not (budget and self.pool.has("combine")):
             return []
@@ -174,7 +174,7 @@ class Combine(_Hindsight):
 class Adopt(_Hindsight):
     """Where the model reasons, newly answered problems as variants, but no more than a step can attempt."""
 
-    def propose(self, step: Step) -> list[Proposal]:
+    def propose(self, step: GradedStep) -> list[Proposal]:
         forest = self.forest
         if not forest.buffer.with_reasoning:
             return []
@@ -198,7 +198,7 @@ def _example(
     pair: Pair,
     found_by: FoundBy,
     node: Variant,
-    step: Step,
+    step: GradedStep,
     *,
     origin: str | None = None,
     completion: tuple[int, ...] = (),

@@ -8,7 +8,7 @@ from random import Random
 from ladder.config import Config
 from ladder.curriculum.domain_pool import call
 from ladder.curriculum.proposals import Level, Proposal, child_of
-from ladder.curriculum.sources.base import Step, TrainingSource
+from ladder.curriculum.sources.base import GradedStep, TrainingSource
 from ladder.data import RULES, Variant
 from ladder.domain import Effect, LoadedDomain, Rewrite
 
@@ -52,7 +52,7 @@ class Growth(TrainingSource):
     def is_enabled(config: Config) -> bool:
         return config.train.growth is not None
 
-    def propose(self, step: Step) -> list[Proposal]:
+    def propose(self, step: GradedStep) -> list[Proposal]:
         settings = self.train.growth
         assert settings
         wanted, calls = [], []

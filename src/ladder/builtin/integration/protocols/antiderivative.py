@@ -2,6 +2,9 @@
 
 One point where the two balls are disjoint refutes the answer. To accept it, every piece between the breaks
 of either side needs a random point where they agree, to more bits than any of their terms can hide behind.
+
+Every part of the integrand must be real at such a point. If it is written with `I` or has bounds, only the
+integrand itself must be. `atanh(u)` may stand for `acoth(u)`.
 """
 
 from collections.abc import Iterator, Sequence
