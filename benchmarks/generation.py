@@ -1,6 +1,6 @@
 """Times generation by rules and screening, to show that they grow in proportion to the number of roots.
 
-    python benchmarks/generation.py [--roots N N] [--per-root N]
+    python -m benchmarks.generation [--roots N N] [--per-root N]
 
 The roots are random Countdown puzzles. Their rules and fingerprints are cheap, so any cost that grows faster
 than the roots stands out. CPU time includes the workers. It exits with 1 if a root costs over 1.2 times as

@@ -1,6 +1,6 @@
 """What each part of the preset `calculus` adds, in minutes where whole runs would take hours.
 
-    python benchmarks/hindsight.py roots.jsonl tuning.jsonl
+    python -m benchmarks.hindsight roots.jsonl tuning.jsonl
 
 `sources` gives the same attempts of the untrained model to hindsight with one part left out, and counts what
 it finds. `updates` trains on the pairs of the whole, for the same processor time under each setting, and

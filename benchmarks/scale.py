@@ -1,6 +1,6 @@
 """Times what grows with a run: a step's draws, and the first push of a folder to S3.
 
-    taskset -c 0 python benchmarks/scale.py [--variants N...] [--roots N...] [--files N...]
+    taskset -c 0 python -m benchmarks.scale [--variants N...] [--roots N...] [--files N...]
 
 All times are CPU time. The push goes to a store that keeps nothing, so the figure is the mirror's own work.
 It exits with 1 if a draw takes over 0.1 s, or if a root or a file costs twice as much in the largest

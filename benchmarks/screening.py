@@ -1,6 +1,6 @@
 """Times screening without the search for solutions: reading, fingerprinting, merging and writing.
 
-    taskset -c 0 python benchmarks/screening.py [--sizes N...]
+    taskset -c 0 python -m benchmarks.screening [--sizes N...]
 
 The variants are random, all written differently, and each is held to a parent. Polynomials, quotients, roots,
 logarithms and definite integrals are all among them.

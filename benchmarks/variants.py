@@ -1,6 +1,6 @@
 """Compares ways of growing variants on equal token budgets, probing included.
 
-    python benchmarks/variants.py [PRESET_OR_FILE] [--tokens N] [--arms ARM...] [--set KEY=VALUE]...
+    python -m benchmarks.variants [PRESET_OR_FILE] [--tokens N] [--arms ARM...] [--set KEY=VALUE]...
 
 Every arm has the config's model, roots, writing prompt and screening. A kept variant is learnable if its pass
 rate is strictly between 0 and 1. That is measured afresh, with attempts that no arm has seen or paid for.
@@ -129,7 +129,7 @@ def main() -> None:
             learnable = len(comparison.learnable(kept))
             print(
                 f"| {arm} | {cost.tokens:,} | {cost.probing_tokens:,} | {len(kept)} | {learnable} "
-                f"| {learnable / max(1, len(kept)):.0%} | {10_000 * learnable / cost.tokens:.1f} |",
+                f"| {learnable / max(1, len(kept)):.0%} | {10_000 * learnable / max(1, cost.tokens):.1f} |",
                 flush=True,
             )
 

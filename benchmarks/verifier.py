@@ -1,6 +1,6 @@
 """Measure the verifier against the checkers that people use. Prints the figures of docs/results.md.
 
-    python benchmarks/verifier.py DATA [SECTION]...
+    python -m benchmarks.verifier DATA [SECTION]...
 
 DATA holds `verdicts.jsonl`, `notation.jsonl`, `hostile.jsonl`, `textbook.jsonl` and `mit-bee/*.jsonl`.
 Their rows have `problem` and `answer`, and those of the first two also `correct`. Math-Verify comes with
@@ -102,7 +102,7 @@ def warm_up(checker):
 
 def run_checker(checker, rows):
     """One pass in one fresh worker. A row that overruns or raises counts as refused."""
-    module = import_module(Path(__file__).stem)  # A worker cannot import `__main__`.
+    module = import_module("benchmarks.verifier")  # A worker cannot import `__main__`.
     tasks = [(checker, row["problem"], row["answer"], row.get("reference")) for row in rows]
     prepare = partial(module.warm_up, checker)
     with Workers(module.judge, seconds=DEFAULT_SECONDS, workers=1, warm_up=prepare) as pool:

@@ -1,6 +1,6 @@
 """Has a config's writer grow its trees, screens them, and prints what became of the variants asked for.
 
-    python benchmarks/writer.py PRESET_OR_FILE [--out FOLDER] [--set KEY=VALUE]...
+    python -m benchmarks.writer PRESET_OR_FILE [--out FOLDER] [--set KEY=VALUE]...
 
 Roots are not counted, and neither are the tokens of the prompts and of the library. The folder keeps the
 library and the screened variants, to be read.

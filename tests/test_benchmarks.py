@@ -1,5 +1,6 @@
 """Runs each benchmark from end to end at a tiny size, so that none breaks in silence. No time is judged."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -9,25 +10,26 @@ import pytest
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-TINY_MODEL = "--set=model={model} --set=prompt.max_new_tokens=4 --set=verifier.workers=1"
 # The arguments of each, and words of the last thing that it prints.
 BENCHMARKS = {
     "generation": ("--roots 20 40", "ratio"),
+    # Random weights would write no answer to learn from.
     "hindsight": (
-        f"{{folder}}/roots.txt {{folder}}/test.txt --survey=2 --steps=1 --seconds=0.1 {TINY_MODEL} "
-        "--set=train.frozen_layers=1",
+        "{folder}/roots.txt {folder}/test.txt --survey=2 --steps=1 --seconds=0.1 --set=model={real_model} "
+        "--set=train.frozen_layers=29 --set=train.hindsight.vary=4 --set=train.hindsight.combine=4",
         "360M: ",
     ),
     "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),
     "screening": ("--sizes 20 40", "40"),
     "training": (
-        f"--out={{folder}}/out --every=1 {TINY_MODEL} --set=data.train={{folder}}/roots.txt "
-        "--set=data.test={folder}/test.txt --set=variants.per_root=0 --set=train.steps=1 --set=train.group_size=2",
+        "--out={folder}/out --set=model={model} --set=prompt.max_new_tokens=4 --set=variants.per_root=0 "
+        "--set=data.train={folder}/roots.txt --set=data.test={folder}/test.txt --set=train.steps=1 "
+        "--set=train.problems_per_step=2 --set=train.group_size=2",
         "step_speedup",
     ),
     "updates": ("--presets llama-3b --rows 4 --kl 0.001 --updates 1 --set=prompt.max_new_tokens=8", "ratio"),
     "variants": ("{config} --tokens=20", "learnable"),
-    "verifier": ("{folder}", "hostile"),
+    "verifier": ("{folder} notation speed", "a ratio of"),
     "writer": ("{config} --out={folder}/out", "kept"),
 }
 
@@ -39,14 +41,18 @@ def test_every_benchmark_is_listed():
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
-def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, tmp_path):
+def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, real_model, tmp_path):
     arguments, last_words = BENCHMARKS[name]
-    arguments = arguments.format(config=tiny_config, model=tiny_model, folder=tmp_path).split()
+    row = {"id": "1", "problem": "2*x", "answer": "x**2", "correct": True}
+    for labelled in ("verdicts.jsonl", "notation.jsonl"):
+        (tmp_path / labelled).write_text(json.dumps(row))
+    places = {"config": tiny_config, "model": tiny_model, "real_model": real_model, "folder": tmp_path}
+    arguments = arguments.format(**places).split()
 
     done = subprocess.run(
         [sys.executable, "-m", f"benchmarks.{name}", *arguments], cwd=ROOT, capture_output=True, text=True
     )
 
     # Some exit with 1 where a time misses its target, which at this size means nothing.
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     assert last_words in done.stdout

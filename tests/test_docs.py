@@ -1,6 +1,8 @@
 """The manual's links, paths and generated page agree with the repository."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -76,6 +78,4 @@ def test_every_source_path_and_function_in_the_architecture_page_exists():
 
 @pytest.mark.slow
 def test_the_reference_is_what_the_code_generates():
-    from docs import reference
-
-    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run `make reference`"
+    subprocess.run([sys.executable, "-m", "docs.reference", "--check"], cwd=ROOT, check=True)

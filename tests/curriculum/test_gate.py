@@ -2,8 +2,11 @@ import pytest
 
 from ladder.config import load_config
 from ladder.config.sections import ScreenConfig
+from ladder.curriculum.findings import Findings
+from ladder.curriculum.forest import Forest
 from ladder.curriculum.funnel import funnel
 from ladder.curriculum.gate import Candidate, open_gate
+from ladder.curriculum.proposals import Proposal, child_of
 from ladder.curriculum.screening import merge_screened, screen, screen_shard
 from ladder.curriculum.shards import Shard
 from ladder.data import GIVEN, RULES, Problem, Variant
@@ -135,3 +138,24 @@ def test_the_users_roots_and_variants_are_kept_though_no_solution_is_found(probl
     screen(config, variants=tmp_path / "variants.jsonl", test=problem_file("test", "x"), out=tmp_path / "out")
 
     assert [row.status for row in read_records(tmp_path / "out", Variant)] == ["kept"] * 3 + ["unsolvable"]
+
+
+def test_what_one_proposal_has_no_room_for_is_still_there_for_the_next(sums):
+    root = Variant(id="r", root="r", problem="1 + 2 + 3 + 4")
+    offered = [child_of(root, problem) for problem in ("1 + 2", "1 + 3", "1 + 4", "2 + 3")]
+
+    with open_gate("sums", ScreenConfig(), []) as gate:
+        forest = Forest(gate, [root], Findings(), with_reasoning=False)
+        grown = forest.admit_variants([Proposal(offered, limit=2), Proposal(offered, limit=2)])
+
+    assert [node.problem for node in grown] == ["1 + 2", "1 + 3", "1 + 4", "2 + 3"]
+
+
+def test_a_source_cannot_bring_one_problem_twice_under_other_columns(tmp_path):
+    (tmp_path / "keyed.py").write_text("def check(problem, answer, key): return answer == key")
+    config = load_config({"model": "-"}, [f"domain={tmp_path}/keyed.py:check"])
+
+    with open_gate(config.load_domain(), config.screen, []) as gate:
+        rulings = gate.admit([Candidate("half of one", columns={"key": key}) for key in ("1/2", "0.5")])
+
+    assert [ruling.status for ruling in rulings] == ["kept", "duplicate"]

@@ -142,6 +142,20 @@ def test_what_an_earlier_release_found_holds_while_the_checker_is_the_same(mine,
     assert plan(fresh.config, stored).config == plan(stored.config, stored).config == stored.config
 
 
+def test_what_an_earlier_release_found_holds_for_an_installed_domain(tiny_config):
+    fresh = plan(load_config(tiny_config))
+    stored = replace(fresh, config=fresh.config.replace({"verifier.needs": ["reference"]}))
+
+    assert plan(stored.config, stored).config == stored.config
+
+
+def test_the_setting_needs_cannot_waive_a_keyword_without_a_default(mine, tmp_path):
+    config = mine("def check(problem, answer, key): return answer == key", "verifier.needs=[]")
+
+    with pytest.raises(LadderError, match="the column 'key'"):
+        check_checkable(planned(config, tmp_path, train={}), ["generate"])
+
+
 def test_a_column_that_does_not_reach_the_checker_as_it_is_written_is_named(mine, tmp_path, caplog):
     source = "def check(problem, answer, reference=None): return False"
 

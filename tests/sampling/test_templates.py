@@ -66,3 +66,13 @@ def test_the_fixed_date_has_any_format_and_changes_nothing_else(tokenizer):
         "{{ '100%d ' + strftime_now(form) }}{% endif %}"
     )
     assert shown(tokenizer, Chat()) == "100%d Friday, July 26, 2024"
+
+
+def test_the_fixed_date_takes_a_format_that_the_user_gives(tokenizer):
+    tokenizer.chat_template = "{{ strftime_now(form) }}"
+    assert shown(tokenizer, Chat(None, {"form": "%Y-%m-%d"})) == "2024-07-26"
+
+
+def test_a_tokenizer_with_several_templates_uses_the_one_for_tools_if_there_are_any(tokenizer):
+    tokenizer.chat_template = {"default": "plain", "tool_use": "with tools"}
+    assert shown(tokenizer, Chat(None, {"tools": [{"name": "f"}]})) == "with tools"

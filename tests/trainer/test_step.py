@@ -121,6 +121,13 @@ def test_an_interrupted_training_resumes_as_if_it_had_never_stopped(
     assert second.history.solved_roots
 
 
+def test_a_finished_training_that_is_started_again_takes_no_step(train, checkpoints):
+    train(half_right)
+
+    assert train(half_right).policy.batches == []
+    assert checkpoints.steps() == [6, 9]
+
+
 def test_the_live_curriculum_leaves_what_is_mastered_for_what_has_a_gradient(train):
     def reply(request, index, steps):
         return half_right(request, index, steps) if request.prompt in ("p4", "p5") else "right"

@@ -1,7 +1,6 @@
 """The problems and answers that training has, and all else that its sources remember between steps."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 from ladder.curriculum.findings import Findings, SftExample
 from ladder.curriculum.gate import Candidate, Gate
@@ -43,16 +42,13 @@ class Forest:
 
     def admit_variants(self, proposals: Sequence[Proposal]) -> list[Variant]:
         """Add the proposed variants that pass the gate, and return them with their ids."""
-        candidates = []
-        for proposal in proposals:
-            candidates += [Candidate(draft.problem, columns=draft.columns) for draft in proposal.variants]
-        if not candidates:
-            return []
-        rulings = iter(self._gate.admit(candidates, known=self.by_identity))
-
         first_new = len(self.grown)
+        # One at a time, so that what one proposal has no room for is no duplicate in the next.
         for proposal in proposals:
-            own = zip(proposal.variants, islice(rulings, len(proposal.variants)), strict=True)
+            if not proposal.variants:
+                continue
+            candidates = [Candidate(draft.problem, columns=draft.columns) for draft in proposal.variants]
+            own = zip(proposal.variants, self._gate.admit(candidates, known=self.by_identity), strict=True)
             kept = [(draft, ruling) for draft, ruling in own if ruling.status == "kept"]
             for draft, ruling in kept[: proposal.limit]:
                 name = f"{draft.root}#g{len(self.grown) + 1}"

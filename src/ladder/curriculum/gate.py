@@ -80,9 +80,13 @@ class Gate:
     def admit(self, candidates: Sequence[Candidate], known: Container[str] = ()) -> list[Ruling]:
         """Rule on what a source proposes. `known` has the identities of the problems that are in already."""
         rulings = self.inspect(candidates)
-        # What is turned down does not join a tree, so a later copy of it may.
-        rulings = [ruling if ruling.status == "kept" else replace(ruling, identity="") for ruling in rulings]
-        self._mark_duplicates(candidates, rulings, known)
+        admitted: set[str] = set()
+        for at, (candidate, ruling) in enumerate(zip(candidates, rulings, strict=True)):
+            # One with an answer repeats nothing, as its answer may be the better one.
+            if ruling.status == "kept" and candidate.answer is None:
+                if ruling.identity in known or ruling.identity in admitted:
+                    rulings[at] = replace(ruling, status="duplicate")
+                admitted.add(ruling.identity)
         self._verify_answers(candidates, rulings)
         return rulings
 
@@ -147,19 +151,14 @@ class Gate:
             result.problem, "kept" if result.is_related else "unrelated", result.fingerprint.identity
         )
 
-    def _mark_duplicates(
-        self, candidates: Sequence[Candidate], rulings: list[Ruling], known: Container[str] = ()
-    ) -> None:
-        """A candidate repeats an earlier one with its identity, unless it gives the checker other columns.
-
-        One with an answer repeats nothing, as its answer may be the better one.
-        """
+    def _mark_duplicates(self, candidates: Sequence[Candidate], rulings: list[Ruling]) -> None:
+        """A row repeats an earlier one with its identity, unless it gives the checker other columns."""
         seen: dict[str, set[str]] = {}
         for at, (candidate, ruling) in enumerate(zip(candidates, rulings, strict=True)):
-            if not ruling.identity or candidate.answer is not None:
+            if not ruling.identity:
                 continue
             columns, earlier = self._checkers_columns(candidate), seen.get(ruling.identity, ())
-            if ruling.identity in known or (earlier and (not columns or columns in earlier)):
+            if earlier and (not columns or columns in earlier):
                 rulings[at] = replace(ruling, status="duplicate")
             elif ruling.status != "trivial":  # Spelled another way, the same problem may take work.
                 seen.setdefault(ruling.identity, set()).add(columns)

@@ -32,6 +32,7 @@ class Group:
 
     @property
     def solved(self) -> int:
+        """How many of the rollouts are correct."""
         return sum(rollout.attempt.is_correct for rollout in self.rollouts)
 
     @property

@@ -46,7 +46,7 @@ class Proposal:
 
 
 class Source(Protocol[Occasion]):
-    """Proposes on some occasion: before training for the next `Level` of some trees, and then at a `Step`."""
+    """Proposes on some occasion: the next `Level` of some trees, or in training a `GradedStep`."""
 
     def propose(self, occasion: Occasion, /) -> list[Proposal]: ...
 

@@ -62,7 +62,7 @@ class Variant(Record):
     parent: str | None = None
     depth: int = 0
     writer: str | None = None
-    """A model's name, `RULES` or `GIVEN`."""
+    """A model's name, `RULES`, `GIVEN`, or the name of a source in training."""
     effect: Effect | None = None
     transformations: tuple[str, ...] = ()
     persona: str | None = None

@@ -91,10 +91,11 @@ def find_needs(config: Config, roots: Sequence[Problem]) -> tuple[str, ...]:
     Its signature says which they are, unless it takes `**columns`. Then a few roots are graded with and
     without the columns that it does not name.
     """
-    if config.verifier.needs is not None:
-        return config.verifier.needs
     domain = config.load_domain()
     needs = set(domain.required)
+    if config.verifier.needs is not None:
+        # The setting adds to the signature. Without such a column, every answer would be unverifiable.
+        return (*config.verifier.needs, *sorted(needs - set(config.verifier.needs)))
 
     claims: list[Claim] = []
     offered: set[str] = set()

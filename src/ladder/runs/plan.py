@@ -195,7 +195,8 @@ def _is_same_trial(
     """Whether the checker, and the problems that it would be tried on, are those of the stored plan."""
     digests = _checker_digests(config.domain)
     return (
-        bool(digests)
+        # An installed domain has no digest.
+        (bool(digests) or config.domain == stored.config.domain)
         and all(stored.contents.get(part, digest) == digest for part, digest in digests.items())
         and config.domain_options == stored.config.domain_options
         and (list(roots), list(variants)) == (list(stored.roots), list(stored.variants))

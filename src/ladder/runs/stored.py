@@ -1,13 +1,13 @@
 """`ladder report` and `ladder finish`. They work from the stored plan, and read no problem file."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 from ladder.config import load_config
 from ladder.config.loading import Overrides
 from ladder.config.server_keys import require_trusted_keys
 from ladder.domain.code import is_trusted
-from ladder.errors import LadderError
+from ladder.errors import LadderError, NotADomainError
 from ladder.results.arms import LADDER
 from ladder.results.tracker import Tracker, running
 from ladder.runs.apply import apply_change
@@ -47,7 +47,10 @@ def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
         with _begin(planned, folder, check(folder, planned, trains=False)) as tracker:
             recall(planned.config, folder.location)
             if folder.arms() and is_trusted(planned.config.domain):
-                note_contamination(planned.config, folder)  # Format 1 did not.
+                with suppress(
+                    NotADomainError
+                ):  # An old run's report does not wait for its class to be mended.
+                    note_contamination(planned.config, folder)  # Format 1 did not.
             return report(planned.config, folder, tracker)
 
 

@@ -1,7 +1,6 @@
 """Puts a prompt through a model's chat template."""
 
 import logging
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
@@ -49,7 +48,9 @@ def _render(tokenizer: Any, prompt: str, chat: Chat, *, tokenize: bool = False) 
     try:
         return tokenizer.apply_chat_template(
             chat.messages(prompt),
-            chat_template=_with_fixed_date(tokenizer.get_chat_template()),
+            chat_template=_with_fixed_date(
+                tokenizer.get_chat_template(tools=chat.template_kwargs.get("tools"))
+            ),
             add_generation_prompt=True,
             tokenize=tokenize,
             return_dict=False,
@@ -67,7 +68,7 @@ def _with_fixed_date(template: str) -> str:
     """Make `strftime_now` give `DATE`. A template cannot be passed a function, so it gets a macro."""
     if "strftime_now" not in template:
         return template
-    codes = sorted(set(re.findall(r"(?<!\{)%-?[A-Za-z]", template)))
+    codes = [f"%{unpadded}{letter}" for letter in "aAbBcCdDeFGHIjmMpRSTuUVwWxXyY" for unpadded in ("", "-")]
     filters = "".join(f" | replace({code!r}, {DATE.strftime(code)!r})" for code in codes)
     return "{% macro strftime_now(format) %}{{ format" + filters + " }}{% endmacro %}\n" + template
 

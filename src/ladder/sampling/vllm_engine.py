@@ -1,7 +1,4 @@
-"""What a user sees of vLLM, in a sampler and in training.
-
-One vLLM engine, in a process of its own. `engines.py` starts it and sends it work.
-"""
+"""One vLLM engine in a process of its own, which `vllm_sampler.py` starts, and vLLM's errors."""
 
 import json
 import logging

@@ -38,11 +38,12 @@ from ladder.trainer.adapter import down_projections, merged_adapter, prepare_for
 from ladder.trainer.launch import uses_gpu
 from ladder.trainer.loading import load_policy, load_reference
 from ladder.trainer.loss import (
+    GRPO_LOSS,
     SFT_LOSS,
     RolloutRow,
     Row,
     SftRow,
-    grpo_terms,
+    pack_loss,
     rollout_minibatches,
     tokens_by_metric,
 )
@@ -142,6 +143,7 @@ class GRPOPolicy(GRPOTrainer):
         return samples
 
     def update(self, batch: Batch) -> Generator[list[Row], None, dict[str, float]]:
+        """Yield the mini-batches. For each, `train()` calls `training_step` and then steps the optimizer."""
         train = self.config.train
         # Whitening draws random numbers, and so does any dropout that TRL cannot turn off.
         set_seed(derive_seed(self.config.seed, "update", self.state.global_step, self.args.process_index))
@@ -218,32 +220,24 @@ class GRPOPolicy(GRPOTrainer):
         model.train()
         train, ranks = self.config.train, self.accelerator.num_processes
         tokens = tokens_by_metric(inputs)
-        sft_weight = train.hindsight.weight / max(tokens[SFT_LOSS], 1) if train.hindsight else 0.0
-        sums = {name: torch.zeros((), device=self.accelerator.device) for name in ("loss", *tokens)}
+        sums = {name: torch.zeros((), device=self.accelerator.device) for name in (GRPO_LOSS, *tokens)}
         packs = self._packs([row for row in inputs if row.has_gradient])
         for number, pack in enumerate(packs, start=1):
             # FSDP has to reduce after every pass, or it would hold the whole unsharded gradient.
             is_deferred = number < len(packs) and isinstance(model, DistributedDataParallel)
             with model.no_sync() if is_deferred else nullcontext():
                 scores = self._score(model, pack or [FILLER])
-                loss = 0 * scores[0].sum()
-                for row, logprobs in zip(pack, scores, strict=False):
-                    if isinstance(row, SftRow):
-                        loss = loss - sft_weight * logprobs.sum()
-                        sums[SFT_LOSS] -= logprobs.detach().sum()
-                    else:
-                        terms = grpo_terms(logprobs, row, train)
-                        loss = loss + terms["loss"]
-                        for name, term in terms.items():
-                            sums[name] += term.detach()
+                loss, own_sums = pack_loss(pack, scores[: len(pack)], train, sft_tokens=tokens[SFT_LOSS])
                 # The ranks' gradients are averaged, and each holds only a part of the sum.
-                self.accelerator.backward(ranks * loss)
+                self.accelerator.backward(ranks * loss if pack else 0 * scores[0].sum())
+            for name, value in own_sums.items():
+                sums[name] += value.detach()
 
         totals = self.accelerator.reduce(torch.stack([sums[name] for name in tokens]), "sum").tolist()
         for (name, count), total in zip(tokens.items(), totals, strict=True):
             if count:
                 self._metrics["train"][name].append(total / count)
-        return ranks * sums["loss"]
+        return ranks * sums[GRPO_LOSS]
 
     def create_optimizer(self, *arguments: Any, **options: Any) -> Any:
         self._fix_whitened_weights()

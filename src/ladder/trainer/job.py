@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ladder.config import Config
 from ladder.curriculum.curriculum import open_curriculum
+from ladder.curriculum.sources import TRAINING_SOURCES
 from ladder.data import Problem, Variant
 from ladder.grading.solver import Solver
 from ladder.process.signals import deferred_signals
@@ -61,7 +62,7 @@ def work(job: Job) -> None:
     history = resumed_history(resume, train, is_timed=job.time_budget is not None) if resume else History()
 
     with explaining_memory(), Solver(config) as solver:
-        can_grow = bool(train.hindsight or train.growth)
+        can_grow = any(source.is_enabled(config) for source in TRAINING_SOURCES)
         policy = GRPOPolicy(
             config,
             checkpoints.scratch,

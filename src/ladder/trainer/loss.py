@@ -1,4 +1,4 @@
-"""GRPO's loss and the supervised loss, one sequence at a time.
+"""GRPO's loss and the supervised loss.
 
 A step's loss is a weighted sum over rows, so any rank can compute any row in any pack, and a row without a
 gradient can be skipped. tests/trainer/test_grpo.py holds the sum to the gradient of TRL's own trainer.
@@ -16,7 +16,8 @@ from ladder.curriculum.groups import Group
 CISPO_CAP = 5.0
 # Keeps the advantages finite where a group's rewards nearly agree. It is TRL's value.
 EPSILON = 1e-4
-SFT_LOSS, KL, CLIPPED, SAMPLER_GAP = "loss/supervised", "kl", "share/clipped", "sampler_gap"
+GRPO_LOSS, SFT_LOSS = "loss", "loss/supervised"
+KL, CLIPPED, SAMPLER_GAP = "kl", "share/clipped", "sampler_gap"
 
 
 @dataclass(eq=False)
@@ -87,32 +88,69 @@ def rollout_minibatches(
     return [rows[update::updates] for update in range(updates)]
 
 
-def grpo_terms(logprobs: torch.Tensor, row: RolloutRow, train: TrainConfig) -> dict[str, torch.Tensor]:
-    """From the policy's log-probabilities of a rollout, return its weighted `loss`, and sums for metrics."""
-    old = logprobs.detach() if row.old_logprobs is None else row.old_logprobs
+def pack_loss(
+    rows: Sequence[Row], scores: Sequence[torch.Tensor], train: TrainConfig, *, sft_tokens: int
+) -> tuple[torch.Tensor | float, dict[str, torch.Tensor]]:
+    """Return a pack's part of the loss, and of the sums behind the metrics.
+
+    `scores` are the policy's log-probabilities of each row's completion. The whole mini-batch has
+    `sft_tokens` in its SFT examples.
+    """
+    rollouts, rollout_scores, sft_scores = [], [], []
+    for row, logprobs in zip(rows, scores, strict=True):
+        if isinstance(row, SftRow):
+            sft_scores.append(logprobs)
+        else:
+            rollouts.append(row)
+            rollout_scores.append(logprobs)
+
+    sums = grpo_sums(rollouts, rollout_scores, train) if rollouts else {}
+    loss = sums.get(GRPO_LOSS, 0.0)
+    if sft_scores and train.hindsight:
+        sums[SFT_LOSS] = -torch.cat(sft_scores).sum()
+        loss = loss + train.hindsight.weight * sums[SFT_LOSS] / sft_tokens
+    return loss, sums
+
+
+def grpo_sums(
+    rows: Sequence[RolloutRow], scores: Sequence[torch.Tensor], train: TrainConfig
+) -> dict[str, torch.Tensor]:
+    """Return GRPO's weighted loss and the metrics, each summed over the tokens that the masks leave."""
+    # Lay the rows end to end. Where a row has no old or reference scores, its own make that term vanish.
+    olds, references, per_token = [], [], []
+    for row, own in zip(rows, scores, strict=True):
+        olds.append(own if row.old_logprobs is None else row.old_logprobs)
+        references.append(own if row.reference_logprobs is None else row.reference_logprobs)
+        for is_covered, sampled in zip(row.mask, row.sampler_logprobs, strict=True):
+            per_token.append((row.advantage, row.weight, is_covered, sampled))
+    logprobs, old, reference = (
+        torch.cat(list(scores)),
+        torch.cat(olds).detach(),
+        torch.cat(references).detach(),
+    )
+    advantage, weight, mask, sampler = logprobs.new_tensor(per_token).T
+
     ratio = (logprobs - old).exp()
     if train.loss == "cispo":
         cap = train.clip_high or CISPO_CAP
-        losses = -ratio.clamp(max=cap).detach() * row.advantage * logprobs
-        is_clipped = (ratio > cap) & (row.advantage > 0)
+        losses = -ratio.clamp(max=cap).detach() * advantage * logprobs
+        is_clipped = (ratio > cap) & (advantage > 0)
     else:
-        unclipped = ratio * row.advantage
-        clipped = ratio.clamp(1 - train.clip, 1 + (train.clip_high or train.clip)) * row.advantage
+        unclipped = ratio * advantage
+        clipped = ratio.clamp(1 - train.clip, 1 + (train.clip_high or train.clip)) * advantage
         losses = -torch.minimum(unclipped, clipped)
         is_clipped = clipped < unclipped
+    # Schulman's k3 estimator, which is never negative.
+    kl = (reference - logprobs).exp() - (reference - logprobs) - 1
 
-    kl = torch.zeros_like(logprobs)
-    if row.reference_logprobs is not None:
-        # Schulman's k3 estimator, which is never negative.
-        difference = row.reference_logprobs - logprobs
-        kl = difference.exp() - difference - 1
-        losses = losses + train.kl * kl
-
-    mask = logprobs.new_tensor(row.mask)
-    terms = {"loss": row.weight * losses, KL: kl, CLIPPED: is_clipped}
-    if row.advantage:  # for the other rows, `old` may be that of later weights
-        terms[SAMPLER_GAP] = (old - logprobs.new_tensor(row.sampler_logprobs)).abs()
-    return {name: (per_token * mask).sum() for name, per_token in terms.items()}
+    terms = {
+        GRPO_LOSS: weight * (losses + train.kl * kl),
+        KL: kl,
+        CLIPPED: is_clipped,
+        # In a row without an advantage, `old` may be of later weights than those that sampled.
+        SAMPLER_GAP: (old - sampler).abs() * (advantage != 0),
+    }
+    return {name: (term * mask).sum() for name, term in terms.items()}
 
 
 def tokens_by_metric(minibatch: Sequence[Row]) -> dict[str, int]:

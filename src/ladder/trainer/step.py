@@ -60,7 +60,7 @@ class TrainingLoop:
         config, policy, curriculum = self.config, self.policy, self.curriculum
         world = World.of(config.train)
         saved_at = time.monotonic()
-        is_last = False
+        is_last = world.first(is_over(self.history, config, self.time_budget))
         while not is_last:
             step = len(self.history.steps) + 1
             started = time.perf_counter()
@@ -100,7 +100,7 @@ class TrainingLoop:
             if world.is_first:
                 self.report(self.history.steps)
 
-            # 7. Stop or go on, and checkpoint. Clocks differ from rank to rank, so the first one's decides.
+            # 7. Decide whether to stop, and checkpoint. Clocks differ, so the first rank's decides.
             is_done = world.first(is_over(self.history, config, self.time_budget))
             is_last = any(world.gather([self.is_interrupted()])) or is_done
             if world.first(is_last or self._is_checkpoint_due(saved_at)):

@@ -29,15 +29,21 @@ class GradedStep:
 class TrainingSource(ABC):
     """A `Source` that proposes after each step. This one would put half of a failed problem under it:
 
+        from ladder.curriculum.proposals import Proposal, child_of
+
         class Halve(TrainingSource):
             @staticmethod
             def is_enabled(config):
-                return config.train.growth is not None
+                return config.train.halve  # a key of its own, which `results/arms.py` turns off for controls
 
             def propose(self, step):
                 failed = [group.variant for group in step.groups if group.solved == 0]
                 halves = [child_of(v, v.problem[: len(v.problem) // 2], writer="halve") for v in failed]
                 return [Proposal(variants=halves)]
+
+    A variant has one text, which the domain's `read` normalises, for both the prompt and the checker. It
+    inherits no columns, as its parent's answer is seldom its own. If the checker needs some, pass
+    `columns=` to `child_of`, or the gate drops the variant.
 
     It runs on every rank, and must propose the same on each. Whatever it remembers between steps belongs in
     the `Forest`, which checkpoints store.
