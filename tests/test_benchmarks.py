@@ -45,7 +45,7 @@ def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, real_model, 
     arguments, last_words = BENCHMARKS[name]
     row = {"id": "1", "problem": "2*x", "answer": "x**2", "correct": True}
     for labelled in ("verdicts.jsonl", "notation.jsonl"):
-        (tmp_path / labelled).write_text(json.dumps(row))
+        (tmp_path / labelled).write_text(2 * f"{json.dumps(row)}\n")
     places = {"config": tiny_config, "model": tiny_model, "real_model": real_model, "folder": tmp_path}
     arguments = arguments.format(**places).split()
 

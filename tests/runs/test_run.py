@@ -56,7 +56,7 @@ def test_a_run_writes_its_folder_and_mirrors_it_in_mlflow(tiny_config, tmp_path)
 def test_a_second_run_does_only_what_is_missing(tiny_config, tmp_path, monkeypatch):
     first = ladder.run(tiny_config, out=tmp_path / "run")
     (tmp_path / "run/evaluation/ladder.jsonl").unlink()
-    for work in ("curriculum.generation.generate", "curriculum.gate.screen", "runs.train.job_of"):
+    for work in ("curriculum.generation.generate", "curriculum.screening.screen", "runs.train.job_of"):
         monkeypatch.setattr(f"ladder.{work}", None)
     base = (tmp_path / "run/evaluation/base.jsonl").stat().st_mtime_ns
 

@@ -33,7 +33,7 @@ class Sums(Domain):
     def read(self, text):
         return show(terms(text))
 
-    def verify(self, problem, answer, *, reference, protocol, seed):
+    def verify(self, problem, answer):
         return Verdict("correct" if answer and answer == str(sum(terms(problem))) else "wrong")
 
     def fingerprint(self, problem):
