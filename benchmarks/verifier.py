@@ -86,14 +86,15 @@ def judge(task):
     checker, problem, answer, reference = task
     if checker == "Math-Verify":
         answer, reference = (as_boxed_latex(problem, text) for text in (answer, reference))
-    start = time.process_time()
+    # While the worker's timer runs, the whole process's clock advances only in ticks of milliseconds.
+    start = time.thread_time()
     if checker == "Math-Verify":
         accepted = by_math_verify(answer, reference)
     elif checker == "sympy.simplify":
         accepted = by_simplify(problem, answer, reference)
     else:
         accepted = verifier.verify(problem, answer, reference=reference, protocol=checker)
-    return bool(accepted), time.process_time() - start
+    return bool(accepted), time.thread_time() - start
 
 
 def warm_up(checker):
