@@ -55,6 +55,14 @@ def _installed():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs vLLM: run `make test-vllm`")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_sitecustomize():
+    """Engines inherit this `sys.path`, where the fork servers' `sitecustomize` would come first."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(HERE / "cpu")
+        yield
+
+
 @pytest.fixture(scope="session")
 def short_model(tiny_model, tmp_path_factory):
     """`tiny_model`, but one that often ends its line, as a token takes the interpreted kernels 10 ms."""
