@@ -1,6 +1,7 @@
 """Graded rollouts, as the curriculum observes them and the policy learns from them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ladder.data import Variant
 from ladder.grading.attempts import Attempt
@@ -21,6 +22,8 @@ class Rollout:
     """The sampler's log-probability of each token of the completion."""
     mask: tuple[bool, ...] = ()
     """Which tokens of the completion get a policy gradient. If it is empty, all do."""
+    rewards: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """Each part of `reward` by its name, before it is weighted."""
 
 
 @dataclass(frozen=True)

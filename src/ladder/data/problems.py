@@ -27,6 +27,7 @@ def _plain(columns: Columns) -> Any:
 
 
 StoredColumns = Annotated[dict[str, Any], BeforeValidator(_plain), Field(exclude_if=lambda it: not it)]
+Solution = Annotated[str | None, Field(exclude_if=lambda it: it is None)]
 
 
 class Problem(Record):
@@ -38,6 +39,8 @@ class Problem(Record):
     """The official one."""
     columns: StoredColumns = Field(default_factory=dict)
     """Those of its file's other columns that the domain takes. No prompt shows them."""
+    solution: Solution = None
+    """A worked solution. That of a held-out problem is never used."""
 
     def __hash__(self) -> int:
         return hash((self.id, self.problem))
@@ -47,10 +50,28 @@ class Problem(Record):
         return Problem(id=self.id, problem=self.problem)
 
     def for_training(self, domain: LoadedDomain) -> "Problem":
-        return self if domain.keeps(REFERENCE) else self.model_copy(update={"answer": None})
+        answer = self.answer if domain.keeps(REFERENCE) else None
+        solution = self.solution if domain.trains_with_reference else None
+        return self.model_copy(update={"answer": answer, "solution": solution})
 
     def for_checker(self) -> Columns:
         return self.columns if self.answer is None else self.columns | {REFERENCE: self.answer}
+
+
+class Hint(Record):
+    """The help that makes a root easier and leaves its answer as it is. The checker never sees it."""
+
+    kind: Literal["solution", "rollout", "masked", "choices"]
+    text: str
+    """The start of a solution or of a right rollout begins the reply. The others follow the problem."""
+    share: float
+    """Roughly how much of the work it does, between 0 and 1."""
+    chance: float = 0.0
+    """The pass rate that guessing would get."""
+
+    @property
+    def begins_the_reply(self) -> bool:
+        return self.kind in ("solution", "rollout")
 
 
 class Variant(Record):
@@ -73,6 +94,10 @@ class Variant(Record):
     """Set by screening."""
     columns: StoredColumns = Field(default_factory=dict)
     """For the checker, with the official answer under `reference`."""
+    solution: Solution = None
+    """A root's worked solution."""
+    hint: Hint | None = Field(default=None, exclude_if=lambda it: it is None)
+    """If it has one, its problem and its columns are those of its parent."""
 
     def __hash__(self) -> int:
         return hash((self.id, self.problem))

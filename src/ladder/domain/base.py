@@ -53,6 +53,10 @@ class Domain:
         """
         return problem
 
+    def read_answer(self, text: str) -> tuple[str, str | None]:
+        """Return the key in an official answer, and the working that leads to it, if the text has any."""
+        return text, None
+
     def verify(self, problem: str, answer: str) -> Verdict | bool:
         """Grade an answer, the same way each time.
 
