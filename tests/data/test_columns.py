@@ -51,7 +51,9 @@ def test_answers_under_another_name_give_a_warning_until_they_are_mapped(load, c
     content = f"problem,{name}\n2*x,x**2\n"
 
     assert load("a.csv", content, columns={name: "answer"})[0].answer == "x**2"
-    assert load("a.csv", content, columns={name: None}) == load("a.csv", content, role="train")
+    assert load("a.csv", content, columns={name: None}) == [
+        root.without_solution() for root in load("a.csv", content, role="train")
+    ]
     assert not caplog.text
     assert load("a.csv", content)[0].answer is None
     assert f"data.columns.{name}=answer" in caplog.text

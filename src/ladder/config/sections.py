@@ -22,7 +22,7 @@ from ladder.config.passed_on import ExtraBody, TemplateKwargs
 from ladder.process.secrets import holds_a_secret
 from ladder.prompts import Chat, Style
 
-_COLUMNS = ("problem", "answer", "id", "lower", "upper")
+_COLUMNS = ("problem", "answer", "solution", "id", "lower", "upper")
 _OWN_TAGS = ("mlflow.", "ladder.", "version.", "digest.", "kfp.", "image.", "task.")
 _MAX_TAG_LENGTH = 5000
 
@@ -59,7 +59,8 @@ Text = Annotated[str, Field(min_length=1)]
 def _column_names(columns: dict[str, str | None]) -> dict[str, str | None]:
     names = {theirs.lower(): ours and ours.lower() for theirs, ours in columns.items()}
     # `problem: question` can mean only one thing, though it is the wrong way round.
-    if all(theirs in _COLUMNS and ours not in (*_COLUMNS, None) for theirs, ours in names.items()):
+    are_all_ours = all(theirs in _COLUMNS and ours for theirs, ours in names.items())
+    if are_all_ours and any(ours not in _COLUMNS for ours in names.values()):
         return {str(theirs): ours for ours, theirs in names.items()}
     for theirs, ours in names.items():
         if ours not in (*_COLUMNS, None):

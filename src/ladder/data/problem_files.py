@@ -34,6 +34,8 @@ _MAX_FAULTS_SHOWN = 10
 MAX_PROBLEMS = 500_000
 MAX_SET_CHARACTERS = 1_000_000_000
 
+SOLUTION = "solution"
+
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 IN_MEMORY = "<in memory>"
@@ -59,7 +61,7 @@ def load_problems(
     """Read a shipped set, a file, the files that match a pattern, or a data set's split for that role.
 
     `columns` is as `data.columns`. A problem keeps the columns that the domain takes, and those in `also`.
-    Every bad row is reported at once.
+    Only roots keep their solutions. Every bad row is reported at once.
     """
     renamed = columns or {}
     try:
@@ -84,9 +86,10 @@ def load_problems(
     rows = [row for own in files.values() for row in own]
     _refuse_hidden_columns(source, rows, domain)
     _warn_of_answers_as_text(source, rows, domain, renamed)
-    if role != "train":
-        _warn_of_unused_answers(source, rows, domain, renamed)
-    return problems
+    if role == "train":
+        return problems
+    _warn_of_unused_answers(source, rows, problems, domain, renamed)
+    return [problem.without_solution() for problem in problems]
 
 
 def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Renamed) -> list[Problem]:
@@ -198,13 +201,13 @@ def _problems(
                 yield f"{where}: the id {name!r} is taken by {first}. Give each row its own id."
                 continue
             try:
-                yield _problem(name, row, others, sheet)
+                yield _problem(name, row, others, sheet, domain)
             except UnreadableError as error:
                 yield f"{where}: {error}"
 
 
-def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet) -> Problem:
-    for column in (*OWN_COLUMNS, *others):
+def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet, domain: Domain) -> Problem:
+    for column in (*OWN_COLUMNS, SOLUTION, *others):
         if _is_broken(others.get(column, row.cells.get(column))):
             cell = row.cells[column][:80]
             raise UnreadableError(f"the {column} {cell!a} holds half of a character (a lone surrogate).")
@@ -213,9 +216,27 @@ def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet) -
     except UnreadableError as error:
         raise UnreadableError(f"cannot read {row.cells['problem'][:80]!r}: {error}") from None
     reference = str(others.pop(REFERENCE, ""))
-    return Problem(
-        id=name, problem=problem, answer=row.cells.get("answer") or reference or None, columns=others
-    )
+    key, solution = key_and_solution(row.cells.get("answer") or reference, _written_solution(row), domain)
+    return Problem(id=name, problem=problem, answer=key, columns=others, solution=solution)
+
+
+def key_and_solution(answer: str, solution: str, domain: Domain) -> tuple[str | None, str | None]:
+    """Return a row's key and its worked solution. Either cell may hold both, as GSM8K's answers do."""
+    key, working = domain.read_answer(answer) if answer else ("", None)
+    if solution:
+        its_key, its_working = domain.read_answer(solution)
+        if its_working and not key:
+            key = its_key
+        working = its_working or solution
+    return key or None, working or None
+
+
+def _written_solution(row: Row) -> str:
+    """Indentation is kept, as a solution may be code. A list of steps becomes lines."""
+    if not row.cells.get(SOLUTION):
+        return ""
+    written = row.values[SOLUTION]
+    return "\n".join(map(str, written)) if isinstance(written, list) else str(written)
 
 
 def _typed(row: Row, renamed: Renamed) -> dict[str, object]:
@@ -253,17 +274,27 @@ def _warn_of_answers_as_text(
         )
 
 
-def _warn_of_unused_answers(source: str, rows: Sequence[Row], domain: LoadedDomain, renamed: Renamed) -> None:
+def _warn_of_unused_answers(
+    source: str, rows: Sequence[Row], problems: Sequence[Problem], domain: LoadedDomain, renamed: Renamed
+) -> None:
     """A `solution` may be a whole derivation and a `reference` a citation, so neither is used unasked."""
     filled = {name for row in rows for name, cell in row.cells.items() if cell}
     suspects = filled & {REFERENCE} if "answer" in filled else filled
     unused = sorted(name for name in suspects if LIKE_AN_ANSWER.fullmatch(name) and not domain.keeps(name))
     mapped = [name for name in renamed if renamed[name] == "answer"]
-    if unused:
+    takes_a_key = domain.keeps(REFERENCE) or REFERENCE in domain.checker.named
+    lacks_keys = takes_a_key and all(problem.answer is None for problem in problems)
+    if others := [name for name in unused if name != SOLUTION]:
         log.warning(
             "%s: the column %r is not used. If it holds the official answers, add "
             "--set data.columns.%s=answer, and if not, =null.",
-            *(source, unused[0], unused[0]),
+            *(source, others[0], others[0]),
+        )
+    elif unused and lacks_keys and SOLUTION not in renamed.values():
+        log.warning(
+            "%s has no official answers, and a held-out problem's solution is not used. If the column "
+            "'solution' holds the answers, add --set data.columns.solution=answer.",
+            source,
         )
     elif mapped and "answer" not in filled:
         log.warning("%s has no answers in a column %r, which data.columns names.", source, mapped[0])

@@ -49,6 +49,9 @@ class Problem(Record):
         """The columns go too, as they may give the answer away."""
         return Problem(id=self.id, problem=self.problem)
 
+    def without_solution(self) -> "Problem":
+        return self if self.solution is None else self.model_copy(update={"solution": None})
+
     def for_training(self, domain: LoadedDomain) -> "Problem":
         answer = self.answer if domain.keeps(REFERENCE) else None
         solution = self.solution if domain.trains_with_reference else None

@@ -51,6 +51,8 @@ class Row:
     """Where the row starts in its file, such as `line 3` or `row 3`."""
     cells: Mapping[str, str]
     """The text of each cell, by its column's name in lower case."""
+    values: Mapping[str, object]
+    """The same cells with their indentation, and with their types in a format that has any."""
     written: Mapping[str, object] | None = None
     """The row with its own names, numbers and lists, in a format that has types."""
     is_listed: bool = False
@@ -169,7 +171,8 @@ def _text_rows(
     else:
         for number, line in lines:
             if _has_content(line):
-                yield Row(f"line {number}", {columns.first: line.strip()}, is_listed=True)
+                cells = {columns.first: line.strip()}
+                yield Row(f"line {number}", cells, cells, is_listed=True)
 
 
 # Lines of text
@@ -353,7 +356,7 @@ def _row(path: Path, place: str, record: Mapping[str, object], columns: Schema) 
             f"{path}, {place}: {columns.first!r} holds a list or an object, not text. Save one record for "
             'each row (in pandas: orient="records").'
         )
-    return Row(place, {name: cell_text(value) for name, value in values.items()}, record)
+    return Row(place, {name: cell_text(value) for name, value in values.items()}, values, record)
 
 
 # CSV, with any of the usual separators, under a header that need not be the first line
@@ -419,7 +422,7 @@ def _table_rows(path: Path, lines: _Lines, header: _Header, columns: Schema) -> 
                 )
             if not all(map(_RULE.fullmatch, filter(None, cells))) and columns.rename(cells) != names:
                 row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-                yield Row(f"line {number}", row)
+                yield Row(f"line {number}", row, row | dict(zip(names, raw, strict=False)))
             number = header.line + reader.line_num + 1
     except csv.Error as error:
         raise LadderError(f"{path}, line {number}: check the double quotes ({error}).") from None

@@ -45,6 +45,7 @@ class _Settings(Record):
     contents: dict[str, str] = Field(default_factory=dict)
     needs_were_tried: bool = False
     defaults: dict[str, Any] = Field(default_factory=dict)
+    reads_solutions: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Plan:
     """The problems of the run's earlier test and validation sets, which may be scored again."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """By key, the defaults that the run was made with and that have changed since."""
+    reads_solutions: bool = True
+    """False for a run that began before roots had solutions, until it gets other roots."""
 
     def problems(self) -> dict[str, Sequence[Problem]]:
         return dict(zip(ROLES, (self.roots, self.test, self.validation), strict=True))
@@ -95,6 +98,7 @@ class Plan:
             contents=dict(self.contents),
             needs_were_tried=self.needs_were_tried,
             defaults=dict(self.defaults),
+            reads_solutions=self.reads_solutions,
         )
         write_record(folder / SETTINGS, settings)
 
@@ -128,6 +132,7 @@ class Plan:
             given_variants(folder),
             settings.needs_were_tried,
             defaults=defaults,
+            reads_solutions=settings.reads_solutions,
         )
         return stored.remembering(held_out)
 
@@ -141,13 +146,14 @@ def given_variants(folder: Path) -> tuple[Variant, ...]:
 
 
 def digest_of(problems: Iterable[Problem]) -> str:
-    """Return a digest of the problems, their answers and their columns, whatever their order, ids or file."""
+    """Return a digest of the problems and all that comes with them, whatever their order, ids or file."""
     return hashlib.sha256(json.dumps(sorted(map(_content, problems))).encode()).hexdigest()[:16]
 
 
 def _content(problem: Problem) -> list[str]:
     columns = [json.dumps(problem.columns, sort_keys=True)] if problem.columns else []
-    return [problem.problem, problem.answer or "", *columns]
+    solution = [problem.solution] if problem.solution else []
+    return [problem.problem, problem.answer or "", *columns, *solution]
 
 
 def plan(
@@ -164,6 +170,9 @@ def plan(
     roots, test, validation = (_problems(config, role, at_hand.get(role)) for role in ROLES)
     domain, data = config.load_domain(), config.data
     roots = [root.for_training(domain) for root in roots]
+    reads_solutions = not (stored and _predates_the_solutions(stored, roots))
+    if not reads_solutions:
+        roots = [root.without_solution() for root in roots]
     variants = load_variants(data.variants, domain, roots, columns=data.columns) if data.variants else []
     tried = config.verifier.needs is None
     if tried and stored and stored.needs_were_tried and _is_same_trial(stored, config, roots, variants):
@@ -174,7 +183,13 @@ def plan(
     planned = Plan(config, roots, test, validation, _contents(config), tuple(variants), tried)
     if not stored:
         return planned
-    return replace(planned, defaults=stored.defaults).remembering(stored.held_out())
+    planned = replace(planned, defaults=stored.defaults, reads_solutions=reads_solutions)
+    return planned.remembering(stored.held_out())
+
+
+def _predates_the_solutions(stored: Plan, roots: Sequence[Problem]) -> bool:
+    """Whether the run began on these very roots, when their solutions were not yet read."""
+    return not stored.reads_solutions and list(stored.roots) == [root.without_solution() for root in roots]
 
 
 def _continuing(config: Config, stored: Plan) -> Config:
