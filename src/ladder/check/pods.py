@@ -15,6 +15,7 @@ from ladder.check.memory import GIB, SINGLE, TTRL_STAGE, Demand, Need, gib, memo
 from ladder.check.work import Scope
 from ladder.config import Config
 from ladder.errors import LadderError
+from ladder.results.arms import timed_controls
 
 # What a node's own disk can be expected to spare, where the chart has given no size.
 SPARE_DISK = 20 * GIB
@@ -95,8 +96,8 @@ def disk_concerns(scope: Scope) -> Iterator[Concern]:
         yield from _scratch_concerns("registering", model + 2 * merged, "copies of the model")
 
     arms = 1 + len(scope.controls)
-    # `grpo_only` waits for LADDER.
-    at_once = int(min(arms - config.controls.grpo_only, _limit("PARALLELISM") or arms))
+    # The timed controls wait for LADDER.
+    at_once = int(min(arms - len(timed_controls(config.controls)), _limit("PARALLELISM") or arms))
     count = at_once * during + (arms - at_once) * after
     # The store has each model twice: under its own name, and as `model/`.
     stored, size = count * checkpoint + 2 * arms * model + merged, _limit("STORE_SIZE")

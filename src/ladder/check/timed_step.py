@@ -47,6 +47,7 @@ def time_step(config: Config, variants: Sequence[Variant], held_out: Sequence[Pr
     """Train on the kept variants, with a gradient for every rollout. No checkpoint is written."""
     train = config.train
     changes: dict[str, object] = {"train.steps": STEPS, "train.learning_rate": LEARNING_RATE}
+    changes["train.grpo"] = True
     if train.hindsight:
         changes["train.hindsight.survey"] = min(train.hindsight.survey, train.problems_per_step)
     with TemporaryDirectory() as scratch:

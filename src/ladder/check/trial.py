@@ -154,7 +154,9 @@ def run_trial(plan: Plan, stored: Sequence[Variant] | None = None) -> Trial:
             pace.writing = time.perf_counter() - started - pace.loading
             pace.asked = min(TREES, len(plan.roots)) * (1 + small_config(config).variants.per_root)
         groups = []
-        if sample := _sample([variant for variant in variants if variant.status == "kept"], random):
+        # Training draws a hint only for a root that has failed, and so starts without any.
+        bare = [variant for variant in variants if variant.status == "kept" and variant.hint is None]
+        if sample := _sample(bare, random):
             sampler = policy()
             started = time.perf_counter()
             groups = _attempt(config, sampler, sample)
@@ -266,18 +268,20 @@ def _answers(config: Config, trial: Trial) -> Iterator[str]:
 def _difficulty(config: Config, trial: Trial) -> Iterator[str]:
     total, roots = Tally.of(trial.groups), trial.by_depth().get(0)
     mixed = sum(len({attempt.is_correct for attempt in group.attempts}) > 1 for group in trial.groups)
+    has_solutions = config.train.solutions and any(variant.solution for variant in trial.variants)
+    has_sft = config.train.hindsight or has_solutions
     if total.correct >= NEARLY_ALL or (roots and roots.correct >= NEARLY_ALL):
         yield (
             "The model already solves nearly all of the roots, so there is little to learn. Give harder "
             "ones in data.train, and see that the checker refuses a wrong answer."
         )
-    # Hindsight learns from wrong answers too.
-    elif not total.correct and not config.train.hindsight:
+    # Hindsight learns from wrong answers too, and solutions need no rollout at all.
+    elif not total.correct and not has_sft:
         yield (
             f"None of {total.attempts} rollouts was right, and GRPO cannot start without one. Raise "
             "variants.depth or variants.rule_share, put examples in prompt.solve, or use a larger model."
         )
-    elif mixed < FEW_MIXED * total.groups and not config.train.hindsight:
+    elif mixed < FEW_MIXED * total.groups and not has_sft:
         remedy = "Raise train.group_size or variants.depth"
         if config.train.curriculum != "live":
             remedy += ", or set train.curriculum=live"

@@ -11,7 +11,7 @@ from ladder.config.sections import SamplerConfig, VariantsConfig
 from ladder.config.train import TrainConfig
 from ladder.curriculum.sources.library import EFFECTS
 from ladder.curriculum.sources.model_writer import Recipe
-from ladder.results.arms import GRPO_ONLY, ROOTS_ONLY, control_sizes
+from ladder.results.arms import GRPO_ONLY, ROOTS_ONLY, TIMED, control_sizes, timed_controls
 from ladder.runs.plan import Plan
 from ladder.sampling.backends import can_share
 
@@ -54,7 +54,7 @@ class Scope:
     @property
     def controls(self) -> list[str]:
         controls = self.config.controls
-        return [*control_sizes(controls), *([GRPO_ONLY] if controls.grpo_only else [])]
+        return [*control_sizes(controls), *timed_controls(controls)]
 
     @property
     def trainings(self) -> list[Config]:
@@ -127,7 +127,7 @@ def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
         survey = min(train.hindsight.survey, roots) * train.group_size if train.hindsight else 0
         yield solving("training", _rollouts(train) + survey, "steps")
         for arm in scope.controls:
-            note = "a guess: it trains by the clock" if arm == GRPO_ONLY else ""
+            note = "a guess: it trains by the clock" if arm in TIMED else ""
             yield solving(arm, _rollouts(train) + (0 if arm in WITHOUT_HINDSIGHT else survey), "steps", note)
         yield solving(
             "learning curve", arms * test * _times(train.steps, config.evaluation.every), "rollouts"

@@ -16,6 +16,12 @@ from ladder.runs.summary import read_account
 from ladder.storage.files import read_records
 
 MAX_PROBLEM_SHOWN = 200
+HINT_LABELS = {
+    "solution": "start of the solution",
+    "rollout": "start of a right rollout",
+    "masked": "masked answer",
+    "choices": "choices",
+}
 
 Children = Mapping[str | None, Sequence[Variant]]
 
@@ -59,7 +65,11 @@ def _branches(node: Variant, children: Children, account: Account, indent: str) 
 
 
 def _label(node: Variant, account: Account) -> str:
-    parts = [_shortened(node.problem)]
+    parts = [
+        f"[{HINT_LABELS[node.hint.kind]}] {_shortened(node.hint.text)}"
+        if node.hint
+        else _shortened(node.problem)
+    ]
     if node.pass_rate is not None:
         parts.append(f"pass {node.pass_rate:.0%}")
     if node.writer == RULES:

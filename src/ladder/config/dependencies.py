@@ -71,7 +71,7 @@ _WRITING = _keys(
     data="train variants",
     prompt="style",
     variants="""per_root depth growth per_prompt temperatures transformations personas equivalent_share
-    rule_share""",
+    rule_share hints""",
     variants__writer="""model style prompt max_new_tokens min_p system chat_template_kwargs
     sampler.extra_body""",
     variants__library="source size prompt",
@@ -83,9 +83,10 @@ _WRITING = _keys(
 _LEARNING = _keys(
     train="""problems_per_step group_size updates_per_step temperature curriculum loss clip clip_high kl
     scale_advantages frozen_layers learning_rate adam_betas weight_decay max_grad_norm schedule warmup_steps
-    kl_on_equal_groups fsdp bf16 rollouts.backend""",
+    kl_on_equal_groups grpo fsdp bf16 rollouts.backend""",
     train__rewards="accuracy format",
     train__hindsight="pairs_per_step weight survey explore relabel vary combine",
+    train__solutions="weight repeats",
     train__growth="easier harder depth",
     train__lora="rank alpha target_modules whiten",
 )
@@ -129,7 +130,7 @@ OPERATIONAL = _keys(
     checkpoint_minutes keep_checkpoints keep_after_training""",
     train__rollouts="url gpu_memory sleep max_gap",
     evaluation="every",
-    controls="roots_only grpo_only variants",
+    controls="roots_only grpo_only sft_only variants",
     ttrl="enabled",
     tracking="experiment tags register_as champion_must_beat_base",
 )

@@ -226,6 +226,8 @@ class VariantsConfig(Section):
     """The share of prompts that ask for variants as hard as their parent, not easier."""
     rule_share: Share = 0.0
     """The share of the budget that rules fill without a model, from 0 (none) to 1 (rules alone)."""
+    hints: bool = True
+    """Give roots with a key, tests or a solution easier forms that [keep their answer](method.md#hints)."""
     roots_at_once: PositiveInt = 32
     """Trees that grow together on each vLLM engine. More fill a GPU better; a kill loses a level of each."""
     writer: WriterConfig = WriterConfig()
@@ -270,9 +272,11 @@ class ControlsConfig(Section):
     roots_only: bool = False
     """Add the arm `roots_only`: as many steps of training, on the roots alone."""
     grpo_only: bool = False
-    """Add the arm `grpo_only`: as much time of training, without `train.hindsight` and `train.growth`."""
+    """Add the arm `grpo_only`: as much time of training, without the supervised loss and growing trees."""
     grpo_learning_rate: PositiveFloat | None = None
     """That arm's peak rate, by default as in `train`. Alone, GRPO may need a lower one."""
+    sft_only: bool = False
+    """Add the arm `sft_only`: as much time of training, with the supervised loss alone."""
     variants: tuple[PositiveInt, ...] = ()
     """Add an arm `variants_N` for each N: the same training, on the roots and N of the variants."""
 

@@ -37,6 +37,15 @@ class HindsightConfig(Section):
     """For how many problems, beside its own, a step tries to combine parts of the model's answers."""
 
 
+class SolutionsConfig(Section):
+    """Supervised fine-tuning on the worked solutions of the roots that the model fails."""
+
+    weight: PositiveFloat = 1.0
+    """The weight of their supervised loss while the model fails every root. It falls as fewer fail."""
+    repeats: PositiveInt = 4
+    """The steps that train on a solution after a group with no right answer. Then its root is tried again."""
+
+
 class GrowthConfig(Section):
     """Trees that grow while training runs. The paper's do not."""
 
@@ -110,6 +119,10 @@ class TrainConfig(Section):
     patience: PositiveInt = 20
     """Training stops after this many steps in a row without one correct answer."""
     rewards: RewardsConfig = RewardsConfig()
+    grpo: bool = True
+    """Train on the rollouts. Without it there is only the supervised loss, which then takes all solutions."""
+    solutions: SolutionsConfig | None = SolutionsConfig()
+    """Also train on the column `solution`, where a root has one. `null` turns it off."""
     hindsight: HindsightConfig | None = None
     """Also train on verified SFT examples that are made of the rollouts. `{}` turns it on."""
     growth: GrowthConfig | None = None

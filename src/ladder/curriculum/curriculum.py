@@ -14,10 +14,13 @@ from ladder.curriculum.findings import FOUND_BY, Findings, SftExample
 from ladder.curriculum.forest import Forest
 from ladder.curriculum.gate import open_gate
 from ladder.curriculum.groups import Group
+from ladder.curriculum.hint_draws import HintSampler, beyond_chance
 from ladder.curriculum.pass_rates import Tally
+from ladder.curriculum.solutions import SolutionSampler
 from ladder.curriculum.sources import TRAINING_SOURCES
 from ladder.curriculum.sources.base import GradedStep, TrainingSource
 from ladder.data import Problem, Variant
+from ladder.errors import LadderError
 from ladder.grading.grader import Grader
 from ladder.seeds import derive_seed
 
@@ -42,7 +45,7 @@ class Curriculum:
             for step in range(1, config.train.steps + 1):
                 groups = sample_and_grade(c.draw(step))
                 c.observe(step, groups)
-                update(groups, c.sft_examples())
+                update(groups, c.sft_examples(), c.solutions(step))
 
     Every rank makes the same calls, with the groups of all ranks. The results depend only on the seed, the
     step and the state, so the ranks agree, and so does a resumed run.
@@ -59,8 +62,13 @@ class Curriculum:
         """The `sources` propose to the `forest`. Without them, the problems stay the given ones."""
         self._seed, self._train = config.seed, config.train
         self._forest, self._sources = forest, sources
+        variants = [*variants, *(state.findings.grown if state.findings else ())]
+        self._hints = HintSampler(variants)
+        self._solutions = SolutionSampler(config, variants)
+        if not (config.train.grpo or config.train.hindsight or self._solutions):
+            raise LadderError("No root has a solution that the checker accepts, so train.grpo must be true.")
         self._sampler = ProblemSampler(
-            [*variants, *(state.findings.grown if state.findings else ())],
+            [variant for variant in variants if variant.hint is None],
             problems_per_step=config.train.problems_per_step,
             seed=config.seed,
             live=config.train.curriculum == "live",
@@ -78,31 +86,47 @@ class Curriculum:
 
     def draw(self, step: int) -> list[Variant]:
         """Return the problems of a step, counted from 1."""
-        share = self._train.hindsight.explore if self._train.hindsight else 0
-        explored = self._explore(round(share * self._train.problems_per_step), step)
-        drawn = self._sampler.draw(step)
-        # The explored roots take the place of as many draws, and first of those that would repeat them.
-        drawn.sort(key=lambda variant: variant in explored)
-        return [*drawn[: len(drawn) - len(explored)], *explored]
+        train, tallies = self._train, self._sampler.tallies
+        if not (train.grpo or train.hindsight):
+            return []
+        random = Random(derive_seed(self._seed, "help", step))
+        count, share = train.problems_per_step, train.hindsight.explore if train.hindsight else 0
+        chosen = self._explore(round(share * count), step)
+        chosen += self._solutions.to_try(step, tallies, random)[: count - len(chosen)]
+        chosen += self._hints.draw(step, tallies, count - len(chosen), random)
+        # These take the place of as many draws, and first of those that would repeat them.
+        drawn = sorted(self._sampler.draw(step), key=lambda variant: variant in chosen)
+        return [*drawn[: count - len(chosen)], *chosen]
 
     def observe(self, step: int, groups: Sequence[Group]) -> None:
         """Update the pass rates, admit what the sources propose, and choose the step's SFT examples."""
+        with_hints = []
         for group in groups:
             # A group with no graded rollout counts as failed, or its variant would be drawn for ever.
             attempts = len(group.rewards) or len(group.rollouts)
-            self._sampler.observe(step, group.variant, solved=group.solved, attempts=attempts)
+            solved = beyond_chance(group.variant.hint, group.solved, attempts)
+            self._sampler.observe(step, group.variant, solved=solved, attempts=attempts)
+            if group.variant.hint:
+                with_hints.append(solved)
             if group.solved and group.variant.depth == 0:
                 self._solved_roots.setdefault(group.variant.id, step)
         self._metrics = {"roots/solved": len(self._solved_roots)}
+        if with_hints:
+            self._metrics["hints/solved"] = sum(with_hints)
+        if self._solutions:
+            self._metrics["solutions/trained"] = len(self.solutions(step)[0])
         if self._forest is None:
             return
 
         started, forest = time.perf_counter(), self._forest
         random = Random(derive_seed(self._seed, "hindsight", step))
         answers: dict[str, SftExample] = {}
+        bare = [group for group in groups if group.variant.hint is None]
         for source in self._sources:
-            proposals = source.propose(GradedStep(step, groups, answers, random))
-            self._sampler.add(forest.admit_variants(proposals))
+            proposals = source.propose(GradedStep(step, bare, answers, random))
+            admitted = forest.admit_variants(proposals)
+            self._sampler.add([variant for variant in admitted if variant.hint is None])
+            self._hints.add(admitted)
             answers |= forest.admit_answers(proposals)
 
         if self._train.hindsight:
@@ -118,6 +142,10 @@ class Curriculum:
     def sft_examples(self) -> Sequence[SftExample]:
         """Return the verified answers that the supervised loss takes in the step just observed."""
         return self._examples
+
+    def solutions(self, step: int) -> tuple[list[Variant], float]:
+        """Return the roots whose solutions the supervised loss takes in that step, and their weight."""
+        return self._solutions.to_train(step, self._sampler.tallies)
 
     def metrics(self) -> dict[str, float]:
         """Return the figures of the step just observed."""

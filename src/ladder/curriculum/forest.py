@@ -1,13 +1,16 @@
 """The problems and answers that training has, and all else that its sources remember between steps."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from ladder.curriculum.findings import Findings, SftExample
 from ladder.curriculum.gate import Candidate, Gate
 from ladder.curriculum.likeness import Likeness, LikenessSampler
 from ladder.curriculum.proposals import Proposal
 from ladder.curriculum.replay_buffer import ReplayBuffer
-from ladder.data import Variant
+from ladder.data import Hint, Variant
+from ladder.domain import REFERENCE
 
 
 class Forest:
@@ -22,13 +25,10 @@ class Forest:
         self._gate = gate
         self.grown = list(findings.grown)
         self.nodes = {node.id: node for node in (*variants, *self.grown)}
-        self.by_identity: dict[str, Variant] = {}
-        rulings = gate.inspect(
-            [Candidate(node.problem, columns=node.columns) for node in self.nodes.values()]
-        )
-        for node, ruling in zip(self.nodes.values(), rulings, strict=True):
-            if ruling.status == "kept":
-                self.by_identity[ruling.identity] = node
+        self.hints: dict[str, list[Hint]] = defaultdict(list)
+        for node in self.nodes.values():
+            if node.hint:
+                self.hints[node.root].append(node.hint)
 
         # Screening may have dropped every root.
         roots = [variant for variant in variants if variant.depth == 0] or variants
@@ -40,6 +40,13 @@ class Forest:
         self.parents = LikenessSampler(self.likeness, findings.parents)
         self.explored = LikenessSampler(self.likeness, findings.explored, repeat_weight=2)
 
+    @cached_property
+    def by_identity(self) -> dict[str, Variant]:
+        """The nodes without a hint. Training that only adds hints never needs their fingerprints."""
+        nodes = [node for node in self.nodes.values() if node.hint is None]
+        rulings = self._gate.inspect([Candidate(node.problem, columns=node.columns) for node in nodes])
+        return {it.identity: node for node, it in zip(nodes, rulings, strict=True) if it.status == "kept"}
+
     def admit_variants(self, proposals: Sequence[Proposal]) -> list[Variant]:
         """Add the proposed variants that pass the gate, and return them with their ids."""
         first_new = len(self.grown)
@@ -47,13 +54,18 @@ class Forest:
         for proposal in proposals:
             if not proposal.variants:
                 continue
-            candidates = [Candidate(draft.problem, columns=draft.columns) for draft in proposal.variants]
-            own = zip(proposal.variants, self._gate.admit(candidates, known=self.by_identity), strict=True)
+            candidates = [_candidate(draft) for draft in proposal.variants]
+            known = () if all(draft.hint for draft in proposal.variants) else self.by_identity
+            own = zip(proposal.variants, self._gate.admit(candidates, known=known), strict=True)
             kept = [(draft, ruling) for draft, ruling in own if ruling.status == "kept"]
             for draft, ruling in kept[: proposal.limit]:
                 name = f"{draft.root}#g{len(self.grown) + 1}"
                 node = draft.model_copy(update={"id": name, "problem": ruling.problem, "status": "kept"})
-                self.nodes[name] = self.by_identity[ruling.identity] = node
+                if node.hint:
+                    self.hints[node.root].append(node.hint)
+                else:
+                    self.by_identity[ruling.identity] = node
+                self.nodes[name] = node
                 self.grown.append(node)
         return self.grown[first_new:]
 
@@ -74,6 +86,8 @@ class Forest:
 
     def answered_roots(self) -> tuple[str, ...]:
         """Return the ids of the roots that have a verified answer."""
+        if not self.buffer.examples:
+            return ()
         return tuple(
             node.id
             for identity, node in self.by_identity.items()
@@ -93,3 +107,9 @@ class Forest:
             parents=self.parents.counts,
             explored=self.explored.counts,
         )
+
+
+def _candidate(draft: Variant) -> Candidate:
+    """A key is offered as a choice only if the checker accepts it as an answer."""
+    key = draft.columns[REFERENCE] if draft.hint and draft.hint.kind == "choices" else None
+    return Candidate(draft.problem, columns=draft.columns, answer=key, has_hint=draft.hint is not None)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ladder.data import Status, Variant
 
@@ -18,6 +18,8 @@ class Funnel(BaseModel):
     """The kept variants of each writer."""
     roots_without_ground: list[str]
     """Probed roots in whose tree the policy solved nothing."""
+    solutions: int = Field(default=0, exclude_if=lambda count: not count)
+    """The kept roots that have a verified solution."""
 
     @property
     def variants(self) -> int:
@@ -35,6 +37,7 @@ def funnel(variants: Sequence[Variant]) -> Funnel:
         statuses={s: statuses[s] for s in get_args(Status) if statuses[s] or s != "uncheckable"},
         writers=dict(writers.most_common()),
         roots_without_ground=[root for root in probed if root not in grounded],
+        solutions=sum(variant.status == "kept" and variant.solution is not None for variant in variants),
     )
 
 

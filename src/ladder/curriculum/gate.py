@@ -22,7 +22,7 @@ from ladder.curriculum.leaks import (
     open_solvers,
     with_descendants,
 )
-from ladder.data import GIVEN, Problem, Status, Variant
+from ladder.data import GIVEN, HINTS, Problem, Status, Variant
 from ladder.domain import Columns, LoadedDomain, lacking, load_domain
 from ladder.grading.grader import Claim, Grader
 from ladder.process.output import progress
@@ -43,12 +43,14 @@ class Candidate:
     is_solved: bool = False
     """The policy has solved it."""
     is_given: bool = False
-    """It is a root, or one of the user's own variants. It needs no known solution."""
+    """It is a root, with or without a hint, or one of the user's own variants. It needs no known solution."""
     columns: Columns = field(default_factory=dict, hash=False)
     under: int | None = None
     """The position of its parent among the candidates that come with it, or failing that of its root."""
     answer: str | None = None
     """An answer that is proposed with it."""
+    has_hint: bool = False
+    """It is its parent with a hint, and so is whatever the parent is."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Gate:
         admitted: set[str] = set()
         for at, (candidate, ruling) in enumerate(zip(candidates, rulings, strict=True)):
             # One with an answer repeats nothing, as its answer may be the better one.
-            if ruling.status == "kept" and candidate.answer is None:
+            if ruling.status == "kept" and candidate.answer is None and not candidate.has_hint:
                 if ruling.identity in known or ruling.identity in admitted:
                     rulings[at] = replace(ruling, status="duplicate")
                 admitted.add(ruling.identity)
@@ -99,6 +101,9 @@ class Gate:
         self._mark_duplicates(candidates, rulings)
         if self.settings.unsolvable == "drop":
             self._search_for_solutions(candidates, rulings)
+        for at, candidate in enumerate(candidates):
+            if candidate.has_hint and candidate.under is not None:
+                rulings[at] = rulings[candidate.under]
         return [ruling.status for ruling in rulings]
 
     def inspect(self, candidates: Sequence[Candidate]) -> list[Ruling]:
@@ -234,16 +239,17 @@ def candidates(variants: Sequence[Variant], among: Sequence[Variant] | None = No
     for variant in variants:
         parent, under = None, None
         if variant.parent is not None:
-            parent = None if variant.writer == GIVEN else problems.get(variant.parent)
+            parent = None if variant.writer in (GIVEN, HINTS) else problems.get(variant.parent)
             under = positions.get(variant.parent, positions.get(variant.root))
         row = Candidate(
             variant.problem,
             parent=parent,
             is_equivalent=variant.effect == "equivalent",
             is_solved=bool(variant.pass_rate),
-            is_given=variant.depth == 0 or variant.writer == GIVEN,
+            is_given=variant.depth == 0 or variant.writer in (GIVEN, HINTS),
             columns=variant.columns,
             under=under,
+            has_hint=variant.hint is not None,
         )
         rows.append(row)
     return rows

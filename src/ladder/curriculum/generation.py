@@ -12,6 +12,8 @@ from ladder.curriculum.gate import open_gate
 from ladder.curriculum.probing import Prober
 from ladder.curriculum.proposals import Cost, Writer
 from ladder.curriculum.shards import Part, Shard, join
+from ladder.curriculum.solutions import with_verified_solutions
+from ladder.curriculum.sources.answer_keys import write_hints
 from ladder.curriculum.sources.library import given_library, own_library
 from ladder.curriculum.sources.model_writer import ModelWriter, Recipe
 from ladder.curriculum.sources.rules import RuleWriter
@@ -51,7 +53,7 @@ def generate(
     """
     problems = read_records(roots, Problem), read_records(test, Problem)
     trees = _grow(config, *problems, work, target, open_policy, open_model)
-    return _write(trees, given, out)
+    return _write(config, trees, given, out)
 
 
 def generate_shard(config: Config, *, roots: Path, test: Path, out: Path, work: Path, shard: Shard) -> None:
@@ -60,9 +62,11 @@ def generate_shard(config: Config, *, roots: Path, test: Path, out: Path, work: 
     write_record(out, Part[Tree](shard=shard, items=tuple(trees)))
 
 
-def merge_generated(*, shards: Sequence[Path], out: Path, given: Sequence[Variant] = ()) -> Cost:
+def merge_generated(
+    config: Config, *, shards: Sequence[Path], out: Path, given: Sequence[Variant] = ()
+) -> Cost:
     """Write the file that `generate` would have written."""
-    return _write(join([read_record(path, Part[Tree]) for path in shards]), given, out)
+    return _write(config, join([read_record(path, Part[Tree]) for path in shards]), given, out)
 
 
 def writes_variants(config: Config) -> bool:
@@ -71,8 +75,11 @@ def writes_variants(config: Config) -> bool:
     return config.variants.per_root > 0 and (has_rules or _model_writes(config))
 
 
-def _write(trees: Sequence[Tree], given: Sequence[Variant], out: Path) -> Cost:
-    write_records(out, flatten(trees, given))
+def _write(config: Config, trees: Sequence[Tree], given: Sequence[Variant], out: Path) -> Cost:
+    """Add the hints, which need no model, and write all rows."""
+    roots = with_verified_solutions(config, [tree.root for tree in trees])
+    below = flatten(trees, given)[len(roots) :]
+    write_records(out, [*roots, *below, *write_hints(config, roots)])
     cost = sum((tree.cost for tree in trees), Cost())
     if cost.replies_cut_off:
         log.info("%d of the writer's replies reached variants.writer.max_new_tokens.", cost.replies_cut_off)

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from random import Random
 from typing import TypeVar
@@ -31,19 +31,27 @@ Item = TypeVar("Item", bound=HasProblem)
 
 
 class Likeness:
-    """An n-gram model of the roots' text."""
+    """An n-gram model of the roots' text. It is counted at its first use, which most runs never make."""
 
     def __init__(self, roots: Sequence[str]) -> None:
-        self._after: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for tokens in (_tokens(_shape(root)) for root in roots):
-            for at in range(ORDER - 1, len(tokens)):
-                for length in range(ORDER):
-                    self._after[tokens[at - length : at]][tokens[at]] += 1
+        self._roots = roots
         self._numbers = Counter(number for root in roots for number in _NUMBER.findall(root))
-        self._total_after = {context: counts.total() for context, counts in self._after.items()}
         self._total_numbers = self._numbers.total()
         self._longest = sorted(map(len, roots))[int(LENGTH_QUANTILE * len(roots))]
         self._shape_bits = lru_cache(maxsize=1 << 16)(self._bits_of_shape)
+
+    @cached_property
+    def _after(self) -> dict[tuple[str, ...], Counter[str]]:
+        after: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+        for tokens in (_tokens(_shape(root)) for root in self._roots):
+            for at in range(ORDER - 1, len(tokens)):
+                for length in range(ORDER):
+                    after[tokens[at - length : at]][tokens[at]] += 1
+        return after
+
+    @cached_property
+    def _total_after(self) -> dict[tuple[str, ...], int]:
+        return {context: counts.total() for context, counts in self._after.items()}
 
     def resembles(self, problem: str) -> bool:
         """Whether it is as short as most roots, and has no word that they all lack."""

@@ -40,6 +40,11 @@ class Tally:
     misses: float = 0.0
     """The latest groups in a row that had no right answer."""
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the latest group had both right and wrong answers."""
+        return not (self.mastered or self.misses)
+
 
 class PassRates:
     """A variant's place is its position among all that were added. A parent comes no later than its child."""

@@ -31,7 +31,10 @@ class Tree(Record):
 
     @classmethod
     def bare(cls, root: Problem) -> Self:
-        return cls(root=Variant(id=root.id, problem=root.problem, root=root.id, columns=root.for_checker()))
+        columns, solution = root.for_checker(), root.solution
+        return cls(
+            root=Variant(id=root.id, problem=root.problem, root=root.id, columns=columns, solution=solution)
+        )
 
 
 def flatten(trees: Sequence[Tree], given: Sequence[Variant] = ()) -> list[Variant]:

@@ -12,6 +12,7 @@ OWN_COLUMNS = ("id", "problem", "answer")
 """The columns that ladder reads itself. Any others are for the domain."""
 
 RULES = "rules"
+HINTS = "hints"
 GIVEN = "file"
 """The writer of the variants in `data.variants`."""
 

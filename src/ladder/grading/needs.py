@@ -60,9 +60,9 @@ def needs_note(config: Config) -> str | None:
     if not needs:
         return None
     note = (
-        f"The checker needs {named(needs)}, which a model cannot supply, so it writes no variants. Training "
-        "has the roots, and what the domain's rules and data.variants give with their own columns. If it "
-        "does without, set verifier.needs=[]."
+        f"The checker needs {named(needs)}, which a model cannot supply, so it writes no variants. Easier "
+        "forms come from hints, the domain's rules and data.variants. If the checker does without, set "
+        "verifier.needs=[]."
     )
     if config.evaluation.every:
         note += " There is no learning curve, as only the final grade may use a test problem's columns."

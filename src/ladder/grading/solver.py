@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from ladder.config import Config
-from ladder.data import Problem
+from ladder.data import Hint, Problem
 from ladder.domain import Verdict
 from ladder.domain.base import overrides
 from ladder.grading.answers import final_answer, is_well_formed
@@ -43,9 +43,25 @@ class Solver:
     def __exit__(self, *_: object) -> None:
         self._grader.close()
 
-    def request(self, problem: str, *, count: int = 1, temperature: float = 0.0, seed: int = 0) -> Request:
+    def request(
+        self,
+        problem: str,
+        *,
+        hint: Hint | None = None,
+        count: int = 1,
+        temperature: float = 0.0,
+        seed: int = 0,
+    ) -> Request:
+        shown, prefix = problem, ""
+        if hint and hint.begins_the_reply:
+            prefix = hint.text
+        elif hint:
+            shown = (
+                f"{problem}\n\n{hint.text}" if self._prompt.style == "chat" else f"{problem} ({hint.text})"
+            )
         return Request(
-            prompt=fill(self._template, problem=problem),
+            prompt=fill(self._template, problem=shown),
+            prefix=prefix,
             style=self._prompt.style,
             max_new_tokens=self._prompt.max_new_tokens,
             count=count,

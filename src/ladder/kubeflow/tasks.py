@@ -99,7 +99,7 @@ def screen(run: Artifact, parts: Sequence[Artifact], *, variants: Artifact) -> l
         config, folder = task.config, task.folder
         if not folder.variants.exists():
             shards = [Path(part.path) for part in parts]
-            merge_generated(shards=shards, out=folder.variants, given=given_variants(folder.plan))
+            merge_generated(config, shards=shards, out=folder.variants, given=given_variants(folder.plan))
         screen_variants(config, folder)
         shutil.copy(folder.screened, variants.path)
         return folder.locate(folder.screened), arms_to_train(config, folder) or [LADDER]
@@ -121,7 +121,7 @@ def train(run: Artifact, arm: str, variants: Artifact | None, *, model: Artifact
         if not arms_to_train(config, folder):
             log.info("Screening kept nothing to train on.")
             return ""
-        for name in with_followers(config, arm):
+        for name in with_followers(config, folder, arm):
             _train_arm(task, name)
         # After a Job, the weights are not in this task's copy of the run.
         folder.flush()
@@ -134,7 +134,7 @@ def evaluate(run: Artifact, arm: str, outputs: Scores) -> list[int]:
     """Without an arm, do as `ladder evaluate` does: the base model, and whatever the folder has trained."""
 
     def choose_arms(task: Task) -> list[str]:
-        return with_followers(task.config, arm) if arm else [BASE, *task.folder.trained_arms()]
+        return with_followers(task.config, task.folder, arm) if arm else [BASE, *task.folder.trained_arms()]
 
     return _evaluate(run, arm, choose_arms, outputs)
 
@@ -153,7 +153,7 @@ def evaluate_trained(run: Artifact, models: Sequence[Artifact], outputs: Scores)
                     f"{named.uri} is not a model that {task.folder.location} has now. Give `models` from "
                     "this run's `train`, or use the component `score`."
                 )
-            arms += with_followers(task.config, named.arm)
+            arms += with_followers(task.config, task.folder, named.arm)
         return arms
 
     return _evaluate(run, "", choose_arms, outputs)

@@ -10,26 +10,38 @@ from ladder.data import Variant
 from ladder.seeds import derive_seed
 
 BASE, LADDER, ROOTS_ONLY, TTRL, BEST_OF_N = "base", "ladder", "roots_only", "ttrl", "best_of_n"
-GRPO_ONLY = "grpo_only"
-# A number of steps that no training reaches. `grpo_only` ends when its time is up.
+GRPO_ONLY, SFT_ONLY = "grpo_only", "sft_only"
+TIMED = (GRPO_ONLY, SFT_ONLY)
+"""The controls that train for as long as LADDER did, and so after it."""
+# A number of steps that no training reaches. A timed control ends when its time is up.
 ENDLESS = 10**6
 
 
 def arm_config(config: Config, arm: str) -> Config:
     """Return the config that the arm trains with.
 
-    A control's trees do not grow, so that it has just the variants that its name says. `roots_only` and
-    `grpo_only` never stop early: if they earn no reward, that is the result.
+    A control's trees do not grow, so that it has just the variants that its name says. One that leaves out a
+    part of the method never stops early: if it earns no reward, that is the result.
     """
     if arm == LADDER:
         return config
-    changes: dict[str, object] = {"train.growth": None}
+    changes: dict[str, object] = {"train.growth": None, "variants.hints": False}
+    if arm in (ROOTS_ONLY, *TIMED):
+        changes |= {"train.patience": ENDLESS, "validation.patience": None}
     if arm in (ROOTS_ONLY, GRPO_ONLY):
-        changes |= {"train.hindsight": None, "train.patience": ENDLESS, "validation.patience": None}
+        changes |= {"train.hindsight": None, "train.solutions": None, "train.grpo": True}
+    if arm in TIMED:
+        changes["train.steps"] = ENDLESS
     if arm == GRPO_ONLY:
-        rate = config.controls.grpo_learning_rate or config.train.learning_rate
-        changes |= {"train.steps": ENDLESS, "train.learning_rate": rate}
+        changes["train.learning_rate"] = config.controls.grpo_learning_rate or config.train.learning_rate
+    if arm == SFT_ONLY:
+        changes["train.grpo"] = False
     return config.replace(changes)
+
+
+def timed_controls(controls: ControlsConfig) -> list[str]:
+    wanted = {GRPO_ONLY: controls.grpo_only, SFT_ONLY: controls.sft_only}
+    return [arm for arm in TIMED if wanted[arm]]
 
 
 def control_sizes(controls: ControlsConfig) -> dict[str, int]:

@@ -14,7 +14,7 @@ from ladder.config import Config
 from ladder.config.dependencies import LIMITS, OPERATIONAL, STOPPING, Result, keys_of, with_later
 from ladder.config.keys import get, leaves
 from ladder.errors import LadderError
-from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, arm_config
+from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TIMED, TTRL, arm_config
 from ladder.runs.integrity import has_foreign_variants
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.plan import Plan
@@ -226,12 +226,12 @@ def _with_another_end(change: Change, folder: RunFolder, config: Config) -> Chan
 
 
 def _unfinished_arms(folder: RunFolder, config: Config) -> list[str]:
-    """`grpo_only` gets the time that LADDER takes, and so resumes with it."""
+    """A timed control gets the time that LADDER takes, and so resumes with it."""
     trained, unfinished = folder.trained_arms(), []
     for arm in trained:
-        if arm != GRPO_ONLY and not is_over(_history_of_model(folder.training(arm)), arm_config(config, arm)):
+        if arm not in TIMED and not is_over(_history_of_model(folder.training(arm)), arm_config(config, arm)):
             unfinished.append(arm)
-    return [*unfinished, GRPO_ONLY] if LADDER in unfinished and GRPO_ONLY in trained else unfinished
+    return [*unfinished, *(arm for arm in trained if arm in TIMED and LADDER in unfinished)]
 
 
 def _can_resume(training: Training) -> bool:
@@ -242,7 +242,7 @@ def _steps_taken(folder: RunFolder, reopened: Collection[str]) -> int:
     """A run that was ended by hand may have checkpoints beyond its model, which count once it resumes."""
     steps = [0]
     for training in folder.trainings():
-        if training.arm != GRPO_ONLY:
+        if training.arm not in TIMED:
             steps.append(len(_history_of_model(training).steps))
             if training.arm in reopened or not training.is_trained:
                 steps += Checkpoints(training.checkpoints).steps()

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ladder.errors import LadderError
-from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, TTRL
+from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, SFT_ONLY, TTRL
 from ladder.runs import migrate
 from ladder.runs.plan import HELD_OUT, ROOTS, SETTINGS, TEST, VALIDATION, Plan
 from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, contains_model
@@ -20,7 +20,7 @@ from ladder.trainer.checkpoints import PROGRESS, Checkpoints
 from ladder.trainer.history import History
 
 CONFIG, MODEL, SAMPLES, STATE = "config.yaml", "model", "samples", "plan/state.json"
-CONTROL = rf"{ROOTS_ONLY}|{GRPO_ONLY}|variants_\d+"
+CONTROL = rf"{ROOTS_ONLY}|{GRPO_ONLY}|{SFT_ONLY}|variants_\d+"
 # The folders under `weights/` that are ours.
 KEPT_MODEL = rf"(?:{LADDER}|{CONTROL}|found)-[\w-]+"
 
@@ -211,9 +211,9 @@ class RunFolder:
         return [self.training(arm) for arm in (LADDER, *self.control_arms())]
 
     def control_arms(self) -> list[str]:
-        """Return the started controls in order: `roots_only`, `grpo_only`, `variants_N` by N."""
+        """Return the started controls in order: `roots_only`, the timed ones, `variants_N` by N."""
         names = [path.name for path in self.controls.glob("*") if re.fullmatch(CONTROL, path.name)]
-        return sorted(names, key=lambda name: (name != ROOTS_ONLY, len(name), name))
+        return sorted(names, key=lambda name: (name != ROOTS_ONLY, name != GRPO_ONLY, len(name), name))
 
     def trained_arms(self) -> list[str]:
         return [arm for arm in (*self.control_arms(), LADDER) if self.training(arm).is_trained]

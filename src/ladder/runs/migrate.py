@@ -42,6 +42,9 @@ def config_and_defaults(config: Config) -> tuple[Config, dict[str, Any]]:
     is_before_boxes = "accept_boxed" not in config.prompt.model_fields_set
     if config.prompt.style == "chat" and (is_before_boxes or not config.prompt.accept_boxed):
         defaults["prompt.accept_boxed"] = False
+    # Format 1 had no hints. The domains that it shipped get none today either.
+    if config.domain not in ("integration", "countdown"):
+        defaults["variants.hints"] = False
     # Format 1 had no importance weights.
     if config.train.rollouts.backend == "vllm":
         defaults["train.rollouts.importance_cap"] = None

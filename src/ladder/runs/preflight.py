@@ -54,6 +54,7 @@ def preflight(planned: Plan, stages: Collection[str], *, training: bool) -> None
     check_checkable(planned, stages)
     if training:
         check_adapter(config)
+        _check_supervised_loss(planned)
         check_validation(planned)
     if "ttrl" in stages:
         ttrl_config(config, model=config.model)
@@ -81,7 +82,19 @@ def check_checkable(planned: Plan, stages: Collection[str]) -> None:
         source = "data.train with data.variants" if given else "data.train"
         check_columns(config, [*planned.roots, *given], source)
         if note := needs_note(config):
-            log.warning("%s", note)
+            log.info("%s", note)
+
+
+def _check_supervised_loss(planned: Plan) -> None:
+    """Refuse a training that has nothing but the supervised loss, and nothing for that."""
+    train = planned.config.train
+    has_sft = train.hindsight or (train.solutions and any(root.solution for root in planned.roots))
+    if not has_sft and (planned.config.controls.sft_only or not train.grpo):
+        key = "controls.sft_only" if train.grpo else "train.grpo=false"
+        raise LadderError(
+            f"{key} trains by the supervised loss alone, and this run has none. Give data.train a column "
+            "'solution', with train.solutions on, or set train.hindsight={}."
+        )
 
 
 def check_models(config: Config, *, writing: bool, training: bool) -> None:

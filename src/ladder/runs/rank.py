@@ -15,7 +15,7 @@ from ladder.domain.code import is_trusted
 from ladder.errors import LadderError, OutageError, can_pass, describe
 from ladder.process.secrets import redact
 from ladder.process.signals import SIGNALS
-from ladder.results.arms import GRPO_ONLY, LADDER, arm_config
+from ladder.results.arms import LADDER, TIMED, arm_config
 from ladder.results.tracker import Tracker
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
@@ -118,8 +118,8 @@ def _checked_config(folder: RunFolder, address: Address, stored: StoredJob, *, r
             f"torchrun started {ranks} process(es), and the run is for {train.processes}. Give "
             f"--nnodes={train.nodes} --nproc-per-node={train.processes_per_node}."
         )
-    if address.arm == GRPO_ONLY and not folder.training(LADDER).is_trained:
-        raise LadderError(f"{GRPO_ONLY} trains for as long as {LADDER} did. First run that arm's job.")
+    if address.arm in TIMED and not folder.training(LADDER).is_trained:
+        raise LadderError(f"{address.arm} trains for as long as {LADDER} did. First run that arm's job.")
     return config
 
 

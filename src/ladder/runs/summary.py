@@ -12,7 +12,17 @@ from ladder.curriculum.funnel import Funnel, funnel
 from ladder.data import GIVEN, RULES, Problem, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
-from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TTRL, control_sizes, pairs
+from ladder.results.arms import (
+    BASE,
+    BEST_OF_N,
+    LADDER,
+    SFT_ONLY,
+    TIMED,
+    TTRL,
+    control_sizes,
+    pairs,
+    timed_controls,
+)
 from ladder.results.scores import Comparison, Score, compare, score
 from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
 from ladder.runs.contamination import read_contaminated
@@ -148,6 +158,11 @@ def possible_controls(config: Config, counts: Funnel) -> dict[str, int]:
     return {arm: size for arm, size in sizes.items() if size <= counts.variants and roots + size > 0}
 
 
+def possible_timed_controls(config: Config, counts: Funnel) -> list[str]:
+    has_sft = config.train.hindsight or (config.train.solutions and counts.solutions)
+    return [arm for arm in timed_controls(config.controls) if has_sft or arm != SFT_ONLY]
+
+
 def arm_score(folder: RunFolder, arm: str) -> Score | None:
     """Score the uncontaminated problems. There is no score without any, or before evaluation."""
     seen = read_contaminated(folder)
@@ -178,7 +193,7 @@ def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
     if history := _current_history(folder, arm):
         yield from filter(None, [history.note, *history.caveats])
         own = _current_history(folder, LADDER)
-        if own and arm != GRPO_ONLY and len(own.steps) != len(history.steps):
+        if own and arm not in TIMED and len(own.steps) != len(history.steps):
             yield f"It trained for {len(history.steps)} steps, and LADDER for {len(own.steps)}."
         if step := history.model_step:
             accuracy = history.steps[step - 1].metrics[VALIDATION_ACCURACY]
@@ -214,6 +229,8 @@ def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:
             f"{config.train.problems_per_step}.{outcome} Raise variants.per_root, put examples like your "
             "problems in variants.writer.prompt, or let rules write some (variants.rule_share)."
         )
+    if config.controls.sft_only and SFT_ONLY not in possible_timed_controls(config, counts):
+        yield f"The arm {SFT_ONLY} is left out: no kept root has a solution that the checker accepts."
     for arm in control_sizes(config.controls):
         if arm not in possible_controls(config, counts):
             roots = counts.statuses["kept"] - survivors

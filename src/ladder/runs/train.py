@@ -10,18 +10,19 @@ from ladder.data import Problem, Variant
 from ladder.errors import OutageError
 from ladder.results.arms import (
     ENDLESS,
-    GRPO_ONLY,
     LADDER,
+    TIMED,
     arm_config,
     control_set,
     control_sizes,
+    timed_controls,
 )
 from ladder.results.steps import training_seconds
 from ladder.results.tracker import Tracker, running
 from ladder.runs.contamination import contaminated
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import conclude
-from ladder.runs.summary import possible_controls, read_funnel
+from ladder.runs.summary import possible_controls, possible_timed_controls, read_funnel
 from ladder.storage.files import read_records, remove, write_records
 from ladder.trainer.checkpoints import HISTORY, Checkpoints, read_history
 from ladder.trainer.job import Job, start
@@ -33,13 +34,16 @@ log = logging.getLogger(__name__)
 def has_training_left(config: Config, folder: RunFolder) -> bool:
     counts = read_funnel(folder)
     controls = possible_controls(config, counts) if counts else control_sizes(config.controls)
-    arms = (*with_followers(config, LADDER), *controls)
+    arms = (*with_followers(config, folder, LADDER), *controls)
     return any(not folder.training(arm).is_trained for arm in arms)
 
 
-def with_followers(config: Config, arm: str) -> list[str]:
-    """Return the arm, and those that have to wait for it: `grpo_only` gets the time that LADDER took."""
-    return [arm, GRPO_ONLY] if arm == LADDER and config.controls.grpo_only else [arm]
+def with_followers(config: Config, folder: RunFolder, arm: str) -> list[str]:
+    """Return the arm, and those that have to wait for it: timed controls get the time that LADDER took."""
+    if arm != LADDER or not timed_controls(config.controls):
+        return [arm]
+    counts = read_funnel(folder)
+    return [arm, *(possible_timed_controls(config, counts) if counts else timed_controls(config.controls))]
 
 
 def arms_to_train(config: Config, folder: RunFolder) -> list[str]:
@@ -54,7 +58,7 @@ def run_trainings(config: Config, folder: RunFolder, tracker: Tracker) -> None:
 
 
 def every_arm(config: Config, folder: RunFolder) -> list[str]:
-    return [arm for leader in arms_to_train(config, folder) for arm in with_followers(config, leader)]
+    return [arm for leader in arms_to_train(config, folder) for arm in with_followers(config, folder, leader)]
 
 
 def train_arm(
@@ -143,7 +147,7 @@ def _curve(config: Config, folder: RunFolder) -> tuple[Problem, ...]:
 
 def _budget(folder: RunFolder, arm: str) -> float | None:
     """Another node may get here before LADDER's model is saved. The first node says when time is up."""
-    if arm != GRPO_ONLY:
+    if arm not in TIMED:
         return None
     is_known = folder.training(LADDER).is_trained
     return training_seconds(folder.training(LADDER).read_history().steps) if is_known else ENDLESS

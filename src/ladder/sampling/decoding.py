@@ -23,6 +23,8 @@ class SamplingRequest:
     temperature: float
     seed: int
     min_p: float = 0.0
+    given: int = 0
+    """How many of the prompt's last tokens are the beginning of the reply."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class LocalSampler:
         groups = []
         for request, group in zip(requests, encoded, strict=True):
             groups.append(
-                [self._codec.completion(next(results).tokens, request.style, one.prompt) for one in group]
+                [self._codec.continuation(next(results).tokens, request.style, one) for one in group]
             )
         return groups
 

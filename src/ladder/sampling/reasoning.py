@@ -58,6 +58,20 @@ def has_a_mark(text: str) -> bool:
     return _MARK.search(text) is not None
 
 
+def as_reasoning(reply: str, template: str, *, is_whole: bool) -> str:
+    """Put a reply's working, or the beginning of one, between the marks that a chat template uses."""
+    if has_a_mark(reply):
+        return reply
+    opening = next((mark for mark in _MARKS if mark in template.lower()), OPENING)
+    closing = _MARKS[opening]
+    if opening.upper() in template:
+        opening, closing = opening.upper(), closing.upper()
+    working, tag, answer = reply.rpartition("<answer>")
+    if tag:
+        return f"{opening}\n{working}{closing}\n{tag}{answer}"
+    return f"{opening}\n{reply}\n{closing}\n{reply.splitlines()[-1]}" if is_whole else f"{opening}\n{reply}"
+
+
 def began_in_reasoning(text: str) -> bool:
     """Whether the text closes reasoning that it did not open."""
     first = _MARK.search(text)

@@ -25,6 +25,8 @@ class Request:
     seed: int = 0
     chat: Chat = field(default_factory=Chat)
     min_p: float = 0.0
+    prefix: str = ""
+    """How the reply begins. The completion has it too. Only samplers with a `Codec` take one."""
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ class GRPOPolicy(GRPOTrainer):
         *,
         prompts: Sequence[Request] = (),
         spare_tokens: int = 0,
+        has_solutions: bool = False,
         weights: Path | None = None,
     ) -> None:
         self.config, train = config, config.train
@@ -97,7 +98,8 @@ class GRPOPolicy(GRPOTrainer):
         embeddings: Any = model.get_input_embeddings()
         self._width = embeddings.weight.size(1)
         # SFT examples are mostly prompt, which on a CPU the fused head would score too.
-        self._uses_own_head = (bool(train.hindsight) and arguments.use_cpu) or needs_own_head(model.config)
+        has_sft = has_solutions or bool(train.hindsight)
+        self._uses_own_head = (has_sft and arguments.use_cpu) or needs_own_head(model.config)
 
         super().__init__(
             model=model,
@@ -144,7 +146,7 @@ class GRPOPolicy(GRPOTrainer):
             model.train()
         samples = []
         for (request, one), reply in zip(wanted, replies, strict=True):
-            completion = self.codec.completion(reply.tokens, request.style, one.prompt)
+            completion = self.codec.continuation(reply.tokens, request.style, one)
             samples.append(Sample(completion, one.prompt, tuple(reply.tokens), tuple(reply.logprobs)))
         return samples
 
@@ -180,7 +182,7 @@ class GRPOPolicy(GRPOTrainer):
 
         logged = next(entry for entry in reversed(self.state.log_history) if "loss" in entry)
         metrics = {name: value for name, value in logged.items() if name not in ("epoch", "step")}
-        if train.hindsight:
+        if train.hindsight or examples:
             metrics["pairs/tokens"] = sum(len(row.prompt) + len(row.completion) for row in examples)
         return metrics | {"learning_rate": batch.learning_rates[-1], SAMPLER_GAP: gap}
 
@@ -331,21 +333,8 @@ class GRPOPolicy(GRPOTrainer):
                 weight.requires_grad_(False)
 
     def _sft_row(self, example: Demonstration) -> SftRow:
-        prompt = self.codec.encode(example.request)[0].prompt
-        completion = example.completion or answer_tokens(self.processing_class, prompt, example.answer)
-        return SftRow(prompt, completion)
-
-
-def answer_tokens(tokenizer: Any, prompt: tuple[int, ...], answer: str) -> tuple[int, ...]:
-    """Return the tokens of a bare answer, as the model would write it after the prompt."""
-    end = tokenizer.decode(prompt[-1:])
-    line = f"{answer}\n" if end[-1:].isspace() else f" {answer}\n"
-    # Many tokenizers would encode the answer differently at the start of a text.
-    lead = tokenizer.encode(end, add_special_tokens=False)
-    joined = tokenizer.encode(end + line, add_special_tokens=False)
-    if joined[: len(lead)] == lead:
-        return tuple(joined[len(lead) :])
-    return tuple(tokenizer.encode(line, add_special_tokens=False))
+        prompt, tokens = self.codec.demonstration(example.request, example.reply)
+        return SftRow(prompt, example.completion or tokens, example.weight)
 
 
 @contextmanager

@@ -70,8 +70,10 @@ def work(job: Job) -> None:
             config,
             checkpoints.scratch,
             prompts=[
-                solver.request(row.problem) for rows in (variants, job.curve, validation) for row in rows
+                *(solver.request(variant.problem, hint=variant.hint) for variant in variants),
+                *(solver.request(problem.problem) for problem in (*job.curve, *validation)),
             ],
+            has_solutions=bool(train.solutions) and any(variant.solution for variant in variants),
             spare_tokens=config.prompt.max_new_tokens + GROWTH_TOKENS * can_grow,
             weights=resume,
         )

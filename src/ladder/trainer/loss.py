@@ -46,6 +46,7 @@ class SftRow:
 
     prompt: tuple[int, ...]
     completion: tuple[int, ...]
+    weight: float = 1.0
     has_gradient = True
 
 
@@ -96,19 +97,21 @@ def pack_loss(
     `scores` are the policy's log-probabilities of each row's completion. The whole mini-batch has
     `sft_tokens` in its SFT examples.
     """
-    rollouts, rollout_scores, sft_scores = [], [], []
+    rollouts, rollout_scores, sft_weights, sft_sums = [], [], [], []
     for row, logprobs in zip(rows, scores, strict=True):
         if isinstance(row, SftRow):
-            sft_scores.append(logprobs)
+            sft_weights.append(row.weight)
+            sft_sums.append(-logprobs.sum())
         else:
             rollouts.append(row)
             rollout_scores.append(logprobs)
 
     sums = grpo_sums(rollouts, rollout_scores, train) if rollouts else {}
     loss = sums.get(GRPO_LOSS, 0.0)
-    if sft_scores and train.hindsight:
-        sums[SFT_LOSS] = -torch.cat(sft_scores).sum()
-        loss = loss + train.hindsight.weight * sums[SFT_LOSS] / sft_tokens
+    if sft_sums:
+        by_example = torch.stack(sft_sums)
+        sums[SFT_LOSS] = by_example.sum()
+        loss = loss + (by_example.new_tensor(sft_weights) * by_example).sum() / sft_tokens
     return loss, sums
 
 

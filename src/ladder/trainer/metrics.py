@@ -42,33 +42,10 @@ def summarize(
     step: int, groups: Sequence[Group], survey: Sequence[Group], others: Mapping[str, float]
 ) -> Step:
     """Return the record of a step: the metrics of its rollouts, the `others`, and a few rollouts to read."""
-    rollouts = [rollout for group in groups for rollout in group.rollouts]
-    attempts = [rollout.attempt for rollout in rollouts]
-    rewards = [reward for group in groups for reward in group.rewards]
-    tokens = _tokens(groups)
-    metrics = {
-        "reward/total": fmean(rewards) if rewards else 0.0,
-        "reward/accuracy": fmean(attempt.is_correct for attempt in attempts),
-        "reward/format": fmean(rollout.is_well_formed for rollout in rollouts),
-        "entropy": -sum(sum(rollout.logprobs) for rollout in rollouts) / tokens,
-        "completion_length": tokens / len(attempts),
-        "share/truncated": fmean(attempt.truncated for attempt in attempts),
-        "share/unverifiable": fmean(attempt.verdict == "unverifiable" for attempt in attempts),
-        "share/ungraded": fmean(attempt.is_ungraded for attempt in attempts),
-        "share/no_gradient_groups": fmean(not group.has_gradient for group in groups),
-        "tokens": tokens,
-        "tokens_per_second": tokens / others[STEP_SECONDS],
-        **others,
-    }
+    metrics = {**(_of_rollouts(groups, others[STEP_SECONDS]) if groups else {}), **others}
     if survey:
         metrics["survey/tokens"] = _tokens(survey)
-
-    by_depth = defaultdict(list)
-    for group in groups:
-        by_depth[group.variant.depth].append(group.pass_rate)
-    for depth, rates in sorted(by_depth.items()):
-        metrics[f"{PASS_RATE_AT_DEPTH}{depth}"] = fmean(rates)
-
+    attempts = [rollout.attempt for group in groups for rollout in group.rollouts]
     samples = [sample for group in groups[:GROUPS_SAMPLED] for sample in _worst_and_best(group)]
     errors = CheckerErrors.of(attempt.traceback for attempt in attempts)
     return Step(step=step, metrics=metrics, samples=tuple(samples), checker_errors=errors)
@@ -87,7 +64,7 @@ def reporting(
 
         def report(steps: Sequence[Step]) -> None:
             metrics = steps[-1].metrics
-            note = f"{metrics['reward/accuracy']:.0%} correct, {metrics[STEP_SECONDS]:.1f} s a step"
+            note = f"{metrics.get('reward/accuracy', 0):.0%} correct, {metrics[STEP_SECONDS]:.1f} s a step"
             if time_budget:
                 note += f", {training_seconds(steps) / time_budget:.0%} of its time"
             advance(note=note)
@@ -97,6 +74,39 @@ def reporting(
             send(steps)
 
         yield report
+
+
+def _of_rollouts(groups: Sequence[Group], seconds: float) -> dict[str, float]:
+    rollouts = [rollout for group in groups for rollout in group.rollouts]
+    attempts = [rollout.attempt for rollout in rollouts]
+    rewards = [reward for group in groups for reward in group.rewards]
+    tokens = _tokens(groups)
+    metrics = {
+        "reward/total": fmean(rewards) if rewards else 0.0,
+        "reward/format": fmean(rollout.is_well_formed for rollout in rollouts),
+        "entropy": -sum(sum(rollout.logprobs) for rollout in rollouts) / tokens,
+        "completion_length": tokens / len(attempts),
+        "share/truncated": fmean(attempt.truncated for attempt in attempts),
+        "share/unverifiable": fmean(attempt.verdict == "unverifiable" for attempt in attempts),
+        "share/ungraded": fmean(attempt.is_ungraded for attempt in attempts),
+        "share/no_gradient_groups": fmean(not group.has_gradient for group in groups),
+        "tokens": tokens,
+        "tokens_per_second": tokens / seconds,
+    }
+    bare = [group for group in groups if group.variant.hint is None]
+    hinted = [group for group in groups if group.variant.hint]
+    metrics["reward/accuracy"] = fmean(group.pass_rate for group in bare) if bare else 0.0
+    if hinted:
+        metrics["hints/groups"] = len(hinted)
+        metrics["hints/accuracy"] = fmean(group.pass_rate for group in hinted)
+        metrics["hints/mixed"] = sum(0 < group.pass_rate < 1 for group in hinted)
+
+    by_depth = defaultdict(list)
+    for group in bare:
+        by_depth[group.variant.depth].append(group.pass_rate)
+    for depth, rates in sorted(by_depth.items()):
+        metrics[f"{PASS_RATE_AT_DEPTH}{depth}"] = fmean(rates)
+    return metrics
 
 
 def _tokens(groups: Sequence[Group]) -> int:

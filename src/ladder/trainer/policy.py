@@ -24,9 +24,10 @@ class Demonstration:
     """One of the curriculum's SFT examples, with its prompt."""
 
     request: Request
-    answer: str
+    reply: str
     completion: tuple[int, ...] = ()
-    """The tokens of the model's own reply, where it reasons. Without them the bare answer is trained on."""
+    """The tokens of the model's own reply, where it reasons. Without them `reply` is trained on."""
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,7 @@ def _stall(steps: Sequence[Step], train: TrainConfig) -> str | None:
 
 
 def _has_learnt(metrics: Mapping[str, float]) -> bool:
-    """Whether the step had a right answer, or trained on SFT examples while it still found new ones."""
+    """Whether the step had a right answer that was no guess, a solution, or SFT examples and new ones too."""
     found = sum(count for name, count in metrics.items() if name.startswith("pairs/new_"))
-    return bool(metrics["reward/accuracy"] or (found and metrics["pairs/trained"]))
+    is_helped = metrics.get("solutions/trained") or metrics.get("hints/solved")
+    return bool(is_helped or metrics["reward/accuracy"] or (found and metrics["pairs/trained"]))

@@ -86,9 +86,10 @@ class TrainingLoop:
             curriculum.observe(step, [*survey, *trained])
             observed = time.perf_counter()
 
-            # 5. Update, by GRPO's loss on the rollouts and the supervised loss on the verified answers.
+            # 5. Update, by GRPO's loss on the rollouts and the supervised loss on verified replies.
             rates = learning_rates(config.train, step, self._share_of_time(self.history.steps))
-            losses = yield from policy.update(Batch(trained, self._sft_examples(), rates))
+            batch = Batch(trained if config.train.grpo else [], self._sft_examples(step), rates)
+            losses = yield from policy.update(batch)
             gaps.append(losses[SAMPLER_GAP])
             check_gap(gaps, config.train, step=step)
             if not math.isfinite(losses["grad_norm"]):
@@ -117,6 +118,7 @@ class TrainingLoop:
         return [
             self.solver.request(
                 variant.problem,
+                hint=variant.hint,
                 count=train.group_size,
                 temperature=train.temperature,
                 seed=derive_seed(self.config.seed, "rollout", step, place),
@@ -145,11 +147,16 @@ class TrainingLoop:
             groups.append(Group(variant, tuple(rollouts)))
         return groups
 
-    def _sft_examples(self) -> list[Demonstration]:
-        return [
-            Demonstration(self.solver.request(solved.problem), solved.answer, solved.completion)
-            for solved in self.curriculum.sft_examples()
-        ]
+    def _sft_examples(self, step: int) -> list[Demonstration]:
+        request, hindsight = self.solver.request, self.config.train.hindsight
+        roots, weight = self.curriculum.solutions(step)
+        examples = [Demonstration(request(root.problem), root.solution or "", (), weight) for root in roots]
+        if hindsight:
+            for pair in self.curriculum.sft_examples():
+                examples.append(
+                    Demonstration(request(pair.problem), pair.answer, pair.completion, hindsight.weight)
+                )
+        return examples
 
     def _share_of_time(self, steps: Sequence[Step]) -> float | None:
         """Return how much of the time budget those steps took, if there is one."""

@@ -19,7 +19,7 @@ class GradedStep:
 
     number: int
     groups: Sequence[Group]
-    """Of all ranks."""
+    """Of all ranks. Those that had a hint are left out, as their right answers are not the model's own."""
     new_answers: Mapping[str, SftExample]
     """By identity, the problems that got their first answer in this step, from the sources before."""
     random: Random

@@ -1,0 +1,110 @@
+"""Decides how many of a step's problems get a hint, which roots those are, and how much help each gets."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from random import Random
+from statistics import fmean
+
+from ladder.curriculum.pass_rates import Tally
+from ladder.data import Hint, Variant
+
+# A group counts as evidence for this many steps. After that a root gets no hint until it fails again.
+RECENT_STEPS = 5
+# Of a step's problems. The rest are always bare.
+MAX_SHARE = 7 / 8
+# What a model learns with a hint carries over only in part. So hints are drawn only where they give a
+# gradient this many times as often as bare problems do, and in at least this share of their groups.
+REQUIRED_GAIN, MIN_YIELD = 2, 0.15
+FIRST_HELP = 0.5
+
+
+class HintSampler:
+    """Gives a root that has just failed the least help with which it gets a gradient.
+
+    After a group with no right answer the next hint gives more. After one that was mostly right it gives
+    less, and then none. A root's first hint gives as much as other roots have lately needed.
+
+    It remembers nothing but the hints. All else follows from the tallies, which checkpoints store.
+    """
+
+    def __init__(self, variants: Sequence[Variant]) -> None:
+        self._roots = {variant.id: variant for variant in variants if variant.depth == 0}
+        self._by_root: dict[str, list[Variant]] = defaultdict(list)
+        self._by_id: dict[str, Variant] = {}
+        self.add(variants)
+
+    def add(self, variants: Sequence[Variant]) -> None:
+        for variant in variants:
+            if variant.hint and variant.root in self._roots:
+                self._by_id[variant.id] = variant
+                self._by_root[variant.root].append(variant)
+
+    def draw(self, step: int, tallies: Mapping[str, Tally], room: int, random: Random) -> list[Variant]:
+        """Return up to `room` problems: hinted roots, and bare ones that have outgrown their hints."""
+        if not self._by_id:
+            return []
+        recent = {name: it for name, it in tallies.items() if it.step >= max(step - RECENT_STEPS, 1)}
+        bare = [tally for name, tally in recent.items() if name not in self._by_id]
+        hinted = [tally for name, tally in recent.items() if name in self._by_id]
+        if not _are_hints_better(bare, hinted):
+            return []
+        failing = sorted(name for name, tally in recent.items() if tally.misses and name in self._by_root)
+        # A root is drawn more than once only where there are too few to fill a step.
+        places = failing * math.ceil(room / len(self._roots))
+        count = min(int(room * MAX_SHARE + random.random()), len(places))
+        return self.pick(random.sample(places, count), tallies)
+
+    def pick(self, roots: Sequence[str], tallies: Mapping[str, Tally]) -> list[Variant]:
+        """Return the form in which to pose each of these roots, which have hints and have just failed."""
+        hinted = {name: tally for name, tally in tallies.items() if name in self._by_id}
+        since = max((tally.step for tally in hinted.values()), default=0) - RECENT_STEPS
+        needed = [self._after(self._by_id[name], it) for name, it in hinted.items() if it.step > since]
+        usual = fmean(map(_help, needed)) if needed else FIRST_HELP
+        return [self._next(root, tallies, usual) for root in roots]
+
+    def _next(self, root: str, tallies: Mapping[str, Tally], usual: float) -> Variant:
+        ladder = self._ladder(root)
+        tried = [variant for variant in ladder if variant.id in tallies]
+        if not tried:
+            return min(ladder, key=lambda variant: abs(_help(variant) - usual))
+        last = max(tried, key=lambda variant: tallies[variant.id].step)
+        following = self._after(last, tallies[last.id])
+        has_failed_since = tallies[root].step >= tallies[last.id].step
+        return last if following.hint is None and has_failed_since else following
+
+    def _after(self, last: Variant, tally: Tally) -> Variant:
+        """Return the form of its root that should follow a hint with that tally."""
+        ladder = self._ladder(last.root)
+        if tally.misses:
+            return next((variant for variant in ladder if _help(variant) > _help(last)), last)
+        if tally.solved > tally.failed:
+            less = [variant for variant in ladder if _help(variant) < _help(last)]
+            return less[-1] if less else self._roots[last.root]
+        return last
+
+    def _ladder(self, root: str) -> list[Variant]:
+        """Return a root's hints from the least help up. Those from its own rollout replace all others."""
+        variants = self._by_root[root]
+        own = [variant for variant in variants if variant.hint and variant.hint.kind == "rollout"]
+        return sorted(own or variants, key=_help)
+
+
+def beyond_chance(hint: Hint | None, solved: int, attempts: int) -> int:
+    """Return how many right answers count. Those that guessing would explain, with some luck, do not."""
+    if hint is None or solved == attempts:
+        return solved
+    guessed = attempts * hint.chance + math.sqrt(attempts * hint.chance * (1 - hint.chance))
+    return max(solved - math.floor(guessed), 0)
+
+
+def _are_hints_better(bare: Sequence[Tally], hinted: Sequence[Tally]) -> bool:
+    unmastered = [tally for tally in bare if not tally.mastered]
+    bare_yield = sum(tally.is_mixed for tally in unmastered) / max(len(unmastered), 1)
+    # Without recent evidence this is one half, so hints that were of no use are tried again later.
+    hinted_yield = (sum(tally.is_mixed for tally in hinted) + 1) / (len(hinted) + 2)
+    return hinted_yield > max(REQUIRED_GAIN * bare_yield, MIN_YIELD)
+
+
+def _help(variant: Variant) -> float:
+    return variant.hint.share if variant.hint else 0.0
