@@ -24,9 +24,10 @@ from ladder.data import Problem, Variant, load_problems
 from ladder.domain import load_domain
 from ladder.grading.solver import Solver
 from ladder.sampling.backends import open_sampler
+from ladder.sampling.codec import Codec
 from ladder.sampling.models import load_model, load_tokenizer
+from ladder.sampling.sampler import Request
 from ladder.trainer.adapter import down_projections, prepare_for_training, whiten
-from ladder.trainer.grpo import answer_tokens
 from ladder.trainer.loss import SftRow
 from ladder.trainer.packing import score_pack
 from ladder.trainer.world import World
@@ -86,12 +87,13 @@ def sources(
 
 def updates(config: Config, pairs: Sequence[SftExample], seconds: float) -> str:
     """The rate rises over the first tenth of the time, and falls over the rest."""
-    train, tokenizer = config.train, load_tokenizer(config.model)
+    train, model = config.train, load_model(config.model, torch.float32)
+    codec = Codec(model, load_tokenizer(config.model))
     size = train.hindsight.pairs_per_step // train.updates_per_step
 
     def encoded(pair: SftExample) -> SftRow:
-        prompt = tuple(tokenizer.encode(f"{pair.problem} ="))
-        return SftRow(prompt, answer_tokens(tokenizer, prompt, pair.answer))
+        request = Request(f"{pair.problem} =", "completion", config.prompt.max_new_tokens)
+        return SftRow(*codec.demonstration(request, pair.answer))
 
     def batches(among: Sequence[SftExample]) -> Iterator[list[torch.Tensor]]:
         for start in range(0, len(among), size):
@@ -104,7 +106,6 @@ def updates(config: Config, pairs: Sequence[SftExample], seconds: float) -> str:
     held = {problem: by_problem[problem] for problem in chosen}
     rest = [pair for pair in pairs if pair.problem not in held]
     torch.manual_seed(0)
-    model = load_model(config.model, torch.float32)
     adapter = prepare_for_training(model, train)
     if adapter:
         model = peft.get_peft_model(model, adapter)

@@ -19,6 +19,10 @@ BENCHMARKS = {
         "--set=train.frozen_layers=29 --set=train.hindsight.vary=4 --set=train.hindsight.combine=4",
         "360M: ",
     ),
+    "hints": (
+        "{folder}/sums.jsonl --min-steps=3 --set=model={model} --set=prompt.max_new_tokens=8",
+        "| 2 | 1 | 1 |",
+    ),
     "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),
     "screening": ("--sizes 20 40", "40"),
     "training": (
@@ -46,6 +50,8 @@ def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, real_model, 
     row = {"id": "1", "problem": "2*x", "answer": "x**2", "correct": True}
     for labelled in ("verdicts.jsonl", "notation.jsonl"):
         (tmp_path / labelled).write_text(2 * f"{json.dumps(row)}\n")
+    problem = {"question": "What is 1 + 2 + 3 + 4?", "answer": "1 + 2 = 3\n3 + 3 = 6\n6 + 4 = 10\n#### 10"}
+    (tmp_path / "sums.jsonl").write_text(json.dumps(problem))
     places = {"config": tiny_config, "model": tiny_model, "real_model": real_model, "folder": tmp_path}
     arguments = arguments.format(**places).split()
 

@@ -70,6 +70,7 @@ def train(
     reply,
     checkpoints,
     *,
+    variants=VARIANTS,
     target=None,
     curve=(),
     validation=(),
@@ -87,7 +88,7 @@ def train(
         evaluation = TargetTries(config, policy, solver, target)
     history = resumed_history(resume, config.train) if resume else History()
     state = read_curriculum(resume)
-    with open_curriculum(config, VARIANTS, held_out=[], state=state, spread=World().spread) as curriculum:
+    with open_curriculum(config, variants, held_out=[], state=state, spread=World().spread) as curriculum:
         loop = TrainingLoop(config, policy, curriculum, solver, evaluation, history, checkpoints, **options)
         for _ in loop.run():
             pass

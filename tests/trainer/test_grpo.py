@@ -10,10 +10,11 @@ from trl import GRPOConfig
 from benchmarks.stock import fit_on_script, flat_gradient, scripted_stock_trainer
 from ladder.config import load_config
 from ladder.grading.solver import Solver
+from ladder.sampling.codec import Codec
 from ladder.sampling.models import load_model, load_tokenizer
 from ladder.sampling.sampler import Request
 from ladder.trainer import grpo
-from ladder.trainer.grpo import GRPOPolicy, answer_tokens
+from ladder.trainer.grpo import GRPOPolicy
 from ladder.trainer.loading import load_reference
 from ladder.trainer.packing import Pack
 from ladder.trainer.policy import Demonstration
@@ -235,9 +236,9 @@ def test_sft_examples_add_their_mean_loss_to_grpos_in_the_same_update(
     record, tiny_model, scored, tokens_per_pass
 ):
     texts = {"x + 1 =": (20, 21, 0), "x =": (30, 0), "x*x =": (30, 31, 32, 0)}
-    examples = [Demonstration(Request(text, "completion", 8), "-", tokens) for text, tokens in texts.items()]
+    examples = [Demonstration(Request(text, "completion", 8), "-", own, 3) for text, own in texts.items()]
     settings = {"kl": 0, "steps": 1, "temperature": 0.8, "tokens_per_pass": tokens_per_pass}
-    both = record("ladder", examples=examples, hindsight={"weight": 3}, **settings)
+    both = record("ladder", examples=examples, hindsight={}, **settings)
     stock = record("stock", **settings)
 
     model, tokenizer = load_model(str(tiny_model), torch.float32), load_tokenizer(str(tiny_model))
@@ -257,9 +258,11 @@ def test_sft_examples_add_their_mean_loss_to_grpos_in_the_same_update(
 @pytest.mark.parametrize("prompt", ["integrate(sin(x), x) =", "integrate(sin(x), x)\n"])
 def test_a_bare_answer_has_the_tokens_that_it_would_have_after_its_prompt(real_model, prompt):
     tokenizer = load_tokenizer(real_model)
-    tokens = tuple(tokenizer.encode(prompt))
+    codec = Codec(load_model(real_model, torch.float32), tokenizer)
 
-    whole = tokens + answer_tokens(tokenizer, tokens, "-cos(x)")
+    tokens, answer = codec.demonstration(Request(prompt, "completion", 16), "-cos(x)")
+
+    whole = tokens + answer
 
     assert list(whole) == tokenizer.encode(f"{prompt}{' ' * prompt.endswith('=')}-cos(x)\n")
 

@@ -96,6 +96,8 @@ def _grow(
     open_model: OpenModel | None = None,
 ) -> list[Tree]:
     settings, store = config.variants, TreeStore(work)
+    if settings.growth == "blind" and not writes_variants(config):
+        return [Tree.bare(root) for root in roots]
     trees = store.read(roots)
     done, written = _levels_done(trees.values(), settings), _variants_in(trees.values())
     total = len(roots) * settings.depth

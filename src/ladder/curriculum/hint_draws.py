@@ -14,8 +14,10 @@ RECENT_STEPS = 5
 # Of a step's problems. The rest are always bare.
 MAX_SHARE = 7 / 8
 # What a model learns with a hint carries over only in part. So hints are drawn only where they give a
-# gradient this many times as often as bare problems do, and in at least this share of their groups.
-REQUIRED_GAIN, MIN_YIELD = 2, 0.15
+# gradient this many times as often as bare problems do.
+REQUIRED_GAIN = 2
+# They also pause if there is hardly a gradient even with the most help.
+MIN_YIELD = 0.15
 FIRST_HELP = 0.5
 
 
@@ -45,9 +47,7 @@ class HintSampler:
         if not self._by_id:
             return []
         recent = {name: it for name, it in tallies.items() if it.step >= max(step - RECENT_STEPS, 1)}
-        bare = [tally for name, tally in recent.items() if name not in self._by_id]
-        hinted = [tally for name, tally in recent.items() if name in self._by_id]
-        if not _are_hints_better(bare, hinted):
+        if not self._are_hints_better(recent):
             return []
         failing = sorted(name for name, tally in recent.items() if tally.misses and name in self._by_root)
         # A root is drawn more than once only where there are too few to fill a step.
@@ -62,6 +62,16 @@ class HintSampler:
         needed = [self._after(self._by_id[name], it) for name, it in hinted.items() if it.step > since]
         usual = fmean(map(_help, needed)) if needed else FIRST_HELP
         return [self._next(root, tallies, usual) for root in roots]
+
+    def _are_hints_better(self, recent: Mapping[str, Tally]) -> bool:
+        bare = [tally for name, tally in recent.items() if name not in self._by_id and not tally.mastered]
+        bare_yield = sum(tally.is_mixed for tally in bare) / max(len(bare), 1)
+        hinted = [(self._by_id[name], tally) for name, tally in recent.items() if name in self._by_id]
+        mixed = sum(tally.is_mixed for _, tally in hinted)
+        hopeless = sum(tally.misses > 0 and self._after(last, tally) == last for last, tally in hinted)
+        # Without recent evidence both shares are one half, so hints that were of no use are tried again.
+        is_of_use = (mixed + 1) / (mixed + hopeless + 2) > MIN_YIELD
+        return is_of_use and (mixed + 1) / (len(hinted) + 2) > REQUIRED_GAIN * bare_yield
 
     def _next(self, root: str, tallies: Mapping[str, Tally], usual: float) -> Variant:
         ladder = self._ladder(root)
@@ -96,14 +106,6 @@ def beyond_chance(hint: Hint | None, solved: int, attempts: int) -> int:
         return solved
     guessed = attempts * hint.chance + math.sqrt(attempts * hint.chance * (1 - hint.chance))
     return max(solved - math.floor(guessed), 0)
-
-
-def _are_hints_better(bare: Sequence[Tally], hinted: Sequence[Tally]) -> bool:
-    unmastered = [tally for tally in bare if not tally.mastered]
-    bare_yield = sum(tally.is_mixed for tally in unmastered) / max(len(unmastered), 1)
-    # Without recent evidence this is one half, so hints that were of no use are tried again later.
-    hinted_yield = (sum(tally.is_mixed for tally in hinted) + 1) / (len(hinted) + 2)
-    return hinted_yield > max(REQUIRED_GAIN * bare_yield, MIN_YIELD)
 
 
 def _help(variant: Variant) -> float:

@@ -49,14 +49,13 @@ class Codec:
         ]
 
     def demonstration(self, request: Request, reply: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Return the prompt, and the tokens of a whole reply as the model would write and end it."""
+        """Return the prompt, and a reply as the model would write and end it, or as far as it could get."""
         prompt = encode_prompt(self._tokenizer, request)
         if request.style == "completion":
-            tokens = self._reply_tokens(request, prompt, f"{reply}\n", is_whole=True)
-        else:
-            # Of several end tokens, a turn has the one that closed the user's.
-            ends = [token for token in prompt if token in self._end_tokens] or [min(self._end_tokens)]
-            tokens = (*self._reply_tokens(request, prompt, reply, is_whole=True), ends[-1])
+            return prompt, self._reply_tokens(request, prompt, f"{reply}\n", is_whole=True)
+        # Of several end tokens, a turn has the one that closed the user's.
+        ends = [token for token in prompt if token in self._end_tokens] or [min(self._end_tokens)]
+        tokens = (*self._reply_tokens(request, prompt, reply, is_whole=True), ends[-1])
         room = self._context - len(prompt) if self._context else request.max_new_tokens
         return prompt, tokens[: min(request.max_new_tokens, room)]
 

@@ -17,6 +17,7 @@ class Countdown(Domain):
     """The options bound the puzzles that `vary` makes. By default they are like the shipped ones."""
 
     prompts = PROMPTS
+    trains_with_reference = False
     personas = PERSONAS
     transformations = TRANSFORMATIONS
 
