@@ -13,7 +13,8 @@ _NAME = r"[^\W\d][\w.\[\]-]*"
 # As Jinja writes a placeholder, or as `str.format` does.
 _ANY_PLACEHOLDER = re.compile(rf"\{{\{{ +{_NAME} +\}}\}}|\{{{_NAME}(?:![rsa]|:[<>^.\d]+[a-z]?)?\}}")
 # A shell leaves `\n` and `\t` as they are, and neither is a command.
-_TAKES_AN_ARGUMENT = re.compile(r"\\(?![nt]\b)[A-Za-z]+\*?(?:\[[^\]]*\])?|[\^_]")
+_COMMAND = re.compile(r"\\(?![nt]\b)[A-Za-z]+\*?(?:\[[^\]]*\])?")
+_TAKES_AN_ARGUMENT = re.compile(rf"{_COMMAND.pattern}|[\^_]")
 _SPACED_LETTER = re.compile(r" \{\w\}")
 
 
@@ -36,18 +37,22 @@ def fill(template: str, **values: str) -> str:
 
 def placeholders(template: str) -> list[str]:
     r"""Return all that looks like a placeholder, with its braces. The `{x}` of `\boxed{x}` does not."""
-    arguments = _latex_arguments(template)
+    arguments = latex_arguments(template)
     return [match[0] for match in _ANY_PLACEHOLDER.finditer(template) if match.start() not in arguments]
 
 
-def _latex_arguments(text: str) -> set[int]:
-    """Return the positions at which a brace would open an argument of a command, a power or an index."""
-    starts = {match.end() for match in _TAKES_AN_ARGUMENT.finditer(text)}
+def latex_arguments(text: str, *, only_certain: bool = False) -> set[int]:
+    """Return the positions at which a brace would open an argument of a command, a power or an index.
+
+    Certain are those that directly follow a command or another of its arguments.
+    """
+    starts = {match.end() for match in (_COMMAND if only_certain else _TAKES_AN_ARGUMENT).finditer(text)}
     open_braces: list[int] = []
     for position, character in enumerate(text):
         if character == "{":
             open_braces.append(position)
-        if position in starts and (character == "{" or _SPACED_LETTER.match(text, position)):
+        may_skip = position in starts and not only_certain
+        if may_skip and (character == "{" or _SPACED_LETTER.match(text, position)):
             starts.add(position + 1)  # as in `\boxed{{x}}` and `\sqrt {x}`
         if character == "}" and open_braces and open_braces.pop() in starts:
             starts.add(position + 1)  # as in `\frac{a}{b}`

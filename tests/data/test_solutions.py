@@ -2,42 +2,10 @@ import json
 
 import pytest
 
-from ladder.config import load_config
 from ladder.runs.changes import changed_keys
-from ladder.runs.plan import Plan, plan
+from ladder.runs.plan import Plan
 
-DOMAINS = """
-import ladder
-
-class Marked(ladder.Domain):
-    def read_answer(self, text):
-        working, mark, key = text.rpartition("####")
-        return key.strip(), working.strip() if mark else None
-
-    def verify(self, problem, answer, reference):
-        return answer == reference
-
-def keyed(problem, answer, reference):
-    return answer == reference
-
-def like_the_solution(problem, answer, solution):
-    return answer == solution
-"""
 CODE = "    total = a + b\n\n    return total\n"
-
-
-@pytest.fixture
-def planned(tmp_path):
-    (tmp_path / "mine.py").write_text(DOMAINS)
-
-    def planned(content, *settings, domain="keyed", stored=None):
-        text = content if isinstance(content, str) else json.dumps(content)
-        (tmp_path / "rows").write_text(text)
-        files = [f"data.{role}={tmp_path}/rows" for role in ("train", "test", "validation")]
-        own = [f"domain={tmp_path}/mine.py:{domain}", "verifier.needs=[]"]
-        return plan(load_config("smoke", [*own, *files, *settings]), stored)
-
-    return planned
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def test_a_domain_that_shows_text_as_typed_keeps_all_of_it(as_typed):
     ("content", "message"),
     [
         ("What is 2 + 2?\t4\nWhat is 2 + 3?\t5", "line 1: .* seems to be a table"),
-        ("Question,Answer\nWhat is 2 + 2?,4", "line 1: .* seems to be a table"),
+        ("Riddle,Answer\nWhat is 2 + 2?,4", "line 1: .* seems to be a table"),
         ("Who wrote Emma?,Austen\nproblem,answer\nWhat is 2 + 2?,4", "line 1: .* stands above the header"),
         ("problem,answer\n# Sums\nWhat is 2 + 2?,4", "line 2: .* looks like a heading"),
         ("```text\nWhat is 2 + 2?\n```", "line 1: .* looks like a heading"),

@@ -148,7 +148,7 @@ def test_the_plan_refuses_a_folder_that_would_be_lost_with_its_pod(plan, field, 
 
 
 def test_the_plans_errors_name_the_object_and_the_forms_fields(plan, s3):
-    uri = s3.put("exam.csv", b"id,question\n1,x\n")
+    uri = s3.put("exam.csv", b"id,task\n1,x\n")
 
     with pytest.raises(LadderError) as refusal:
         plan(test_data=uri)

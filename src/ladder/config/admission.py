@@ -5,7 +5,8 @@ These checks are no part of `Config`'s validation, so a run that an earlier rele
 
 from collections.abc import Iterable, Sequence
 
-from ladder.config.keys import get
+from ladder.config.keys import COLUMN, get
+from ladder.config.loading import flatten
 from ladder.config.run import Config
 from ladder.errors import LadderError
 from ladder.process.secrets import find_secret
@@ -54,7 +55,7 @@ def check_config(config: Config) -> None:
 
 def check_settings(config: Config) -> None:
     """Refuse what can be seen without the domain's code."""
-    refuse_secrets(config.model_dump().items())
+    refuse_secrets(flatten(config.model_dump()).items())
     for key, filled in _FILLED.items():
         _check_placeholders(key, get(config, key) or "", filled)
     for persona in config.variants.personas or ():
@@ -67,7 +68,10 @@ def check_settings(config: Config) -> None:
 
 def refuse_secrets(settings: Iterable[tuple[str, object]]) -> None:
     for key, value in settings:
-        if found := find_secret(key, value):
+        # A file's column may be called `key`, and the setting's value is then only our name for it.
+        is_of_columns = f"{key}.".startswith(COLUMN)
+        found = find_secret("data.columns", f"{key} {value}") if is_of_columns else find_secret(key, value)
+        if found:
             raise LadderError(
                 f"{found} looks like a secret, and a config is stored and logged. Keep it in an environment "
                 "variable, which a domain's code can read and a sampler's `key_variable` can name. If it is "

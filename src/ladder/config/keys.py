@@ -8,6 +8,9 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+COLUMN = "data.columns."
+"""What follows is one name, though a nested column or a template may have dots and `=` in it."""
+
 
 def keys(section: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Yield every dotted key with its definition, a section before the keys in it."""
@@ -35,7 +38,7 @@ def get(config: BaseModel, key: str) -> Any:
 
 def put(settings: dict[str, Any], key: str, value: object) -> None:
     """Set a dotted key in nested settings, and make the sections on its way."""
-    *sections, name = key.split(".")
+    *sections, name = key.split(".", COLUMN.count(".") if key.startswith(COLUMN) else -1)
     for section in sections:
         if not isinstance(settings.get(section), dict):
             settings[section] = {}

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 import yaml
 
-from ladder.config.keys import keys, put
+from ladder.config.keys import COLUMN, keys, put
 from ladder.config.presets import drop_lapsed
 from ladder.config.run import Config
 from ladder.config.server_keys import trust_named_keys
@@ -135,7 +135,8 @@ def _merged(below: Any, above: Any) -> Any:
 
 
 def _key_and_value(override: str) -> tuple[str, Any]:
-    key, equals, text = (part.strip() for part in override.partition("="))
+    parts = override.rpartition("=") if override.lstrip().startswith(COLUMN) else override.partition("=")
+    key, equals, text = (part.strip() for part in parts)
     if not (key and equals):
         raise LadderError(f"--set takes KEY=VALUE, such as train.steps=10, not {hide_secrets(override)!r}.")
     return key, _value(key, text)

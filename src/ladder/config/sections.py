@@ -57,7 +57,7 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 def _column_names(columns: dict[str, str | None]) -> dict[str, str | None]:
-    names = {theirs.lower(): ours and ours.lower() for theirs, ours in columns.items()}
+    names = {_any_case(theirs): ours and _any_case(ours) for theirs, ours in columns.items()}
     # `problem: question` can mean only one thing, though it is the wrong way round.
     are_all_ours = all(theirs in _COLUMNS and ours for theirs, ours in names.items())
     if are_all_ours and any(ours not in _COLUMNS for ours in names.values()):
@@ -66,6 +66,11 @@ def _column_names(columns: dict[str, str | None]) -> dict[str, str | None]:
         if ours not in (*_COLUMNS, None):
             raise ValueError(f"{theirs!r} is mapped to {ours!r}; map it to {', '.join(_COLUMNS)} or null")
     return names
+
+
+def _any_case(name: str) -> str:
+    """The text of a template reaches the model, and so keeps its capitals."""
+    return name if "{" in name else name.lower()
 
 
 class DataConfig(Section):
@@ -78,7 +83,7 @@ class DataConfig(Section):
     variants: Name | None = None
     """[Variants of your own](your-task.md#your-own-variants), likewise. They join those that are written."""
     columns: Annotated[dict[Name, Name | None], AfterValidator(_column_names)] = Field(default={})
-    """Maps the files' [columns](your-task.md#columns) to ours, as in `{question: problem}`."""
+    """Maps the files' [columns](your-task.md#columns) to ours: `{task: problem, meta.key: answer}`."""
     description: str | None = None
     """What the problems are. It heads the report, and is shown when they are missing."""
 

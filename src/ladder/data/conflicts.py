@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
+from ladder.data.columns import Row
 from ladder.data.problems import OWN_COLUMNS, Problem
-from ladder.data.tables import Row
 from ladder.domain import REFERENCE, LoadedDomain
 from ladder.errors import LadderError
 
@@ -50,14 +50,16 @@ def refuse_conflicts(
     )
     if column := _lost_column(rows[conflicts[0].first][1], rows[conflicts[0].second][1]):
         lines[-1] += f" It may be the column {column!r}."
-    lines.append("Put the whole problem into one column, or keep one row of each problem.")
+    lines.append(
+        'Join the columns, as in `data.columns: {"{a} {b}": problem}`, or keep one row of each problem.'
+    )
     raise LadderError("\n".join(lines))
 
 
 def find_conflicts(problems: Sequence[Problem], domain: LoadedDomain) -> list[Conflict]:
     """Compare each problem's key with the first that was given for its text."""
     is_graded_by_key = domain.keeps(REFERENCE)
-    earliest: dict[tuple[str, str], tuple[int, str]] = {}
+    earliest: dict[tuple[str | None, str, str], tuple[int, str]] = {}
     conflicts = []
     for position, problem in enumerate(problems):
         for column, key in _keys(problem):
@@ -65,7 +67,7 @@ def find_conflicts(problems: Sequence[Problem], domain: LoadedDomain) -> list[Co
             is_exact = is_graded_by_key or column != "answer"
             if not (is_exact or _NUMBER.fullmatch(key)):
                 continue
-            first, other = earliest.setdefault((problem.problem, column), (position, key))
+            first, other = earliest.setdefault((problem.system, problem.problem, column), (position, key))
             if not _agree(key, other, exactly=is_exact):
                 cause = f"{problem.problem[:80]!r} has the {column} {key[:40]!r}, but {other[:40]!r}"
                 conflicts.append(Conflict(first, position, cause))

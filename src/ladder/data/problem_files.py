@@ -11,19 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ladder.data.cells import cell_text, indented_text, plain_name, written_text
+from ladder.data.columns import SOLUTION, MissingColumnError, Renamed, Row
 from ladder.data.conflicts import LIKE_AN_ANSWER, refuse_conflicts
 from ladder.data.data_sets import HUB, data_set_files, is_data_set
 from ladder.data.problems import OWN_COLUMNS, Problem
-from ladder.data.tables import (
-    MAX_BYTES,
-    MissingColumnError,
-    Row,
-    Schema,
-    cell_text,
-    plain_name,
-    read_rows,
-    too_large,
-)
+from ladder.data.tables import MAX_BYTES, read_rows, too_large
 from ladder.data.worksheets import Worksheet, is_problem, is_unreadable
 from ladder.domain import REFERENCE, Columns, Domain, LoadedDomain
 from ladder.errors import LadderError, UnreadableError
@@ -34,17 +27,13 @@ _MAX_FAULTS_SHOWN = 10
 MAX_PROBLEMS = 500_000
 MAX_SET_CHARACTERS = 1_000_000_000
 
-SOLUTION = "solution"
-
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 IN_MEMORY = "<in memory>"
 """Stands for such problems in the config. The run's folder keeps the problems themselves."""
 
-Rows = Iterable[str | Mapping[str, Any]]
-"""Texts, or rows with a `problem`: a list, a Hugging Face `Dataset`, or a pandas `DataFrame`."""
-
-Renamed = Mapping[str, str | None]
+Rows = Iterable[str | Mapping[str, Any] | Sequence[Mapping[str, Any]]]
+"""Texts, chats, or rows as a file has them: a list, a Hugging Face `Dataset`, or a pandas `DataFrame`."""
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +59,7 @@ def load_problems(
         raise LadderError(f"{error} For another name, add --set data.columns.NAME=problem.") from None
     problems: list[Problem] = []
     faults: list[str] = []
-    for outcome in _problems(files, domain, renamed, also):
+    for outcome in _problems(files, domain, also):
         if isinstance(outcome, Problem):
             problems.append(outcome)
         elif len(faults) < _MAX_FAULTS_SHOWN:
@@ -85,8 +74,9 @@ def load_problems(
     refuse_conflicts(problems, files, domain)
     rows = [row for own in files.values() for row in own]
     _refuse_hidden_columns(source, rows, domain)
-    _warn_of_answers_as_text(source, rows, domain, renamed)
+    _warn_of_answers_as_text(source, rows, domain)
     if role == "train":
+        _warn_of_absent_solutions(source, problems, renamed)
         return problems
     _warn_of_unused_answers(source, rows, problems, domain, renamed)
     return [problem.without_solution() for problem in problems]
@@ -103,7 +93,7 @@ def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Rena
         path = Path(scratch, f"{role}.jsonl")
         with path.open("w", encoding="utf-8") as file:
             for record in islice(records, MAX_PROBLEMS + 1):
-                file.write(json.dumps(record, default=str) + "\n")
+                file.write(json.dumps(record, default=_as_json) + "\n")
         try:
             return load_problems(str(path), domain, role=role, columns=columns)
         except LadderError as error:
@@ -112,7 +102,15 @@ def read_in_memory(rows: Rows, domain: LoadedDomain, *, role: str, columns: Rena
             raise LadderError(re.sub(r"(`,| in| by) line (?=\d)", r"\1 row ", message)) from None
 
 
-def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Renamed) -> dict[Path, list[Row]]:
+def _as_json(value: object) -> object:
+    """A row of a `DataFrame` or a formatted `Dataset` has arrays where a file has lists."""
+    to_list = getattr(value, "tolist", None)
+    return to_list() if to_list and getattr(value, "ndim", 0) else str(value)
+
+
+def read_files(
+    source: str, paths: Sequence[Path], domain: LoadedDomain, renamed: Renamed
+) -> dict[Path, list[Row]]:
     """Return all the rows of each file. They are held in memory, so a set that is too large is refused."""
     for path in paths:
         if path.is_file() and path.stat().st_size > MAX_BYTES:
@@ -121,7 +119,9 @@ def read_files(source: str, paths: Sequence[Path], domain: Domain, renamed: Rena
     is_data, is_name = partial(is_problem, domain=domain), partial(is_unreadable, domain=domain)
     count = characters = 0
     for path, rows in files.items():
-        for row in read_rows(path, renamed=renamed, is_data=is_data, is_unreadable=is_name):
+        for row in read_rows(
+            path, renamed=renamed, kept=domain.required, is_data=is_data, is_unreadable=is_name
+        ):
             rows.append(row)
             count += 1
             characters += sum(map(len, row.cells.values()))
@@ -145,16 +145,14 @@ def with_columns(text: str, columns: Columns, domain: LoadedDomain) -> str:
         raise UnreadableError(f"Cannot read the problem {text[:80]!r}: {error}.") from None
 
 
-def other_columns(
-    row: Row, domain: LoadedDomain, renamed: Renamed, also: Collection[str] = ()
-) -> dict[str, object]:
+def other_columns(row: Row, domain: LoadedDomain, also: Collection[str] = ()) -> dict[str, object]:
     """Return the filled cells that the domain takes: as text, or typed if the format has types."""
-    names = [name for name, cell in row.cells.items() if name and cell and name not in OWN_COLUMNS]
-    kept = [name for name in names if name in also or domain.keeps(name)]
-    if not kept:
-        return {}
-    typed = _typed(row, renamed)
-    return {name: row.cells[name] if name == REFERENCE else typed.get(name, row.cells[name]) for name in kept}
+    columns: dict[str, object] = {}
+    for name, cell in row.cells.items():
+        if name and cell and name not in OWN_COLUMNS and (name in also or domain.keeps(name)):
+            value = row.values[name]
+            columns[name] = value if row.is_typed and name != REFERENCE else indented_text(value)
+    return columns
 
 
 def find_files(source: str, domain: Domain, *, split: str) -> list[Path]:
@@ -184,7 +182,7 @@ def find_files(source: str, domain: Domain, *, split: str) -> list[Path]:
 
 
 def _problems(
-    files: Mapping[Path, Sequence[Row]], domain: LoadedDomain, renamed: Renamed, also: Collection[str]
+    files: Mapping[Path, Sequence[Row]], domain: LoadedDomain, also: Collection[str]
 ) -> Iterator[Problem | str]:
     """Yield each row's problem, or what is wrong with the row."""
     owners: dict[str, tuple[Path, Row]] = {}
@@ -195,7 +193,7 @@ def _problems(
             position += 1
             name, where = row.cells.get("id") or str(position), f"{path}, {row.place}"
             file, owner = owners.setdefault(name, (path, row))
-            others = other_columns(row, domain, renamed, also)
+            others = other_columns(row, domain, also)
             if owner is not row:
                 first = owner.place if file == path else f"{owner.place} of {file}"
                 yield f"{where}: the id {name!r} is taken by {first}. Give each row its own id."
@@ -211,19 +209,23 @@ def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet, d
         if _is_broken(others.get(column, row.cells.get(column))):
             cell = row.cells[column][:80]
             raise UnreadableError(f"the {column} {cell!a} holds half of a character (a lone surrogate).")
+    if _is_broken(row.system):
+        raise UnreadableError("its system message holds half of a character (a lone surrogate).")
     try:
         problem = sheet.read(row)
     except UnreadableError as error:
         raise UnreadableError(f"cannot read {row.cells['problem'][:80]!r}: {error}") from None
     reference = str(others.pop(REFERENCE, ""))
-    key, solution = key_and_solution(row.cells.get("answer") or reference, _written_solution(row), domain)
-    return Problem(id=name, problem=problem, answer=key, columns=others, solution=solution)
+    answer = indented_text(row.values.get("answer")) or reference
+    key, solution = key_and_solution(answer, row, domain)
+    return Problem(id=name, problem=problem, answer=key, columns=others, solution=solution, system=row.system)
 
 
-def key_and_solution(answer: str, solution: str, domain: Domain) -> tuple[str | None, str | None]:
-    """Return a row's key and its worked solution. Either cell may hold both, as GSM8K's answers do."""
+def key_and_solution(answer: str, row: Row, domain: Domain) -> tuple[str | None, str | None]:
+    """Return a row's key and its worked solution. Its official answer or its `solution` may hold both."""
     key, working = domain.read_answer(answer) if answer else ("", None)
-    if solution:
+    solution = written_text(row.values[SOLUTION]) if row.cells.get(SOLUTION) else ""
+    if solution.strip():
         its_key, its_working = domain.read_answer(solution)
         if its_working and not key:
             key = its_key
@@ -231,22 +233,12 @@ def key_and_solution(answer: str, solution: str, domain: Domain) -> tuple[str | 
     return key or None, working or None
 
 
-def _written_solution(row: Row) -> str:
-    """Indentation is kept, as a solution may be code. A list of steps becomes lines."""
-    if not row.cells.get(SOLUTION):
-        return ""
-    written = row.values[SOLUTION]
-    return "\n".join(map(str, written)) if isinstance(written, list) else str(written)
-
-
-def _typed(row: Row, renamed: Renamed) -> dict[str, object]:
-    written = row.written or {}
-    return dict(zip(Schema((), renamed).rename(written), written.values(), strict=True))
-
-
 def _is_broken(value: object) -> bool:
     """JSON can spell half of a character, which no UTF-8 file can store."""
-    return bool(_SURROGATE.search(json.dumps(value, ensure_ascii=False, default=str)))
+    if value is None:
+        return False
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return not text.isascii() and bool(_SURROGATE.search(text))
 
 
 def _refuse_hidden_columns(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
@@ -262,10 +254,14 @@ def _refuse_hidden_columns(source: str, rows: Sequence[Row], domain: LoadedDomai
         )
 
 
-def _warn_of_answers_as_text(
-    source: str, rows: Sequence[Row], domain: LoadedDomain, renamed: Renamed
-) -> None:
-    typed = (_typed(row, renamed).get(name) for row in rows for name in ("answer", REFERENCE))
+def _warn_of_absent_solutions(source: str, problems: Sequence[Problem], renamed: Renamed) -> None:
+    mapped = [name for name in renamed if renamed[name] == SOLUTION]
+    if mapped and not any(problem.solution for problem in problems):
+        log.warning("%s has no solutions in a column %r, which data.columns names.", source, mapped[0])
+
+
+def _warn_of_answers_as_text(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
+    typed = (row.values.get(name) for row in rows for name in ("answer", REFERENCE))
     if domain.keeps(REFERENCE) and any(isinstance(answer, list | dict) for answer in typed):
         log.warning(
             "The checker gets the answers in %s as text, though some are lists or objects. A column of "
@@ -278,19 +274,21 @@ def _warn_of_unused_answers(
     source: str, rows: Sequence[Row], problems: Sequence[Problem], domain: LoadedDomain, renamed: Renamed
 ) -> None:
     """A `solution` may be a whole derivation and a `reference` a citation, so neither is used unasked."""
+    if not (domain.keeps(REFERENCE) or REFERENCE in domain.checker.named):
+        return
     filled = {name for row in rows for name, cell in row.cells.items() if cell}
-    suspects = filled & {REFERENCE} if "answer" in filled else filled
+    used = {name for row in rows for name in row.used}
+    has_keys = any(problem.answer is not None for problem in problems)
+    suspects = filled & {REFERENCE} if has_keys else filled - used
     unused = sorted(name for name in suspects if LIKE_AN_ANSWER.fullmatch(name) and not domain.keeps(name))
     mapped = [name for name in renamed if renamed[name] == "answer"]
-    takes_a_key = domain.keeps(REFERENCE) or REFERENCE in domain.checker.named
-    lacks_keys = takes_a_key and all(problem.answer is None for problem in problems)
     if others := [name for name in unused if name != SOLUTION]:
         log.warning(
             "%s: the column %r is not used. If it holds the official answers, add "
             "--set data.columns.%s=answer, and if not, =null.",
             *(source, others[0], others[0]),
         )
-    elif unused and lacks_keys and SOLUTION not in renamed.values():
+    elif unused and SOLUTION not in renamed.values():
         log.warning(
             "%s has no official answers, and a held-out problem's solution is not used. If the column "
             "'solution' holds the answers, add --set data.columns.solution=answer.",

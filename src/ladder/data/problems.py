@@ -42,6 +42,8 @@ class Problem(Record):
     """Those of its file's other columns that the domain takes. No prompt shows them."""
     solution: Solution = None
     """A worked solution. That of a held-out problem is never used."""
+    system: str | None = Field(default=None, exclude=True)
+    """Its row's system message, until the plan has given that a place in the prompt."""
 
     def __hash__(self) -> int:
         return hash((self.id, self.problem))

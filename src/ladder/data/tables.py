@@ -6,15 +6,16 @@ import gzip
 import io
 import json
 import lzma
-import math
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
+from ladder.data.cells import JSON, cell_text, plain_name
+from ladder.data.columns import PROBLEM, MissingColumnError, Renamed, Row, Schema
 from ladder.errors import LadderError
 
 if TYPE_CHECKING:
@@ -24,10 +25,8 @@ _MAX_LINE_LENGTH = 16_000_000
 # These hold for what a file unpacks to, since its size on disk says little about that.
 MAX_BYTES = 256_000_000
 _MAX_LINES = 5_000_000
-_MAX_INTEGER_DIGITS = 100
 # Few, because a value that Parquet stores once is copied into every row of a batch.
 _ROWS_PER_BATCH = 64
-_MAX_NAMES_SHOWN = 200
 _MAX_LINES_ABOVE_HEADER = 20
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -38,91 +37,39 @@ _RULE = re.compile(r":?-{3,}:?")
 # A formula may open with a bracket too, as `[x+1]^2` and `{x \over 2}` do, but no quote follows it.
 _OPENS_JSON = re.compile(r"""[\[{][\s\[{]*+(?:["']|[\]}]*$)""")
 
+# An object may keep its rows under any name if they have a `problem`, and otherwise under one of these.
+_WRAPPERS = ("data", "rows", "records", "items", "examples", "instances", "problems", "questions")
+
 _Lines = Iterator[tuple[int, str]]
-
-
-class MissingColumnError(LadderError):
-    """A file that lacks a column, or has it under another name."""
-
-
-@dataclass(frozen=True)
-class Row:
-    place: str
-    """Where the row starts in its file, such as `line 3` or `row 3`."""
-    cells: Mapping[str, str]
-    """The text of each cell, by its column's name in lower case."""
-    values: Mapping[str, object]
-    """The same cells with their indentation, and with their types in a format that has any."""
-    written: Mapping[str, object] | None = None
-    """The row with its own names, numbers and lists, in a format that has types."""
-    is_listed: bool = False
-    """Whether it is a line of a list that has no header."""
-
-
-@dataclass(frozen=True)
-class Schema:
-    """The columns that a file must have, and other names for them. A column renamed to None is ignored."""
-
-    required: Sequence[str]
-    renamed: Mapping[str, str | None]
-
-    @property
-    def first(self) -> str:
-        return self.required[0]
-
-    def rename(self, written: Iterable[str]) -> list[str]:
-        """Return our name for each column, or "" to ignore it. A renamed column displaces its namesake."""
-        names = [plain_name(name) for name in written]
-        if not self.renamed:
-            return names
-        taken = {self.renamed[name] for name in names if name in self.renamed}
-        return [self.renamed.get(name, None if name in taken else name) or "" for name in names]
-
-    def check(self, names: Sequence[str], where: str) -> None:
-        for name in self.required:
-            if name not in names:
-                found = ", ".join(filter(None, names))[:_MAX_NAMES_SHOWN]
-                raise MissingColumnError(f"{where}: no {name!r} field. Found: {ascii(found)[1:-1]}.")
-        seen = set()
-        for name in filter(None, names):
-            if name in seen:
-                raise LadderError(f"{where}: two columns are named {name!r}. Rename one.")
-            seen.add(name)
 
 
 def read_rows(
     path: Path,
     fields: Sequence[str] = ("problem",),
     *,
-    renamed: Mapping[str, str | None] | None = None,
+    renamed: Renamed | None = None,
+    kept: Collection[str] = (),
     is_data: Callable[[str], bool] = lambda cell: False,
     is_unreadable: Callable[[str], bool] = lambda cell: False,
 ) -> Iterator[Row]:
     """Stream the rows of a file. Each has all of `fields`, though a cell may be empty.
 
-    `renamed` maps the file's names for columns, in lower case, to ours. Lines above a header are taken for
-    a title, unless `is_data` holds for what one has in the column of the first field. A file with no header
-    holds one value a line, which serves only when one field is asked for. The header of a CSV's only column
-    may be any name that `is_unreadable` as a value.
+    `renamed` and `kept` are as for `Schema`. Lines above a header are taken for a title, unless `is_data`
+    holds for what one has in the problem's column. A file with no header holds one problem a line, which
+    serves only when no other field is asked for. The header of a CSV's only column may be any name that
+    `is_unreadable` as a value.
     """
-    columns = Schema(fields, renamed or {})
+    columns = Schema(path, fields, renamed or {}, kept)
     suffix = (path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
     if suffix in _SPREADSHEETS:
         raise LadderError(f"{path} is a spreadsheet ({suffix}), which is not read. Save it as CSV UTF-8.")
     if suffix in _ARCHIVES:
         raise LadderError(f"{path} is an archive ({suffix}). Unpack it, and name the files in it.")
     if suffix in (".parquet", ".pq", ".arrow") or (not suffix and _is_parquet(path)):
-        return _arrow_rows(path, columns, parquet=suffix != ".arrow")
-    return _text_rows(path, suffix, columns, is_data, is_unreadable)
-
-
-def plain_name(written: str) -> str:
-    return written.strip().strip('"').strip().lower()
-
-
-def cell_text(value: object) -> str:
-    """Return "" for an empty cell, which pandas writes as NaN."""
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value).strip()
+        yield from _arrow_rows(path, columns, parquet=suffix != ".arrow")
+    else:
+        yield from _text_rows(path, suffix, columns, is_data, is_unreadable)
+    columns.check_nested()
 
 
 def too_large(path: object) -> LadderError:
@@ -153,26 +100,24 @@ def _text_rows(
     first = next((line.strip() for _, line in head if _has_content(line)), "")
     if _OPENS_JSON.match(first) or suffix in (".jsonl", ".ndjson", ".json"):
         yield from _json_rows(path, lines, columns)
-    elif header := _find_header(head, columns):
+    elif header := _find_header(head, columns, is_table=suffix in (".csv", ".tsv")):
         for number, line in head[: header.line - 1]:
-            if _has_content(line) and is_data(cell := header.cell(line, columns.first)):
+            if _has_content(line) and is_data(cell := header.problem(line)):
                 raise LadderError(
                     f"{path}, line {number}: {cell[:80]!r} stands above the header on line {header.line}, "
                     "and would be dropped. Move the header to the top, or start this line with #."
                 )
         yield from _table_rows(path, lines, header, columns)
-    elif suffix in (".csv", ".tsv") and (header := _only_column(head, columns, is_data, is_unreadable)):
+    elif suffix in (".csv", ".tsv") and (header := _only_column(head, is_data, is_unreadable)):
         yield from _table_rows(path, lines, header, columns)
     elif first and (len(columns.required) > 1 or suffix in (".csv", ".tsv")):
         raise MissingColumnError(
-            f"{path} has no header row with a column named {columns.first!r}. "
-            f"Its first line is {first[:80]!r}."
+            f"{path} has no header row with a column named {PROBLEM!r}. Its first line is {first[:80]!r}."
         )
     else:
         for number, line in lines:
             if _has_content(line):
-                cells = {columns.first: line.strip()}
-                yield Row(f"line {number}", cells, cells, is_listed=True)
+                yield columns.listed(f"line {number}", line.strip())
 
 
 # Lines of text
@@ -227,26 +172,6 @@ def _open(path: Path) -> io.BufferedReader | io.BytesIO:
 # Formats whose rows name their own fields: JSON Lines, a JSON array, Parquet and Arrow
 
 
-class _Decimal(float):
-    """Prints as it was typed: the digits of a decimal answer say how precise it claims to be."""
-
-    __slots__ = ("typed",)
-    typed: str
-
-    def __new__(cls, typed: str) -> Self:
-        number = super().__new__(cls, typed)
-        number.typed = typed
-        return number
-
-    def __str__(self) -> str:
-        return self.typed
-
-
-_JSON = json.JSONDecoder(
-    parse_float=_Decimal, parse_int=lambda typed: int(typed) if len(typed) <= _MAX_INTEGER_DIGITS else typed
-)
-
-
 def _json_rows(path: Path, lines: _Lines, columns: Schema) -> Iterator[Row]:
     """Read one object a line if the first line is a whole object, and otherwise one document."""
     filled = ((number, line) for number, line in lines if _has_content(line))
@@ -261,12 +186,12 @@ def _json_rows(path: Path, lines: _Lines, columns: Schema) -> Iterator[Row]:
         if record is None:
             raise LadderError(
                 f"{path}, line {number}: not a JSON object. JSON Lines holds one whole object a line, "
-                f'such as {{"{columns.first}": "..."}}.'
+                f'such as {{"{PROBLEM}": "..."}}.'
             )
         if wrapped := _wrapped(record, columns):
             yield from _document_rows(path, wrapped, columns)
         else:
-            yield _row(path, f"line {number}", record, columns)
+            yield columns.row(f"line {number}", record)
 
 
 def _arrow_rows(path: Path, columns: Schema, *, parquet: bool) -> Iterator[Row]:
@@ -276,7 +201,7 @@ def _arrow_rows(path: Path, columns: Schema, *, parquet: bool) -> Iterator[Row]:
         records = (record for batch in _batches(path, parquet) for record in batch.to_pylist())
         for number, record in enumerate(records, start=1):
             if any(map(cell_text, record.values())):
-                yield _row(path, f"row {number}", record, columns)
+                yield columns.row(f"row {number}", record)
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise LadderError(f"Cannot read {path} as {'Parquet' if parquet else 'Arrow'}: {error}") from None
 
@@ -301,7 +226,7 @@ def _batches(path: Path, parquet: bool) -> Iterator[Any]:
 
 def _object(line: str) -> dict[str, object] | None:
     try:
-        record = _JSON.decode(line) if line.lstrip().startswith("{") else None
+        record = JSON.decode(line) if line.lstrip().startswith("{") else None
     except (json.JSONDecodeError, RecursionError):
         return None
     return record
@@ -315,7 +240,7 @@ def _document(path: Path, lines: _Lines, start: int) -> object:
         if size > MAX_BYTES or number > _MAX_LINES:
             raise too_large(path)
     try:
-        return _JSON.decode("".join(parts))
+        return JSON.decode("".join(parts))
     except json.JSONDecodeError as error:
         raise LadderError(
             f"{path}, line {start + error.lineno - 1}: not a JSON object or array ({error.msg}). Give one "
@@ -330,33 +255,26 @@ def _document_rows(path: Path, document: object, columns: Schema) -> Iterator[Ro
         document = _wrapped(document, columns) or [document]
     for number, item in enumerate(document if isinstance(document, list) else [document], start=1):
         if not isinstance(item, dict | str):
-            raise LadderError(f'{path}, item {number}: not an object, such as {{"{columns.first}": "..."}}.')
-        yield _row(path, f"item {number}", {columns.first: item} if isinstance(item, str) else item, columns)
+            raise LadderError(f'{path}, item {number}: not an object, such as {{"{PROBLEM}": "..."}}.')
+        yield columns.row(f"item {number}", {PROBLEM: item} if isinstance(item, str) else item)
 
 
 def _wrapped(record: Mapping[str, object], columns: Schema) -> list[object] | None:
     """Return the rows of an object such as `{"version": 1, "problems": [{"problem": "x"}]}`."""
-    if columns.first in columns.rename(record):
+    arrays = {
+        name: value
+        for name, value in record.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    }
+    if not arrays or columns.problem_column(record) is not None:
         return None
-    arrays = [
-        value
-        for value in record.values()
-        if isinstance(value, list)
-        and any(isinstance(item, dict) and columns.first in columns.rename(item) for item in value[:1])
-    ]
-    return arrays[0] if len(arrays) == 1 else None
-
-
-def _row(path: Path, place: str, record: Mapping[str, object], columns: Schema) -> Row:
-    names = columns.rename(record)
-    columns.check(names, f"{path}, {place}")
-    values = dict(zip(names, record.values(), strict=True))
-    if isinstance(values[columns.first], dict | list):
-        raise LadderError(
-            f"{path}, {place}: {columns.first!r} holds a list or an object, not text. Save one record for "
-            'each row (in pandas: orient="records").'
-        )
-    return Row(place, {name: cell_text(value) for name, value in values.items()}, values, record)
+    may_be_a_row = columns.problem_column(record, guess=True) is not None
+    found = []
+    for name, rows in arrays.items():
+        guess = plain_name(name) in _WRAPPERS and not may_be_a_row
+        if columns.problem_column(rows[0], guess=guess) is not None:
+            found.append(rows)
+    return found[0] if len(found) == 1 else None
 
 
 # CSV, with any of the usual separators, under a header that need not be the first line
@@ -367,6 +285,7 @@ class _Header:
     line: int
     separator: str
     names: Sequence[str]
+    problem_column: int = 0
 
     def split(self, lines: Iterator[str], *, strict: bool) -> "Reader":
         csv.field_size_limit(_MAX_LINE_LENGTH)
@@ -374,24 +293,32 @@ class _Header:
         delimiter = self.separator if len(self.names) > 1 else "\x1f"
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    def cell(self, line: str, name: str) -> str:
-        """Return what a line outside the table has in that column."""
+    def problem(self, line: str) -> str:
+        """Return what a line outside the table has in the problem's column."""
         cells: list[str] = next(self.split(iter([line]), strict=False), [])
-        return dict(zip(self.names, cells, strict=False)).get(name, "").strip()
+        return cells[self.problem_column].strip() if self.problem_column < len(cells) else ""
 
 
-def _find_header(head: Sequence[tuple[int, str]], columns: Schema) -> _Header | None:
+def _find_header(head: Sequence[tuple[int, str]], columns: Schema, *, is_table: bool) -> _Header | None:
+    """Prefer a line that names the problem's column. A usual name, such as `text`, may be a mere word."""
+    guesses = []
     for number, line in head:
         for separator in SEPARATORS:
-            names = columns.rename(line.split(separator))
-            if columns.first in names:
-                return _Header(number, separator, names)
-    return None
+            names = [name.strip().strip('"').strip() for name in line.split(separator)]
+            position = columns.problem_column(names)
+            if position is not None:
+                return _Header(number, separator, names, position)
+            position = columns.problem_column(names, guess=True)
+            if position is not None and (
+                is_table or {"id", "answer", "solution"} & set(map(plain_name, names))
+            ):
+                guesses.append(_Header(number, separator, names, position))
+    # A title such as `Question` may stand above the header.
+    return next((guess for guess in guesses if len(guess.names) > 1), guesses[0] if guesses else None)
 
 
 def _only_column(
     head: Sequence[tuple[int, str]],
-    columns: Schema,
     is_data: Callable[[str], bool],
     is_unreadable: Callable[[str], bool],
 ) -> _Header | None:
@@ -400,16 +327,17 @@ def _only_column(
     if not filled:
         return None
     (number, name), *below = filled
-    header = _Header(number, ",", [columns.first])
+    header = _Header(number, ",", [PROBLEM])
     is_name = plain_name(name).isidentifier() and is_unreadable(name.strip())
-    has_values = is_name and any(is_data(header.cell(line, columns.first)) for _, line in below)
+    has_values = is_name and any(is_data(header.problem(line)) for _, line in below)
     return header if has_values else None
 
 
 def _table_rows(path: Path, lines: _Lines, header: _Header, columns: Schema) -> Iterator[Row]:
     """Read the lines below the header. Empty rows and repeats of the header are passed over."""
     names = header.names
-    columns.check(names, f"{path}, line {header.line}")
+    columns.check_header(f"line {header.line}", names)
+    repeated = [plain_name(name) for name in names]
     reader = header.split((line for number, line in lines if number > header.line), strict=True)
     number = header.line + 1
     try:
@@ -420,9 +348,12 @@ def _table_rows(path: Path, lines: _Lines, header: _Header, columns: Schema) -> 
                     f"{path}, line {number}: {len(cells)} cells under {len(names)} columns. "
                     f"Put double quotes around a cell that holds {header.separator!r}."
                 )
-            if not all(map(_RULE.fullmatch, filter(None, cells))) and columns.rename(cells) != names:
-                row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-                yield Row(f"line {number}", row, row | dict(zip(names, raw, strict=False)))
+            if (
+                not all(map(_RULE.fullmatch, filter(None, cells)))
+                and list(map(plain_name, cells)) != repeated
+            ):
+                record = dict.fromkeys(names, "") | dict(zip(names, raw, strict=False))
+                yield columns.row(f"line {number}", record, is_typed=False)
             number = header.line + reader.line_num + 1
     except csv.Error as error:
         raise LadderError(f"{path}, line {number}: check the double quotes ({error}).") from None

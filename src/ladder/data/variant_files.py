@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ladder.data.columns import Renamed
 from ladder.data.conflicts import find_conflicts
-from ladder.data.problem_files import Renamed, load_problems
+from ladder.data.problem_files import load_problems
 from ladder.data.problems import GIVEN, Problem, Variant
+from ladder.data.system_messages import without_system_messages
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError, UnreadableError
 
@@ -13,13 +15,22 @@ _PARENT = "parent"
 
 
 def load_variants(
-    source: str, domain: LoadedDomain, roots: Sequence[Problem], *, columns: Renamed | None = None
+    source: str,
+    domain: LoadedDomain,
+    roots: Sequence[Problem],
+    *,
+    columns: Renamed | None = None,
+    system: str | None = None,
 ) -> list[Variant]:
-    """A row's `parent` is a root or an earlier row, by id or in full. A row without one stands alone."""
+    """A row's `parent` is a root or an earlier row, by id or in full. A row without one stands alone.
+
+    `system` is the run's system prompt.
+    """
     tops = [Variant(id=root.id, problem=root.problem, root=root.id) for root in roots]
     known = {top.problem: top for top in tops} | {top.id: top for top in tops}
     variants = []
     rows = load_problems(source, domain, role="train", columns=columns, also=[_PARENT])
+    rows = without_system_messages(rows, domain, system, source="data.variants")
     _refuse_conflicts(source, rows, roots, domain)
     for row in rows:
         own = dict(row.for_training(domain).for_checker())

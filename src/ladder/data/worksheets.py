@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from ladder.data.tables import SEPARATORS, Row, plain_name
+from ladder.data.cells import plain_name
+from ladder.data.columns import Row
+from ladder.data.tables import SEPARATORS
 from ladder.domain import Domain
 from ladder.errors import LadderError, UnreadableError
 
@@ -80,6 +82,11 @@ class Worksheet:
         problem = _shown(typed, self._domain)
         if problem == typed:
             return typed
+        if problem is None:
+            # The text may be only a part, as Countdown's numbers are where a column has the target.
+            whole = self._domain.with_columns(typed, row.cells, as_typed=True)
+            if whole != typed:
+                return self._domain.read(whole)
         marker = _MARKER.match(text)
         if marker and marker.lastgroup in self._markers:
             text, marker = text[marker.end() :], None
@@ -150,7 +157,7 @@ def _stands_alone(row: Row) -> bool:
     if row.is_listed:
         return True
     filled = [cell for cell in row.cells.values() if cell]
-    return row.written is None and len(filled) == 1 < len(row.cells)
+    return not row.is_typed and len(filled) == 1 < len(row.cells)
 
 
 def _shown(text: str, domain: Domain) -> str | None:

@@ -14,10 +14,12 @@ from ladder.config.admission import check_config
 from ladder.config.keys import get
 from ladder.data import Problem, Variant, load_problems
 from ladder.data.problem_files import IN_MEMORY
+from ladder.data.system_messages import shared_system_message, without_system_messages
 from ladder.data.variant_files import load_variants
 from ladder.domain import code
 from ladder.errors import LadderError
 from ladder.grading.needs import with_needs
+from ladder.prompts import placeholders
 from ladder.runs import migrate
 from ladder.runs.token_limits import with_token_limits
 from ladder.sampling.adapters import adapter_base
@@ -167,13 +169,19 @@ def plan(
     if stored:
         config = _continuing(config, stored)
     at_hand = (stored.problems() if stored else {}) | dict(given or {})
-    roots, test, validation = (_problems(config, role, at_hand.get(role)) for role in ROLES)
-    domain, data = config.load_domain(), config.data
+    sets = {role: _problems(config, role, at_hand.get(role)) for role in ROLES}
+    config = _with_their_system_prompt(config, sets["train"] or sets["test"])
+    domain, data, system = config.load_domain(), config.data, config.prompt.system
+    roots, test, validation = (
+        without_system_messages(sets[role], domain, system, source=f"data.{role}") for role in ROLES
+    )
     roots = [root.for_training(domain) for root in roots]
     reads_solutions = not (stored and _predates_the_solutions(stored, roots))
     if not reads_solutions:
         roots = [root.without_solution() for root in roots]
-    variants = load_variants(data.variants, domain, roots, columns=data.columns) if data.variants else []
+    variants = []
+    if data.variants:
+        variants = load_variants(data.variants, domain, roots, columns=data.columns, system=system)
     tried = config.verifier.needs is None
     if tried and stored and stored.needs_were_tried and _is_same_trial(stored, config, roots, variants):
         # Earlier releases also tried the keywords that have a default, and their runs must still resume.
@@ -185,6 +193,15 @@ def plan(
         return planned
     planned = replace(planned, defaults=stored.defaults, reads_solutions=reads_solutions)
     return planned.remembering(stored.held_out())
+
+
+def _with_their_system_prompt(config: Config, problems: Sequence[Problem]) -> Config:
+    """A system message that all the problems share is the run's, and so goes wherever its model goes."""
+    if config.prompt.style != "chat" or config.prompt.system is not None:
+        return config
+    shared = shared_system_message(problems)
+    # The run's config would be refused for what looks like a placeholder.
+    return config.replace({"prompt.system": shared}) if shared and not placeholders(shared) else config
 
 
 def _predates_the_solutions(stored: Plan, roots: Sequence[Problem]) -> bool:

@@ -11,9 +11,10 @@ from ladder.config.sections import ScreenConfig
 from ladder.curriculum.funnel import describe
 from ladder.curriculum.gate import Candidate, open_gate
 from ladder.data import GIVEN, Problem, load_problems
+from ladder.data.cells import indented_text, plain_name
+from ladder.data.columns import Row
 from ladder.data.conflicts import refuse_conflicts
-from ladder.data.problem_files import other_columns, read_files
-from ladder.data.tables import Row
+from ladder.data.problem_files import key_and_solution, other_columns, read_files
 from ladder.data.worksheets import Worksheet
 from ladder.domain import REFERENCE, Domain, LoadedDomain, load_domain
 from ladder.errors import LadderError, UnreadableError
@@ -41,13 +42,14 @@ def screen_file(
     candidates = []
     for at, (row, problem, parent) in enumerate(zip(rows, problems, parents, strict=True)):
         is_root = row.cells.get("depth") == "0" or (at in has_variants and not row.cells.get("parent"))
+        key, _ = key_and_solution(row.cells.get("answer", ""), row, reader)
         candidate = Candidate(
             problem,
             parent=None if parent is None else texts[parent],
             is_equivalent=row.cells.get("effect") == "equivalent",
             is_solved=_pass_rate(path, row) > 0,
             is_given=is_root or row.cells.get("writer") == GIVEN,
-            columns={REFERENCE: row.cells.get("answer") or None} | other_columns(row, reader, {}),
+            columns={REFERENCE: key} | other_columns(row, reader),
             under=positions.get(row.cells.get("root", "")) if parent is None else parent,
         )
         candidates.append(candidate)
@@ -69,13 +71,16 @@ def _refuse_conflicts(
             columns = dict(candidate.columns)
             answer = columns.pop(REFERENCE)
             readable.append(row)
-            problems.append(Problem(id="", problem=candidate.problem, answer=answer, columns=columns))
+            problems.append(
+                Problem(id="", problem=candidate.problem, answer=answer, columns=columns, system=row.system)
+            )
     refuse_conflicts(problems, {path: readable}, domain)
 
 
 def _with_status(row: Row, name: str, status: str) -> dict[str, object]:
     """The id comes first. One that the row has keeps its type."""
-    fields = {"id": name, **(row.written or row.cells), "status": status}
+    as_text = {plain_name(column): indented_text(cell) for column, cell in row.written.items()}
+    fields = {"id": name, **(row.written if row.is_typed else as_text), "status": status}
     return fields if row.cells.get("id") else fields | {"id": name}
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ladder.data import Problem
-from ladder.data.problem_files import Renamed, other_columns, with_columns
+from ladder.data.cells import indented_text
+from ladder.data.columns import Renamed
+from ladder.data.problem_files import key_and_solution, other_columns, with_columns
 from ladder.data.tables import read_rows
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError, UnreadableError
@@ -36,12 +38,13 @@ def read_claims(
 ) -> Iterator[tuple[str, Claim]]:
     """Yield each row's claim with its id, or else with its position."""
     with naming_objects():
-        for position, row in enumerate(read_rows(file, ("problem", "answer"), renamed=renamed), start=1):
+        rows = read_rows(file, ("problem", "answer"), renamed=renamed, kept=domain.required)
+        for position, row in enumerate(rows, start=1):
             cells = row.cells
             try:
                 problem = with_columns(cells["problem"], cells, domain)
+                key, _ = key_and_solution(indented_text(row.values.get("reference")), row, domain)
             except UnreadableError as error:
                 raise LadderError(f"{file}, {row.place}: {error}") from None
-            columns = other_columns(row, domain, renamed or {})
-            claim = Claim.of(problem, cells["answer"], cells.get("reference"), columns)
+            claim = Claim.of(problem, indented_text(row.values["answer"]), key, other_columns(row, domain))
             yield cells.get("id") or str(position), claim

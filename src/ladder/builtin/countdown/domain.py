@@ -1,13 +1,13 @@
 """Countdown as a domain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ladder.builtin.countdown import pairs, rules, solvability
 from ladder.builtin.countdown.answers import read_answer
 from ladder.builtin.countdown.checker import check
 from ladder.builtin.countdown.generator import NUMBERS, SETS, TARGETS
 from ladder.builtin.countdown.prompts import PERSONAS, PROMPTS, TRANSFORMATIONS
-from ladder.builtin.countdown.puzzle import VALUES, read_puzzle
+from ladder.builtin.countdown.puzzle import VALUES, read_puzzle, with_target
 from ladder.builtin.countdown.tidy import write
 from ladder.domain import Domain, Fingerprint, Pair, Rewrite, Verdict
 from ladder.errors import LadderError
@@ -29,6 +29,9 @@ class Countdown(Domain):
 
     def read(self, text: str) -> str:
         return str(read_puzzle(text))
+
+    def with_columns(self, problem: str, cells: Mapping[str, str], *, as_typed: bool) -> str:
+        return with_target(problem, cells)
 
     def verify(self, problem: str, answer: str) -> Verdict:
         return check(problem, answer)

@@ -1,7 +1,7 @@
 """A puzzle, and the reading of one as people write it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +17,8 @@ _LIST = re.compile(r"[0-9]+(?:(?: *+,)? *+(?:(?:and|&) *+)?(?<![0-9])[0-9]+)*+",
 _DIVIDER = re.compile(r"[^\W\d]{2}|[>→⇒=:;|()\[\]{}\t\n]")
 _NOT_POSITIVE_AND_WHOLE = re.compile(r"[0-9][./][0-9]|(?<!\w)[-−–.][0-9]|[0-9][^\W\d]|[^\W\d][0-9]")
 _THOUSANDS = re.compile(r"[0-9],[0-9]{3}")
+_ONLY_NUMBERS = re.compile(r"[\[(]?[0-9][0-9, ]*+[\])]?")
+_TARGET_COLUMNS = ("target", "output")
 _EXAMPLE = "as in '44 19 35 -> 98' or 'make 98 from 44, 19 and 35'"
 
 
@@ -36,6 +38,14 @@ class Puzzle:
     @property
     def is_within_limits(self) -> bool:
         return len(self.numbers) in COUNTS and all(n in VALUES for n in (*self.numbers, self.target))
+
+
+def with_target(text: str, cells: Mapping[str, str]) -> str:
+    """Join a bare list of numbers with the target, which data sets keep in a column of its own."""
+    targets = [cells[name] for name in _TARGET_COLUMNS if cells.get(name)]
+    if not (targets and _ONLY_NUMBERS.fullmatch(text)):
+        return text
+    return f"{text} -> {targets[0].removesuffix('.0')}"
 
 
 def read_puzzle(text: str) -> Puzzle:
