@@ -38,6 +38,7 @@ def columns(mapping):
         ("a.jsonl", '{"Question": "Add.", "answer": 3, "examples": [{"input": "1"}]}'),
         ("a.json", '{"v": 1, "examples": [{"input": "Add.", "answer": 3}]}'),
         ("a.csv", "Question\n\nQuestion;Answer\nAdd.;3\n"),
+        ("a.csv", "sep=;\r\nquestion;answer\r\nAdd.;3\r\n"),
         ("a", "prompt,answer\nAdd.,3\n"),
         ("a.jsonl", '{"problem": "Add.", "question": "No.", "prompt": "No.", "answer": 3}'),
     ],

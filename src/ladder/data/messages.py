@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ladder.data.cells import cell_text, decoded
 from ladder.errors import UnreadableError
@@ -98,7 +99,7 @@ def _messages(value: object) -> Sequence[Message] | None:
                 "it holds chat messages, but not as valid JSON, which has double quotes. Save the file as "
                 "JSON Lines or Parquet"
             )
-    items = value if isinstance(value, list) else [value]
+    items: list[Any] = value if isinstance(value, list) else [value]
     have_speakers = all(isinstance(item, dict) and ("role" in item or "from" in item) for item in items)
     return items if have_speakers and any("content" in item or "value" in item for item in items) else None
 

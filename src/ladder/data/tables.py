@@ -34,6 +34,8 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".rar")
 SEPARATORS = ",;\t|"
 # Markdown draws one under a table's header.
 _RULE = re.compile(r":?-{3,}:?")
+# A first line for Excel.
+_NAMES_THE_SEPARATOR = re.compile(rf"sep=[{SEPARATORS}]\n")
 # A formula may open with a bracket too, as `[x+1]^2` and `{x \over 2}` do, but no quote follows it.
 _OPENS_JSON = re.compile(r"""[\[{][\s\[{]*+(?:["']|[\]}]*$)""")
 
@@ -102,7 +104,8 @@ def _text_rows(
         yield from _json_rows(path, lines, columns)
     elif header := _find_header(head, columns, is_table=suffix in (".csv", ".tsv")):
         for number, line in head[: header.line - 1]:
-            if _has_content(line) and is_data(cell := header.problem(line)):
+            is_text = _has_content(line) and not _NAMES_THE_SEPARATOR.fullmatch(line)
+            if is_text and is_data(cell := header.problem(line)):
                 raise LadderError(
                     f"{path}, line {number}: {cell[:80]!r} stands above the header on line {header.line}, "
                     "and would be dropped. Move the header to the top, or start this line with #."
