@@ -36,7 +36,7 @@ def test_it_trains_on_hints_and_solutions_beside_the_control_sft_only(settings, 
     ladder.run(settings, out=out)
 
     own, control = (
-        [step["metrics"] for step in json.loads((folder / "history.json").read_text())["steps"]]
+        [step["metrics"] for step in json.loads((folder / "training.json").read_text())["steps"]]
         for folder in (out, out / "controls/sft_only")
     )
     assert all(metrics["solutions/trained"] for metrics in own)
