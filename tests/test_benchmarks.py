@@ -21,7 +21,7 @@ BENCHMARKS = {
     ),
     "hints": (
         "{folder}/sums.jsonl --min-steps=3 --set=model={model} --set=prompt.max_new_tokens=8",
-        "| 2 | 1 | 1 |",
+        "| bare | 0 | 0 of 4 |",
     ),
     "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),
     "screening": ("--sizes 20 40", "40"),
