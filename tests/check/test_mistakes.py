@@ -10,12 +10,17 @@ CHAT = ["prompt.style=chat", "prompt.solve=null", "prompt.max_new_tokens=256"]
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_a_preset_raises_no_alarm(forecast, sized, preset):
+def test_a_preset_raises_no_alarm(forecast, sized, preset, tmp_path):
     config = load_config(preset)
     gpus = config.train.gpus or int(config.sampler.backend == "vllm")
     settings = [f"model={sized['3B' if gpus else '135M']}"]
     settings += [f"variants.writer.model={sized['135M']}"] * bool(config.variants.writer.model)
     settings += ["data.train=calculus-train", "data.test=calculus-test"] * (not config.data.train)
+    if config.domain == "math":  # Its own problems are on the hub.
+        for name, count in (("train", 500), ("test", 200)):
+            rows = [f"What is {at} + {count}?,{at + count}\n" for at in range(count)]
+            (tmp_path / f"{name}.csv").write_text("problem,answer\n" + "".join(rows))
+            settings.append(f"data.{name}={tmp_path}/{name}.csv")
     machine = {"gpus": gpus, "gpu_memory": 80 * GIB if gpus else None}
 
     found = forecast(*settings, source=preset, **machine)

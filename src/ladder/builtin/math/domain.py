@@ -1,17 +1,21 @@
 """Mathematics with an answer key, as a domain."""
 
 import re
-from fractions import Fraction
 
+from ladder.builtin.math.checker import check
 from ladder.builtin.math.keys import read_key
 from ladder.builtin.math.prompts import PROMPTS
-from ladder.domain import Domain, Verdict
+from ladder.builtin.math.spelling import respell
+from ladder.domain import Domain, Fingerprint, Verdict
+from ladder.domain.text_fingerprint import text_family, text_identity
 
-_NUMBER = re.compile(r"-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:/[1-9]\d*)?")
+_LAYOUT = re.compile(r"\\\\|\\[,;:! ()\[\]$]|\\q?quad|[$~]")
+_SIZED_FRACTION = re.compile(r"\\[dt](frac|binom)")
+_BRACED_CHARACTER = re.compile(r"(?<=[\^_])\{\s*(\w)\s*\}")
 
 
 class Math(Domain):
-    """Compares an answer with the problem's key."""
+    """Compares an answer with the problem's key, which is required."""
 
     prompts = PROMPTS
 
@@ -19,15 +23,14 @@ class Math(Domain):
         return read_key(text)
 
     def verify(self, problem: str, answer: str, *, reference: str) -> Verdict:  # type: ignore[override]
-        key, _ = read_key(reference)
-        if answer.split() in (key.split(), reference.split()) or _number(answer) == _number(key) is not None:
-            return Verdict("correct", "it equals the key")
-        return Verdict("wrong", "it differs from the key")
+        return check(problem, answer, reference)
 
+    def fingerprint(self, problem: str) -> Fingerprint | None:
+        """The family also ignores LaTeX's layout, in which sets differ that copy one problem.
 
-def _number(text: str) -> Fraction | None:
-    numbers = _NUMBER.findall(text.replace("$", ""))
-    if len(numbers) != 1:
-        return None
-    numerator, _, denominator = numbers[0].replace(",", "").partition("/")
-    return Fraction(numerator) / int(denominator or 1)
+        Other numbers make another problem, with another key.
+        """
+        identity = text_identity(problem)
+        plain = _LAYOUT.sub(" ", respell(problem))
+        plain = _BRACED_CHARACTER.sub(r"\1", _SIZED_FRACTION.sub(r"\\\1", plain))
+        return Fingerprint(identity, text_family(plain)) if identity else None

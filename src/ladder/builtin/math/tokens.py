@@ -1,0 +1,205 @@
+"""Cuts text into tokens, and tells words from products of letters."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ladder.builtin.math.keys import closing_brace
+from ladder.builtin.math.spelling import GREEK, respell, with_dollars_named
+from ladder.builtin.math.units import unit_of
+from ladder.builtin.math.values import FUNCTIONS
+
+VALUE_ENDS = frozenset({"number", "symbol", "unit", ")", "]", "}", "\\}", "!", "|", "rfloor", "rceil", "end"})
+"""The kinds of token that a value may end with."""
+
+_TOKEN = re.compile(
+    r"""(?P<space>    \s+ | \\?\$ | ~ | \\[,;:!\s()\[\]] | \\q?quad | \\[hv]space\{[^{}]*\} )
+      | (?P<prose>    \\(?:text(?:bf|it|rm|normal|sf|tt)?|mbox|mathrm|operatorname|emph) \s* \{ )
+      | (?P<font>     \\(?:boxed|fbox|framebox|math(?:bf|it|sf)|boldsymbol|bm|underline) \s* \{ )
+      | (?P<begin>    \\begin\{ (?: (?:[pb]|small)?matrix\} | array\}\s*\{[lcr\s]*\} ) )
+      | (?P<end>      \\end\{ (?: (?:[pb]|small)?matrix | array ) \} )
+      | (?P<reals>    \\mathbb\s*(?:\{R\}|R) )
+      | (?P<based>    (?P<digits>\d[\dA-F]*) _ (?:\{\s*\(?(?P<base>\d+)\)?\s*\}|(?P<bare_base>\d+)) )
+      | (?P<repeating> (?P<head>\d*\.\d*) \\(?:overline|bar) \s* (?:\{(?P<period>\d+)\}|(?P<digit>\d)) )
+      | (?P<number>   \d+(?:,\d+)*(?:\.\d+)? | (?<![A-Za-z.])\.\d+ )
+      | (?P<accented> \\(?:overline|bar|vec|overrightarrow|hat|tilde|d?dot) \s* \{\s*\\?[A-Za-z]+\s*\} )
+      | (?P<command>  \\[A-Za-z]+ )
+      | (?P<letters>  [A-Za-zÀ-ÿ]+ (?:'(?:s|t|re|ll|ve|d|m)\b)? )
+      | (?P<mark>     \\\\(?:\[\d+[a-z]{2}\])? | \\. | [<>=]= | \.{2,} | . )""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_EXPONENT = re.compile(r"[eE]([-+]?\d+)")
+_SUBSCRIPT = re.compile(r"'*(?:_\s*(?:\{(?:[^{}]|\{[^{}]*\})*\}|\\[A-Za-z]+|\w))?'*")
+_SUBSCRIPT_LAYOUT = re.compile(r"\\(?:text|mathrm)|[\s{}\\]")
+
+_MARKS = {
+    **{"cdot": "*", "times": "*", "ast": "*", "div": "/", "pm": "±", "mp": "∓", "approx": "≈", "==": "="},
+    **{"le": "<=", "leq": "<=", "leqslant": "<=", "ge": ">=", "geq": ">=", "geqslant": ">=", "lt": "<"},
+    **{"gt": ">", "ne": "!=", "neq": "!=", "mid": "|", "vert": "|", "lvert": "|", "rvert": "|", ";": ","},
+    **{"dfrac": "frac", "tfrac": "frac", "cfrac": "frac", "dbinom": "binom", "tbinom": "binom", "colon": ":"},
+    **{"varnothing": "emptyset", "backslash": "setminus", "lbrace": "\\{", "rbrace": "\\}", "lbrack": "["},
+    **{"rbrack": "]", "\\%": "%", "lor": ",", "vee": ","},
+}
+_NAMES = {name: name for name in (*GREEK.values(), "hbar", "ell")} | {
+    **{"infty": "infinity", "infinity": "infinity", "inf": "infinity", "oo": "infinity"},
+    **{"varphi": "phi", "varepsilon": "epsilon", "vartheta": "theta"},
+}
+_FUNCTION_NAMES = {name: name for name in FUNCTIONS} | {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
+_ALSO_WORDS = frozenset({"min", "max", "sec", "log", "floor", "root", "abs"})
+_SHORT_WORD = re.compile(
+    "am|an|as|at|be|by|do|go|he|if|in|is|it|me|mrs?|ms|dr|my|no|of|on|or|so|to|up|us|we|sq|st|nd|rd|th"
+    "|cry|dry|fly|fry|gym|sky|try|why|tvs?|cds?|dvds?"
+)
+_VOWEL = re.compile("[aeiou]")
+
+
+@dataclass(frozen=True)
+class Token:
+    """`kind` is number, exponent, symbol, function, word or unit, or else the mark or command itself."""
+
+    kind: str
+    text: str = ""
+    spaced: bool = False
+    """Whether a space comes before it."""
+
+
+def tokenize(text: str, variables: Collection[str] | None = None, *, thousands: bool = True) -> list[Token]:
+    """Return the tokens of a key, or those of an answer if the key's `variables` are given.
+
+    They decide whether `2 mg` is a product. Without `thousands`, `30,150` is two numbers.
+    """
+    return _Tokenizer(with_dollars_named(respell(text)), variables, thousands).run()
+
+
+class _Tokenizer:
+    def __init__(self, text: str, variables: Collection[str] | None, thousands: bool) -> None:
+        self._text = text
+        self._variables = variables
+        self._thousands = thousands
+        self._tokens: list[Token] = []
+        self._position = 0
+        self._spaced = True
+        self._open_brackets = 0
+        self._prose_until = 0
+        self._hidden_braces: set[int | None] = set()
+
+    def run(self) -> list[Token]:
+        while match := _TOKEN.match(self._text, self._position):
+            self._position = match.end()
+            if match.start() not in self._hidden_braces:
+                self._read(match)
+        return self._tokens
+
+    def _add(self, kind: str, text: str = "") -> None:
+        self._tokens.append(Token(kind, text, self._spaced))
+        self._spaced = False
+
+    def _read(self, match: re.Match[str]) -> None:
+        group, text = match.lastgroup or "", match[0]
+        if group == "space":
+            self._spaced = True
+        elif group in ("prose", "font"):
+            closing = closing_brace(self._text, self._position)
+            self._hidden_braces.add(closing)
+            if group == "prose":
+                self._prose_until = max(self._prose_until, closing or 0)
+        elif group == "based":
+            self._add("number" if match["digits"].isdigit() else "symbol", match["digits"])
+            self._add("unit", f"base{match['base'] or match['bare_base']}")
+        elif group == "repeating":
+            self._add("number", str(_repeating(match["head"], match["period"] or match["digit"])))
+        elif group == "number":
+            self._number(text)
+        elif group == "accented":
+            self._symbol(_SUBSCRIPT_LAYOUT.sub("", text))
+        elif group == "command":
+            self._command(text[1:])
+        elif group == "letters":
+            self._letters(text)
+        elif group == "mark":
+            self._mark(text)
+        else:
+            self._add(group)
+
+    def _number(self, text: str) -> None:
+        # In brackets a comma separates, as in the interval `(12,102)`.
+        if self._thousands and self._open_brackets <= 0 and _THOUSANDS.fullmatch(text):
+            text = text.replace(",", "")
+        for position, digits in enumerate(text.split(",")):
+            if position:
+                self._add(",")
+            self._add("number", digits)
+        exponent = _EXPONENT.match(self._text, self._position)
+        if exponent and "e" not in (self._variables or ()):
+            self._position = exponent.end()
+            self._add("exponent", exponent[1])
+
+    def _mark(self, text: str) -> None:
+        kind = "\\\\" if text.startswith("\\\\") else _MARKS.get(text, text)
+        self._open_brackets += (kind in ("(", "[", "\\{", "langle")) - (kind in (")", "]", "\\}", "rangle"))
+        if kind in ("°", "%"):
+            self._add("word", kind)
+        else:
+            self._add(kind)
+
+    def _command(self, name: str) -> None:
+        if name in _FUNCTION_NAMES:
+            self._add("function", _FUNCTION_NAMES[name])
+        elif name in _NAMES:
+            self._symbol(_NAMES[name])
+        elif name in ("angle", "triangle", "therefore"):
+            self._add("word", name)
+        else:
+            self._mark(name)
+
+    def _symbol(self, name: str) -> None:
+        subscript = _SUBSCRIPT.match(self._text, self._position)
+        assert subscript, "the pattern also matches nothing"
+        self._position = subscript.end()
+        self._add("symbol", name + _SUBSCRIPT_LAYOUT.sub("", subscript[0]))
+
+    def _letters(self, run: str) -> None:
+        has_argument = re.match(r"[(_]" if run != "log" else r"[(_]| ?\d", self._text[self._position :])
+        if run == "sqrt":
+            self._add("sqrt")
+        elif run in _FUNCTION_NAMES and (has_argument or run not in _ALSO_WORDS):
+            self._add("function", _FUNCTION_NAMES[run])
+        elif run in _NAMES or run.lower() in ("pi", "infinity"):
+            self._symbol(_NAMES.get(run) or run.lower())
+        elif self._is_word(run):
+            self._add("word", run)
+        else:
+            for letter in run[:-1]:
+                self._add("symbol", letter)
+            self._symbol(run[-1])
+
+    def _is_word(self, run: str) -> bool:
+        before = self._tokens[-1].kind if self._tokens else ""
+        follows_value = before in VALUE_ENDS or before == "exponent"
+        is_unit = unit_of(run) is not None and (follows_value or before in ("word", "/", "*"))
+        if self._position <= self._prose_until:
+            return len(run) > 1 or is_unit
+        if run in ("and", "or"):
+            return True
+        is_pronounceable = bool(_VOWEL.search(run.lower()))
+        is_apart = self._spaced or not follows_value
+        if self._variables is None:
+            if is_unit and len(run) > 1 and before in ("number", "word", "/"):
+                return self._spaced or run != "mg"
+            return is_apart and is_pronounceable and len(run) > 3 and before not in ("{", "^")
+        if set(run) <= set(self._variables) and not (before == "word" and _SHORT_WORD.fullmatch(run)):
+            return False
+        if len(run) == 1:
+            return is_unit and (is_apart or run in "mghL")
+        if is_unit or _SHORT_WORD.fullmatch(run.lower()):
+            return True
+        return (is_pronounceable and len(run) > (2 if is_apart else 3)) or (
+            run.isupper() and not follows_value
+        )
+
+
+def _repeating(head: str, period: str) -> Fraction:
+    places = len(head.partition(".")[2])
+    return Fraction(head + "0") + Fraction(int(period), 10**places * (10 ** len(period) - 1))
