@@ -23,6 +23,7 @@ BENCHMARKS = {
         "{folder}/sums.jsonl --min-steps=3 --set=model={model} --set=prompt.max_new_tokens=8",
         "| bare | 0 | 0 of 4 |",
     ),
+    "math_answers": ("{folder}", "| GSM8K | math | 1 of 1 | 1 of 1 | 0 of 4 |"),
     "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),
     "screening": ("--sizes 20 40", "40"),
     "training": (
@@ -52,6 +53,9 @@ def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, real_model, 
         (tmp_path / labelled).write_text(2 * f"{json.dumps(row)}\n")
     problem = {"question": "What is 1 + 2 + 3 + 4?", "answer": "1 + 2 = 3\n3 + 3 = 6\n6 + 4 = 10\n#### 10"}
     (tmp_path / "sums.jsonl").write_text(json.dumps(problem))
+    solved = {"problem": "1 + 1?", "solution": r"It is $\boxed{2}$.", "answer": "2"}
+    (tmp_path / "math500.jsonl").write_text(json.dumps(solved))
+    (tmp_path / "gsm8k-test.jsonl").write_text(json.dumps({"question": "1 + 1?", "answer": "So:\n#### 2"}))
     places = {"config": tiny_config, "model": tiny_model, "real_model": real_model, "folder": tmp_path}
     arguments = arguments.format(**places).split()
 

@@ -116,6 +116,17 @@ def test_single_gpu_runs_for_two_steps_with_a_tiny_model_on_problems_of_ones_own
     assert "validation/accuracy" not in last
 
 
+def test_the_math_preset_runs_for_two_steps_with_a_tiny_model_on_problems_with_keys(tiny_model, tmp_path):
+    (tmp_path / "roots.csv").write_text("problem,answer\nWhat is 1 + 1?,2\nHalve 1.,1/2\n")
+    (tmp_path / "test.csv").write_text("problem,answer\nWhat is 2 + 3?,5\n")
+    small = [f"model={tiny_model}", f"data.train={tmp_path}/roots.csv", f"data.test={tmp_path}/test.csv"]
+    small += ["train.steps=2", "train.problems_per_step=2", "prompt.max_new_tokens=8"]
+
+    summary = ladder.run("math", out=tmp_path / "run", overrides=ON_A_CPU + small)
+
+    assert summary.training.steps == 2
+
+
 def test_seeds_are_run_and_summed_up_and_a_report_needs_only_its_folder(digits_config, ladder_cli, tmp_path):
     out = tmp_path / "runs"
 

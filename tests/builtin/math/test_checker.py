@@ -18,6 +18,9 @@ RIGHT = r"""
 18 ¦ She is 18 years old. ¦ an 18-year-old ¦ 18 times
 18 ¦ \angle ABC = 18^\circ ¦ \approx 18 ¦ I have 18 ¦ AB = 18
 18 ¦ 18 months ¦ The difference between them is 18. ¦ He got 18 wrong ¦ Number of times: 18 ¦ P(X = 2) = 18
+18 ¦ 18 sq. ft. ¦ 9 x 2 = 18 ¦ Each one costs 18 ¦ 18 \mu\text{m} ¦ 1.8 x 10^1
+2e-1 ¦ 2e - 1 ¦ 0.2
+(1, 3] ¦ x > 1 and x \le 3
 27.0 ¦ 27 ¦ 27.00 ¦ twenty-seven
 031 ¦ 31 ¦ 031
 011 ¦ 11
@@ -120,6 +123,11 @@ WRONG = r"""
 18 ¦ The answer is 17, or the answer is 18 ¦ 17 or \boxed{18} ¦ \boxed{17}, \boxed{18} ¦ It is 1 + \boxed{18}
 18 ¦ The answer is 18 or 19 ¦ It is not \boxed{18}
 18 ¦ She makes 18, and he makes 20 ¦ 18, I think, but could be 20
+18 ¦ 18 and one ¦ twenty, 18 ¦ factorial(18) ¦ Sin(18) ¦ 1800\%
+1 ¦ one half ¦ no one ¦ \sin^2 x + \cos^2 x
+x ¦ \sqrt{x^2}
+(1, 3) ¦ x > 1 or x < 3 ¦ (1, \infty) \cup (-\infty, 3)
+A ¦ A cat
 -2 ¦ abc - 2 ¦ xy-2 ¦ 2
 0 ¦ 10^{-7} ¦ 1e-300 ¦ e^{-1000} ¦ 0.0000000001 ¦ \emptyset ¦ x ¦ 0/0 ¦ 10^{-100000}
 10^{-7} ¦ 0 ¦ 10^{-8} ¦ 1.0000001e-7

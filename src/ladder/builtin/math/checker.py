@@ -18,7 +18,7 @@ LONGEST = 4000
 _CORRECT = Verdict("correct", "it equals the key")
 _WRONG = Verdict("wrong", "it differs from the key")
 
-_ANNOUNCEMENT = re.compile(r"\banswer(?: is\b:?|\**:)(?:\*\*(?=\s))?", re.IGNORECASE)
+_ANNOUNCEMENT = re.compile(r"\b(?:answer|option|choice)(?: is\b:?|\**:)(?:\*\*(?=\s))?", re.IGNORECASE)
 _DOUBT = re.compile(rf"{HEDGE.pattern}|\b(?:or|nor|not|\w+n't)\b", re.IGNORECASE)
 _TEXT_COMMAND = re.compile(r"\\(?:text[a-z]*|math[a-z]+|mbox|boxed)\b|\\[ ,()\[\]]|[{}$~]")
 _WORDS = re.compile(r"[^\W\d_]+(?:[-' ]+[^\W\d_]+)*")
@@ -32,11 +32,15 @@ _SYNONYMS = {
 
 def check(problem: str, answer: str, reference: str) -> Verdict:
     key, _ = read_key(reference)
-    if answer.split() in (key.split(), reference.split()):
+    if _spaced_alike(answer) in (_spaced_alike(key), _spaced_alike(reference)):
         return _CORRECT
     if max(len(answer), len(key)) > LONGEST:
         return Verdict("wrong", f"it is not the key's text, and one of them has over {LONGEST:,} characters")
     return _check_choice(Question(problem), _conclusion(answer), key)
+
+
+def _spaced_alike(text: str) -> list[str]:
+    return text.replace("-", " - ").replace("+", " + ").split()
 
 
 def _conclusion(answer: str) -> str:
@@ -69,7 +73,9 @@ def _check_choice(question: Question, answer: str, key: str) -> Verdict:
             return _check_value(question, value, wanted)
         return _WRONG if _DOUBT.search(value) or _ANOTHER_LETTER.search(value) else _CORRECT
     if key_letter:
-        return _check_value(question, answer, wanted or key) or _check_value(question, answer, key_letter)
+        verdict = _check_value(question, answer, wanted) if wanted else _WRONG
+        # The letter may also be a variable, as in `U = E`. In `A cat` it is not.
+        return verdict if verdict or "=" not in answer else _check_value(question, answer, key_letter)
     values = [text for text in (value, listed.get(letter or "")) if text] or [answer]
     return _CORRECT if all(_check_value(question, text, key) for text in values) else _WRONG
 

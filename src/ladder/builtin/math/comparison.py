@@ -185,8 +185,12 @@ class Comparison:
             rf"(?:what|in|as an?|nearest|how many) (?:is the )?(?:whole )?{only}"
         ):
             return self._same(found, wanted)
-        if only == "percent" and abs(estimate(wanted) or 0) >= 1 and self._same(found, wanted):
+        # The key 50 may be a percentage, and 0.5 a share. The key 5 is not 500%.
+        size = abs(estimate(wanted) or 0)
+        if only == "percent" and size >= 1 and self._same(found, wanted):
             return True
+        if only == factor == "percent" and size > 1:
+            return False
         if self._question.says(ASKS_FOR_A_FORM) and shape(answer) in map(shape, self._question.formulas):
             return False
         return _have_one_value(answer, key)

@@ -22,13 +22,14 @@ HEDGE = re.compile(
 )
 _CHANGES_NEXT = re.compile(
     r"(?:\b(?:not|never|cannot|\w+n't)(?: be| equal| to| exactly| quite)*"
-    r"|\b(?:than|least|most|over|under|above|below|beyond|exceeds|nearly|almost|up to|twice|half|double|triple"
-    r"|plus|times|minus|negative|root|squared?|cubed?|log|but|between|divisible by)"
+    r"|\b(?:than|least|most|over|under|above|below|beyond|exceeds|nearly|almost|up to|twice|half|double"
+    r"|triple|plus|times|minus|negative|root|squared?|cubed?|log|no|but|between"
+    r"|divisible by)"
     r"|\b(?:half|third|quarter|root|square|cube|multiple|factor|divisor|power|reciprocal|inverse|negative"
     r"|opposite|log|logarithm|sine|cosine|tangent|factorial)s? of)\Z"
 )
 _CHANGES_LAST = re.compile(
-    r"(?:squared|cubed|factorial|halves|thirds?\Z|thirds"
+    r"(?:squared|cubed|factorial|halves|thirds|(?:half|third|quarter)\Z"
     r"|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand|million)ths?\b(?! grade)"
     r"|plus|minus|doubled|tripled|halved|below zero|at (?:least|most)|is not|isn't|to the power|grand"
     r"|lakhs?|crores?|quadrillion)\b"
@@ -98,13 +99,13 @@ def _with_letters_as_words(tokens: Sequence[Token], variables: Collection[str]) 
 
 
 def _with_numbers_spelled_out(tokens: Sequence[Token]) -> list[Token]:
-    """Read `twenty-five`, but only in a text with no digits, as `each one costs 5` has one number."""
-    if any(token.kind == "number" for token in tokens):
-        return list(tokens)
+    """Read `twenty-five`. Beside digits it counts only in a list, as `each one costs 5` has one number."""
+    has_digits = any(token.kind == "number" for token in tokens)
     changed: list[Token] = []
-    for token in tokens:
+    for position, token in enumerate(tokens):
         value = _NUMBER_WORDS.get(token.text.lower()) if token.kind == "word" else None
-        if value is None:
+        around = {other.text or other.kind for other in tokens[max(0, position - 1) : position + 2]}
+        if value is None or (has_digits and not around & {"and", "or", ","}):
             changed.append(token)
             continue
         tens = len(changed) - (2 if _kind(changed, len(changed) - 1) == "-" else 1)

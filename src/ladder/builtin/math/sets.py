@@ -66,7 +66,21 @@ def pieces(node: Node) -> list[Node] | None:
         if more is None:
             return None
         found += more
-    return found
+    are_conditions = node.text != "or" and all(part.kind == "relation" for part in node.parts)
+    return (are_conditions and _between(found)) or found
+
+
+def _between(parts: list[Node]) -> list[Node] | None:
+    """Read `x > 1 and x < 3` as one interval. As a union it would be every number."""
+    if len(parts) != 2 or any(part.kind != "tuple" or len(part.parts) != 2 for part in parts):
+        return None
+    above, below = parts if parts[0].parts[1] == INFINITY else parts[::-1]
+    if above.parts[1] != INFINITY or below.parts[0] != negative(INFINITY):
+        return None
+    low, high = estimate(above.parts[0]), estimate(below.parts[1])
+    if low is None or high is None or low >= high:
+        return None
+    return [Node("tuple", (above.parts[0], below.parts[1]), above.text[0] + below.text[1])]
 
 
 def _pieces_of_condition(condition: Node) -> list[Node] | None:

@@ -38,9 +38,9 @@ _MARKS = {
     **{"cdot": "*", "times": "*", "ast": "*", "div": "/", "pm": "±", "mp": "∓", "approx": "≈", "==": "="},
     **{"le": "<=", "leq": "<=", "leqslant": "<=", "ge": ">=", "geq": ">=", "geqslant": ">=", "lt": "<"},
     **{"gt": ">", "ne": "!=", "neq": "!=", "mid": "|", "vert": "|", "lvert": "|", "rvert": "|", ";": ","},
-    **{"dfrac": "frac", "tfrac": "frac", "cfrac": "frac", "dbinom": "binom", "tbinom": "binom", "colon": ":"},
+    **{"dfrac": "frac", "tfrac": "frac", "cfrac": "frac", "nicefrac": "frac", "dbinom": "binom"},
     **{"varnothing": "emptyset", "backslash": "setminus", "lbrace": "\\{", "rbrace": "\\}", "lbrack": "["},
-    **{"rbrack": "]", "\\%": "%", "lor": ",", "vee": ","},
+    **{"rbrack": "]", "\\%": "%", "tbinom": "binom", "colon": ":", "lor": ",", "vee": ","},
 }
 _NAMES = {name: name for name in (*GREEK.values(), "hbar", "ell")} | {
     **{"infty": "infinity", "infinity": "infinity", "inf": "infinity", "oo": "infinity"},
@@ -169,7 +169,8 @@ class _Tokenizer:
         elif run in _NAMES or run.lower() in ("pi", "infinity"):
             self._symbol(_NAMES.get(run) or run.lower())
         elif self._is_word(run):
-            self._add("word", run)
+            is_called = self._text.startswith("(", self._position) and self._position > self._prose_until
+            self._add(f"{run}(" if is_called else "word", run)  # No rule takes an unknown function.
         else:
             for letter in run[:-1]:
                 self._add("symbol", letter)

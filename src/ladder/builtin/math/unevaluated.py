@@ -3,7 +3,7 @@
 import math
 
 from ladder.builtin.math.question import Question
-from ladder.builtin.math.tree import Node, as_fraction, factors, number, shape, without_sign
+from ladder.builtin.math.tree import Node, as_fraction, factors, number, shape, variables, without_sign
 from ladder.builtin.math.values import are_equal
 
 ASKS_FOR_A_FORM = (
@@ -15,6 +15,8 @@ _LARGEST_ROOT_TRIED = 1000
 
 def is_unevaluated(answer: Node, key: Node, question: Question) -> bool:
     """The two are known to be equal in value, and to differ in shape."""
+    if not variables(answer) <= variables(key):
+        return True
     is_plain = _work(answer) == 0 and _is_numeral(answer)
     if _work(key) == 0 and _is_numeral(key) and _is_calculation(answer, key, question):
         return True

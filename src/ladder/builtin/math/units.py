@@ -15,15 +15,16 @@ FACTORS = {
 
 # Each entry is a unit and its other spellings. A plural in -s needs none.
 _SPELLINGS = """
-    meter metre m, centimeter centimetre cm, millimeter millimetre mm, kilometer kilometre km, nanometer nm,
-    inch inches, foot feet ft, yard yd, mile mi, gram g, kilogram kg, milligram mg, pound lb, ounce oz, ton,
-    liter litre l, milliliter millilitre ml, gallon gal, second sec s, minute min, hour hr h, day, week,
-    month, year yr, dollar usd, cent, degree deg °, radian rad, celsius, fahrenheit, kelvin, newton, joule,
-    watt, volt, hertz hz, ev, am, pm, percent %, dozen, hundred, thousand, million, billion, trillion"""
+    meter metre m, centimeter centimetre cm, millimeter millimetre mm, kilometer kilometre km,
+    nanometer nm, micrometer microm, inch inches, foot feet ft, yard yd, mile mi, gram g, kilogram kg,
+    milligram mg, pound lb, ounce oz, ton, liter litre l, milliliter millilitre ml, gallon gal,
+    second sec s, minute min, hour hr h, day, week, month, year yr, dollar usd, cent, degree deg °,
+    radian rad, celsius, fahrenheit, kelvin, newton, joule, watt, volt, hertz hz, ev, am, pm, percent %,
+    dozen, hundred, thousand, million, billion, trillion"""
 _UNITS = {spelling: entry.split()[0] for entry in _SPELLINGS.split(",") for spelling in entry.split()}
 _UNITS |= {"mph": "mile hour", "kph": "kilometer hour", "kmph": "kilometer hour"}
 _CAPITALS = {"C": "celsius", "F": "fahrenheit", "K": "kelvin", "N": "newton", "J": "joule", "W": "watt"}
-_CAPITALS |= {"V": "volt", "L": "liter"}
+_CAPITALS |= {"V": "volt", "L": "liter", "Å": "angstrom"}
 _POWERS_BEFORE = {"square": "^2", "sq": "^2", "cubic": "^3"}
 _POWERS_AFTER = {"squared": "^2", "^2": "^2", "cubed": "^3", "^3": "^3"}
 _JOINERS = frozenset({"per", "/", "*", "a", "an", "^-1"})

@@ -157,13 +157,19 @@ def _is_zero(node: Node, point: Mapping[str, float]) -> bool:
         return False
 
 
+def _has_corner(node: Node) -> bool:
+    if node.kind != "call":
+        return False
+    return node.text in _WITH_CORNERS or (node.text == "root" and node.parts[0].kind == "power")
+
+
 def _points(node: Node) -> list[dict[str, float]]:
     """Variables are positive, as keys mostly assume, unless a function such as `|x|` turns on their sign."""
     names = sorted(variables(node))
     if not names:
         return [{}]
     draws = random.Random(0)
-    has_corners = any(part.kind == "call" and part.text in _WITH_CORNERS for part in node.walk())
+    has_corners = any(map(_has_corner, node.walk()))
     points = []
     for index in range(_POINTS_WITH_CORNERS if has_corners else _POINTS):
         if index < _POINTS:
