@@ -54,7 +54,11 @@ FUNCTIONS: Mapping[str, Callable[..., acb]] = {
     "min": lambda x, y: acb(_real(x).min(_real(y))),
     "root": _root,
 }
-_OPERATIONS = {**FUNCTIONS, "factorial": lambda x: (x + 1).gamma(), "binom": _binomial}
+_OPERATIONS: Mapping[str, Callable[..., acb]] = {
+    **FUNCTIONS,
+    "factorial": lambda x: (x + 1).gamma(),
+    "binom": _binomial,
+}
 
 
 class _NoValueError(Exception):
@@ -105,8 +109,11 @@ class _Evaluation:
     def _symbol(self, name: str) -> acb:
         if name == "infinity":
             raise _NoValueError
-        constants = {"pi": acb.pi, "e": lambda: acb(1).exp(), "i": lambda: acb(0, 1)}
-        return constants[name]() if name in constants else acb(self._point[name])
+        if name == "pi":
+            return acb.pi()
+        if name == "e":
+            return acb(1).exp()
+        return acb(0, 1) if name == "i" else acb(self._point[name])
 
 
 def are_equal(first: Node, second: Node) -> bool:
