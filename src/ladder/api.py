@@ -115,7 +115,7 @@ def _run_stages(
     in_memory = {f"data.{role}": IN_MEMORY for role, given in rows.items() if given is not None}
     config, location = locate(source, followed_by(overrides, in_memory), out)
     problems = {
-        role: read_in_memory(given, config.load_domain(), role=role, columns=config.data.columns)
+        role: read_in_memory(given, config.domain_for(role), role=role, columns=config.data.columns)
         for role, given in rows.items()
         if given is not None
     }

@@ -13,16 +13,16 @@ from ladder.trainer.launch import close_process_group, run_launched
 
 def _work(path: Path) -> None:
     job = read_record(path, Job)
-    trust(job.config.domain)  # Whoever starts this process names the file, and so its code.
+    job.config.trust_code()  # Whoever starts this process names the file, and so its code.
     work(job)
 
 
-def _work_in_s3(uri: str, domain: str | None) -> None:
+def _work_in_s3(uri: str, code: list[str]) -> None:
     from ladder.runs.rank import take_part
 
     with as_a_program():
-        if domain:
-            trust(domain)
+        for source in code:
+            trust(source)
         take_part(uri)
     close_process_group()
 
@@ -30,9 +30,16 @@ def _work_in_s3(uri: str, domain: str | None) -> None:
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("job")
 parser.add_argument("launcher", nargs="?", help=argparse.SUPPRESS)
-parser.add_argument("--domain", help="the code that a job in S3 may import, as MODULE:NAME")
+parser.add_argument(
+    "--domain",
+    "--reward",
+    dest="code",
+    action="append",
+    default=[],
+    help="code that a job in S3 may import, as MODULE:NAME",
+)
 given = parser.parse_args()
 if is_s3(given.job):
-    _work_in_s3(given.job, given.domain)
+    _work_in_s3(given.job, given.code)
 else:
     run_launched(_work)

@@ -25,19 +25,22 @@ def grade(config, *replies, truncated=False):
         return rows, [solver.is_well_formed(row) for row in rows]
 
 
-def test_only_a_bool_or_a_verdict_can_earn_a_reward(mine):
+def test_only_a_bool_a_score_or_a_verdict_can_earn_a_reward(mine):
     source = """
         import ladder
 
         def check(problem, answer):
-            return [True, False, ladder.Verdict("wrong", "why"), 0.01, "wrong", None][int(answer)]
+            return [True, False, ladder.Verdict("wrong", "why"), 7, "wrong", None][int(answer)]
     """
     with Grader.of(mine(source)) as grader:
         verdicts = list(grader.grade(Claim("p", str(at)) for at in range(6)))
 
     assert [v.verdict for v in verdicts] == ["correct", "wrong", "wrong", *["unverifiable"] * 3]
     assert verdicts[2].reason == "why"
-    assert "returned 0.01, where True, False or a ladder.Verdict is needed" in verdicts[3].reason
+    assert (
+        "returned 7, where True, False, a score from 0 to 1 or a ladder.Verdict is needed"
+        in verdicts[3].reason
+    )
 
 
 def test_exceptions_are_logged_with_their_count_and_one_traceback(mine, caplog):

@@ -66,7 +66,7 @@ def home(tmp_path_factory, tiny_model):
 def new_process(home, monkeypatch):
     """Forget what has been named and imported. Return the file that an import of the checker leaves."""
     monkeypatch.setattr(code, "_trusted", set())
-    for name in [name for name in sys.modules if name.startswith("_ladder_domain_")]:
+    for name in [name for name in sys.modules if "_ladder_domain_" in name]:
         monkeypatch.delitem(sys.modules, name)
     (home / "imported").unlink(missing_ok=True)
     return home / "imported"
@@ -162,7 +162,7 @@ def test_what_could_not_be_checked_is_refused_before_any_work(home, tmp_path, mo
 
 
 def test_a_pipeline_is_sent_neither_a_file_nor_a_stored_configs_word(home, new_process, tmp_path):
-    with pytest.raises(LadderError, match=r"only from its image.*set domain=mine:check"):
+    with pytest.raises(LadderError, match=r"only from its image.*name it mine:check"):
         form_fields(str(home / "mine.yaml"), [], None)
 
     (tmp_path / "config.yaml").write_text("model: a/b\ndomain: in_the_image:check\n")

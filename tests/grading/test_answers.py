@@ -103,9 +103,21 @@ def test_reasoning_is_closed_only_by_its_own_mark():
         (r"Let \boxed{u = x^2}. Substituting back gives \boxed{e^{x^2}}", "e^{x^2}"),
         (r"\[ \boxed{x^2} \] \[ \boxed{ x^2 } \]", "x^2"),
         (r"$\boxed{\pi/4}$, or approximately 0.785", r"\pi/4"),
-        (r"$\boxed{x^2} + C$, where C is a constant", r"\boxed{x^2} + C"),
-        (r"So \[ \boxed{x^2} - 0.5x \] Done.", r"\boxed{x^2} - 0.5x"),
-        (r"\boxed{x + 1}^2<|im_end|>", r"\boxed{x + 1}^2"),
+        (r"$\boxed{x^2} + C$, where C is a constant", "x^2 + C"),
+        (r"So \[ \boxed{x^2} - 0.5x \] Done.", "x^2 - 0.5x"),
+        (r"\boxed{x + 1}^2<|im_end|>", "(x + 1)^2"),
+        (r"$\boxed{90}^\circ$", "90"),
+        (r"$\boxed{\boxed{90}}^{\circ}$", "90"),
+        (r"\boxed{x^3 + C} - that is the antiderivative.", "x^3 + C"),
+        (r"\boxed{x^3} + C - I hope that helps", "x^3 + C"),
+        (r"\boxed{x^3} + C where C is a constant", "x^3 + C"),
+        (r"\boxed{7} - a prime", "7"),
+        (r"\boxed{7} -- **done**", "7"),
+        (r"\boxed{7} - $x$ is odd", "7"),
+        (r"Final answer - \boxed{7}", "7"),
+        (r"\boxed{x} - sin(x) - ln x - ab", "x - sin(x) - ln x - ab"),
+        (r"\boxed{x} - \frac{1}{2}", r"x - \frac{1}{2}"),
+        (r"\boxed{7} + one", "7 + one"),
     ],
 )
 def test_without_a_tag_the_last_box_is_the_answer_but_is_not_well_formed(completion, answer):
@@ -131,6 +143,12 @@ def test_without_a_tag_the_last_box_is_the_answer_but_is_not_well_formed(complet
         r"It is $x$ or $\boxed{x^2}$.",
         r"<answer>x</answer> or maybe $\boxed{x^2}$",
         r"\boxed{x} or <answer>x**2</answer>",
+        r"\boxed{5} - or 6",
+        r"\boxed{5} - maybe 6",
+        r"\boxed{x} + C or x^2 + C",
+        r"It is - \boxed{x}",
+        r"<answer>\boxed{5} or \boxed{6}</answer>",
+        r"<answer>\boxed{5}\boxed{6}</answer>",
         r"It isn't $\boxed{x}$.",
         r"It is -\boxed{x}",
         r"It is $2\boxed{x}$",
@@ -154,6 +172,34 @@ def test_an_unfinished_hedged_or_qualified_box_is_none(completion):
 def test_a_tag_outranks_a_box(completion):
     assert extract_answer(completion) == "x**2"
     assert is_well_formed(completion)
+
+
+@pytest.mark.parametrize(
+    ("inside", "answer"),
+    [
+        (r"\boxed{56}", "56"),
+        (r" $\boxed{56}$. ", "56"),
+        (r"\[ \fbox{\boxed{56}} \]", "56"),
+        (r"The answer is $\boxed{56}$ apples.", "56"),
+        ("She has 7 bags of 8.\nSo she has 7 * 8 = \\boxed{56}.", "56"),
+        (r"\boxed{8*5 - 3 = 37}", "8*5 - 3 = 37"),
+        (r"8*5 - 3 = \boxed{37}", "8*5 - 3 = 37"),
+        (r"\boxed{2}, \boxed{3}", "2, 3"),
+        (r"\boxed{2} and \boxed{3}", "2 and 3"),
+        (r"2\boxed{3}", "2(3)"),
+        (r"-\boxed{x + 1}", "-(x + 1)"),
+        (r"\boxed{2}\sqrt{3}", r"2\sqrt{3}"),
+        (r"It is twice \boxed{3}", "It is twice 3"),
+        (r"It is \boxed{3} squared", "It is 3 squared"),
+        (r"not \boxed{3}", "not 3"),
+    ],
+)
+def test_a_box_is_taken_off_and_what_changes_its_meaning_stays(inside, answer):
+    assert extract_answer(f"<answer>{inside}</answer>") == answer
+
+
+def test_a_box_is_taken_off_in_completion_style_too():
+    assert extract_answer(" $\\boxed{56}$\n", style="completion") == "56"
 
 
 PIECES = ["<answer>", "</answer>", r"\boxed{", "{", "}", "\\", "x", "y", " or ", " + ", "<think>", "</think>"]

@@ -91,6 +91,7 @@ VALUES = {
     "domain": "mine:check",
     "domain_options": {"largest": 3},
     "verifier.protocol": "paper",
+    "train.rewards.functions": {"mine:short": 0.5},
     "variants.rule_share": 0.5,
     "ttrl.problems_per_step": 2,
 }

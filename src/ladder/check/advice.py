@@ -8,6 +8,7 @@ from itertools import count
 from ladder.check.work import Measured, Scope, writer_sampler
 from ladder.config.sections import SamplerConfig
 from ladder.config.train import ADAPTER_RATE, FULL_RATE, TrainConfig
+from ladder.domain.base import overrides
 from ladder.errors import LadderError
 from ladder.results.scores import CONFIDENCE, paired_p_value
 
@@ -165,8 +166,11 @@ def _prompt(scope: Scope) -> Iterator[str]:
     prompt = scope.config.prompt
     if prompt.style != "chat":
         return
-    marks = ["<answer>", "boxed"] if prompt.accept_boxed else ["<answer>"]
-    if prompt.solve and not any(mark in prompt.solve + (prompt.system or "") for mark in marks):
+    marks = ["<answer>", "boxed", "```", "code block"] if prompt.accept_boxed else ["<answer>"]
+    domain = scope.config.load_domain()
+    finds_its_own = domain.checker.reads_completions or overrides(domain, "extract_answer")
+    asks = any(mark in f"{prompt.solve}{prompt.system}" for mark in marks)
+    if prompt.solve and not asks and not finds_its_own:
         yield "prompt.solve does not ask for <answer> tags, without which no answer is found. Add that."
     if scope.policy and scope.policy.prompts.reasons and prompt.max_new_tokens <= TOO_SHORT_FOR_REASONING:
         yield (

@@ -102,6 +102,14 @@ def describe_concerns(concerns: Sequence[Concern]) -> list[str]:
     return lines
 
 
+def conclusion(concerns: Sequence[Concern], trial: Trial | None) -> list[str]:
+    """Return a check's last lines. Only a live trial can tell whether the model earns any reward."""
+    if trial:
+        return describe_concerns(concerns) or ["Nothing speaks against this run."]
+    unchecked = "Whether the model can learn was not checked. That takes a live trial: add --live."
+    return [unchecked, *(describe_concerns(concerns) or ["The settings and the resources look right."])]
+
+
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """Return the rows as aligned lines. Each row is a name, figures, and a note, which is wrapped."""
     figures = [Column(justify="right", no_wrap=True) for _ in rows[0][1:-1]]

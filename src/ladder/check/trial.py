@@ -20,6 +20,7 @@ from ladder.curriculum.generation import generate
 from ladder.curriculum.screening import screen
 from ladder.data import Status, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
+from ladder.grading.further_rewards import has_partial_credit
 from ladder.grading.solver import Solver
 from ladder.process.output import progress
 from ladder.runs.plan import Plan
@@ -50,6 +51,8 @@ class Group:
     rewards: Sequence[float]
     unformatted: int
     """Rollouts that ended in time, without an answer in the form that was asked for."""
+    is_ranked: bool = False
+    """Whether partial credit or a further reward sets some of the rollouts above others."""
 
 
 @dataclass(frozen=True)
@@ -210,11 +213,18 @@ def _attempt(config: Config, sampler: Sampler, variants: Sequence[Variant]) -> l
                 sampler, batch, count=train.group_size, temperature=train.temperature, seed=seed
             )
             advance(len(batch))
+        # A sampler returns no tokens, so a reward that looks at them gets only their number right.
+        token_ids = [[range(attempt.tokens) for attempt in attempts] for attempts in graded]
+        paid = solver.rewards(problems, graded, token_ids)
+        # A TRL function has its own idea of the form of an answer.
+        wants_tags = not config.load_domain().checker.reads_completions
         groups = []
-        for variant, attempts in zip(variants, graded, strict=True):
-            rewards = [reward for reward in map(solver.reward, attempts) if reward is not None]
-            unformatted = sum(not (a.truncated or solver.is_well_formed(a)) for a in attempts)
-            groups.append(Group(variant.depth, attempts, rewards, unformatted))
+        for variant, attempts, own in zip(variants, graded, paid, strict=True):
+            rewards = [reward.total for reward in own if reward.total is not None]
+            parts = [reward.parts for reward in own if reward.total is not None]
+            unformatted = sum(wants_tags and not (a.truncated or solver.is_well_formed(a)) for a in attempts)
+            is_ranked = len(set(rewards)) > 1 and has_partial_credit(parts)
+            groups.append(Group(variant.depth, attempts, rewards, unformatted, is_ranked))
     return groups
 
 
@@ -267,7 +277,9 @@ def _answers(config: Config, trial: Trial) -> Iterator[str]:
 
 def _difficulty(config: Config, trial: Trial) -> Iterator[str]:
     total, roots = Tally.of(trial.groups), trial.by_depth().get(0)
-    mixed = sum(len({attempt.is_correct for attempt in group.attempts}) > 1 for group in trial.groups)
+    mixed = 0
+    for group in trial.groups:
+        mixed += group.is_ranked or len({attempt.is_correct for attempt in group.attempts}) > 1
     has_solutions = config.train.solutions and any(variant.solution for variant in trial.variants)
     has_sft = config.train.hindsight or has_solutions
     if total.correct >= NEARLY_ALL or (roots and roots.correct >= NEARLY_ALL):
@@ -276,7 +288,7 @@ def _difficulty(config: Config, trial: Trial) -> Iterator[str]:
             "ones in data.train, and see that the checker refuses a wrong answer."
         )
     # Hindsight learns from wrong answers too, and solutions need no rollout at all.
-    elif not total.correct and not has_sft:
+    elif not total.correct and not mixed and not has_sft:
         yield (
             f"None of {total.attempts} rollouts was right, and GRPO cannot start without one. Raise "
             "variants.depth or variants.rule_share, put examples in prompt.solve, or use a larger model."

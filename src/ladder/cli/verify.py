@@ -19,6 +19,7 @@ from ladder.data.problem_files import with_columns
 from ladder.domain import DEFAULT_DOMAIN, Outcome, load_domain
 from ladder.domain.code import trust
 from ladder.errors import LadderError
+from ladder.grading.answers import given_answer
 from ladder.grading.grader import DEFAULT_SECONDS, Claim, Grader
 from ladder.process.output import console
 from ladder.runs.verify_file import grade_claims, read_claims
@@ -43,14 +44,15 @@ def verify(
     seconds: Annotated[float, typer.Option(help="The CPU time for each answer.")] = DEFAULT_SECONDS,
     workers: Annotated[int | None, typer.Option(help="Processes to grade in. Default: one a core.")] = None,
 ) -> None:
-    """Grade answers, and print each one's id, verdict, reason and seconds as a line of JSON."""
+    """Grade answers, and print each one's id, verdict, reason, seconds and any partial score as JSON."""
     loaded = load_domain(trust(domain), read_options(options))
     claims: Iterable[tuple[str, Claim]]
     if file is not None and problem is None and answer is None and reference is None and not columns:
         claims = read_claims(local_file(file), loaded)
     elif file is None and problem is not None and answer is not None:
         given = read_columns(columns)
-        claims = [("1", Claim.of(with_columns(problem, given, loaded), answer, reference, given))]
+        whole, bare = with_columns(problem, given, loaded), given_answer(loaded, answer)
+        claims = [("1", Claim.of(whole, bare, reference, given))]
     else:
         raise LadderError("Give either a file, or both --problem and --answer.")
 

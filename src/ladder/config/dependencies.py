@@ -84,7 +84,7 @@ _LEARNING = _keys(
     train="""problems_per_step group_size updates_per_step temperature curriculum loss clip clip_high kl
     scale_advantages frozen_layers learning_rate adam_betas weight_decay max_grad_norm schedule warmup_steps
     kl_on_equal_groups grpo fsdp bf16 rollouts.backend""",
-    train__rewards="accuracy format",
+    train__rewards="accuracy format functions",
     train__hindsight="pairs_per_step weight survey explore relabel vary combine",
     train__solutions="weight repeats",
     train__growth="easier harder depth",

@@ -28,7 +28,7 @@ Overrides = Sequence[str] | Mapping[str, Any]
 def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
     """Take a preset's name, a YAML file or a mapping, and apply the overrides.
 
-    A domain, or a server with its key's variable, is trusted if the overrides name it. One in the source is
+    Code, or a server with its key's variable, is trusted if the overrides name it. What the source names is
     not, as that may be a download.
     """
     preset, own = _layers(source)
@@ -42,7 +42,10 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = (
     in_the_file = [key for key, value in flatten(own).items() if value != {}]
     drop_lapsed(preset, settings, named=[*in_the_file, *dict(changes)])
     config = Config.validated(settings)
-    trust_named_keys(config, named=flatten(dict(changes)))
+    named = flatten(dict(changes))
+    for source in named.get("train.rewards.functions") or ():
+        trust(source)
+    trust_named_keys(config, named=named)
     return config
 
 

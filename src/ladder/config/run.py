@@ -30,7 +30,8 @@ from ladder.config.sections import (
 )
 from ladder.config.train import TrainConfig, batch_fault
 from ladder.domain import DEFAULT_DOMAIN, LoadedDomain, load_domain
-from ladder.domain.code import is_code
+from ladder.domain.code import absolute, is_code, trust
+from ladder.domain.reward_functions import RewardFunction, load_reward
 from ladder.errors import LadderError, NotADomainError
 from ladder.process.secrets import hide_secrets
 
@@ -92,7 +93,32 @@ class Config(Section):
         return bool(self.evaluation.every) and not self.verifier.needs
 
     def load_domain(self) -> LoadedDomain:
-        return load_domain(self.domain, self.domain_options)
+        return load_domain(self.domain, self.domain_options, self.data.columns)
+
+    def load_rewards(self) -> list[RewardFunction]:
+        """Return the further rewards, which only training calls."""
+        return [load_reward(source, self.data.columns) for source in self.train.rewards.functions]
+
+    def domain_for(self, role: str) -> LoadedDomain:
+        """Return the domain that reads a set. Training's problems keep the further rewards' columns too."""
+        if role != "train" or not self.train.rewards.functions:
+            return self.load_domain()
+        return self.load_domain().beside([reward.signature for reward in self.load_rewards()])
+
+    @property
+    def code(self) -> list[str]:
+        """The user's code that it names: the domain unless that is installed, and the further rewards."""
+        return list(filter(is_code, [self.domain, *self.train.rewards.functions]))
+
+    def trust_code(self) -> None:
+        """Let this process import that code. Only the user's own config may be trusted."""
+        for source in self.code:
+            trust(source)
+
+    def with_absolute_code(self) -> Self:
+        """Return a copy that names the same code from any working folder."""
+        functions = {absolute(source): weight for source, weight in self.train.rewards.functions.items()}
+        return self.replace({"domain": absolute(self.domain), "train.rewards.functions": functions})
 
     @model_validator(mode="after")
     def _domain_has_the_protocol(self) -> Self:

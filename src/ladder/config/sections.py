@@ -102,7 +102,7 @@ class PromptConfig(Section):
     chat_template_kwargs: TemplateKwargs | None = None
     """With `chat`, variables of the chat template, such as `{enable_thinking: false}`."""
     accept_boxed: bool = True
-    r"""With `chat`, a `\boxed{}` answer counts if there is no tag. It never earns the format reward."""
+    r"""With `chat`, a `\boxed{}` or a fenced block counts if there is no tag, but earns no format reward."""
 
     @model_validator(mode="after")
     def _chat_settings_have_a_chat(self) -> Self:

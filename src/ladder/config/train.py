@@ -8,6 +8,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
@@ -70,9 +71,24 @@ class LoraConfig(Section):
 
 class RewardsConfig(Section):
     accuracy: PositiveFloat = 1.0
-    """The reward for a verified answer."""
+    """The reward for a verified answer. Partial credit earns its share of that."""
     format: NonNegativeFloat = 0.05
     """The reward for one answer tag, or for what a domain's `extract_answer` finds. A bare line has none."""
+    functions: dict[str, float] = Field(default={})
+    """[Further rewards](your-task.md#several-rewards) with their weights, as in `{mine.py:short: 0.2}`."""
+
+    @field_validator("functions")
+    @classmethod
+    def _each_has_its_own_name(cls, functions: dict[str, float]) -> dict[str, float]:
+        taken = {"total", "accuracy", "score", "format"}
+        for source in functions:
+            place, _, name = source.rpartition(":")
+            if not (place and name.isidentifier() and name.isascii()):
+                raise ValueError(f"give FILE.py:NAME or MODULE:NAME with a weight, and not {source!r}")
+            if name in taken:
+                raise ValueError(f"the metric reward/{name} is taken; give {source} another name in its file")
+            taken.add(name)
+        return functions
 
 
 class RolloutsConfig(Section):
@@ -117,7 +133,7 @@ class TrainConfig(Section):
     curriculum: Literal["live", "uniform"] = "live"
     """`live` draws the variants that the policy sometimes solves. `uniform` is the paper's shuffle."""
     patience: PositiveInt = 20
-    """Training stops after this many steps in a row without one correct answer."""
+    """Training stops after this many steps in a row with no correct answer and no partial credit."""
     rewards: RewardsConfig = RewardsConfig()
     grpo: bool = True
     """Train on the rollouts. Without it there is only the supervised loss, which then takes all solutions."""

@@ -3,6 +3,7 @@
 from ladder.domain.base import Domain, Hindsight, Typesetter
 from ladder.domain.default_prompts import Prompts
 from ladder.domain.records import (
+    DOES_NOT_APPLY,
     REFERENCE,
     Columns,
     Effect,
@@ -18,6 +19,7 @@ from ladder.domain.registry import DEFAULT_DOMAIN, ENTRY_POINT_GROUP, LoadedDoma
 
 __all__ = [
     "DEFAULT_DOMAIN",
+    "DOES_NOT_APPLY",
     "ENTRY_POINT_GROUP",
     "REFERENCE",
     "Columns",

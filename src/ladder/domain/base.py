@@ -57,8 +57,8 @@ class Domain:
         """Return the key in an official answer, and the working that leads to it, if the text has any."""
         return text, None
 
-    def verify(self, problem: str, answer: str) -> Verdict | bool:
-        """Grade an answer, the same way each time.
+    def verify(self, problem: str, answer: str) -> Verdict | bool | float:
+        """Grade an answer, the same way each time. A score is between 0 and 1, and only 1 is correct.
 
         An override adds the keywords that it wants: `reference` for the official answer, any other column of
         the problem, and the settings `protocol` and `seed`. A column without a default is required.

@@ -6,15 +6,13 @@ until `trust` has been called for it, which is done only for a user's own config
 
 import hashlib
 import importlib
-import importlib.util
 import shlex
-import sys
 import traceback
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
+from ladder.domain.files import import_file, look_in
 from ladder.domain.imports import imported_by_file, imported_by_module
 from ladder.errors import LadderError
 
@@ -33,7 +31,9 @@ def is_file(domain: str) -> bool:
 def absolute(domain: str) -> str:
     """Return a name that means the same code from any working folder."""
     if "://" in domain:
-        raise LadderError(f"domain is {domain!r}, but code is never downloaded. Give a file or a module.")
+        raise LadderError(
+            f"The config names {domain!r}, but code is never downloaded. Give a file or a module."
+        )
     place, _, name = domain.rpartition(":")
     return f"{Path(place).expanduser().resolve()}:{name}" if is_file(domain) else domain
 
@@ -89,6 +89,7 @@ def imports_digest(domain: str) -> str | None:
     if is_file(domain):
         files = imported_by_file(_file(domain))
     else:
+        _reach(domain.rpartition(":")[0])
         files = imported_by_module(domain.rpartition(":")[0])
     lines = [f"{name} {_digest(path)}" for name, path in sorted(files.items())]
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
@@ -99,13 +100,13 @@ def file_digest(domain: str) -> str | None:
     return _digest(_file(domain)) if is_file(domain) else None
 
 
-def require_in_image(domain: str) -> None:
+def require_in_image(*sources: str) -> None:
     """Refuse `FILE.py:NAME` in a pipeline, where a path could name a file that the pod has downloaded."""
-    if is_file(domain):
-        path, _, name = domain.rpartition(":")
+    for source in filter(is_file, sources):
+        path, _, name = source.rpartition(":")
         raise LadderError(
-            f"domain is {domain!r}, but a pipeline imports code only from its image. Build that with "
-            f"`make images PACKAGES={shlex.quote(path)}`, and set domain={Path(path).stem}:{name}."
+            f"The config names {source!r}, but a pipeline imports code only from its image. Build that with "
+            f"`make images PACKAGES={shlex.quote(path)}`, and name it {Path(path).stem}:{name}."
         )
 
 
@@ -126,7 +127,7 @@ def _digest(path: Path) -> str:
 def _file(domain: str) -> Path:
     path = Path(absolute(domain).rpartition(":")[0])
     if not path.is_file():
-        raise LadderError(f"The domain's file {path} does not exist. A path starts at the working folder.")
+        raise LadderError(f"The file {path} does not exist. A path starts at the working folder.")
     return path
 
 
@@ -134,32 +135,18 @@ def _module(domain: str) -> ModuleType:
     place = domain.rpartition(":")[0]
     path = _file(domain) if is_file(domain) else None
     try:
-        return _import_file(path) if path else importlib.import_module(place)
+        if path:
+            return import_file(path)
+        _reach(place)
+        return importlib.import_module(place)
     except (Exception, SystemExit) as error:
         is_absent = isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}.")
         advice = " Install its package, or name a file, as in mine.py:check." if is_absent else ""
-        raise LadderError(f"Cannot import the domain {domain}: {explain(error)}.{advice}") from None
+        raise LadderError(f"Cannot import {domain}: {explain(error)}.{advice}") from None
 
 
-class _Uncached(SourceFileLoader):
-    """Never uses cached bytecode, whose timestamp is in whole seconds and would hide a quick edit."""
-
-    def path_stats(self, path: str) -> NoReturn:
-        raise OSError
-
-
-def _import_file(path: Path) -> ModuleType:
-    """The module gets its own name, so that `math.py` displaces nothing. It can import its neighbours."""
-    name = f"_ladder_domain_{hashlib.sha256(bytes(path)).hexdigest()[:8]}_{_digest(path)}"
-    if name not in sys.modules:
-        loader = _Uncached(name, str(path))
-        spec = importlib.util.spec_from_loader(name, loader)
-        assert spec is not None
-        sys.path.append(str(path.parent))
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def _reach(module: str) -> None:
+    """A module that is not installed may be in the working folder, as for `python -m`."""
+    top = module.partition(".")[0]
+    if top.isidentifier() and (Path(top).is_dir() or Path(f"{top}.py").is_file()):
+        look_in(Path.cwd())

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+from ladder.domain.files import import_folders, package_of
+
 _LIBRARY_FOLDERS = ("stdlib", "platstdlib", "purelib", "platlib")
 
 
 def imported_by_file(path: Path) -> dict[str, Path]:
     """Return the file of each own module, by name, that the file imports directly or through others."""
-    files = _Search(folder=path.parent).follow(list(_imports(path, package="")))
+    files = _Search(folders=import_folders(path)).follow(list(_imports(path, package_of(path))))
     return {name: file for name, file in files.items() if file != path}
 
 
@@ -26,10 +28,10 @@ def imported_by_module(module: str) -> dict[str, Path]:
 
 
 class _Search:
-    """`folder` holds a checker's file, and `package` is the top-level package of a checker's module."""
+    """A checker's file imports from `folders`. `package` is the top-level package of a checker's module."""
 
-    def __init__(self, *, folder: Path | None = None, package: str | None = None) -> None:
-        self._folders = [str(folder)] if folder else []
+    def __init__(self, *, folders: Sequence[Path] = (), package: str | None = None) -> None:
+        self._folders = [str(folder) for folder in folders]
         self._package = package
         libraries = [*map(sysconfig.get_path, _LIBRARY_FOLDERS), *site.getsitepackages()]
         self._libraries = [Path(library).resolve() for library in [*libraries, site.getusersitepackages()]]
@@ -64,14 +66,14 @@ class _Search:
         parent, _, last = name.rpartition(".")
         if parent:
             return PathFinder.find_spec(last, self._submodule_folders.get(parent, []))
-        beside = PathFinder.find_spec(name, self._folders)
+        beside = PathFinder.find_spec(name, self._folders[:1])
         if beside and beside.has_location:
             return beside
         # Not `importlib.util.find_spec`, whose answer depends on what this process has imported.
         for finder in sys.meta_path:
             if spec := finder.find_spec(name, None):
                 return spec
-        return beside
+        return PathFinder.find_spec(name, self._folders)
 
     def _is_own(self, name: str, path: Path) -> bool:
         package = name.partition(".")[0]

@@ -10,6 +10,8 @@ Effect = Literal["easier", "equivalent", "harder"]
 Columns = Mapping[str, Any]
 """What a checker knows of a problem, and the model does not. The official answer is under `REFERENCE`."""
 REFERENCE = "reference"
+DOES_NOT_APPLY = "the reward function does not apply"
+"""The reason of the verdict where a TRL function returned None."""
 
 
 def lacking(needs: Iterable[str], columns: Columns) -> list[str]:
@@ -26,6 +28,12 @@ class Verdict:
     seconds: float = 0.0
     traceback: str | None = field(default=None, repr=False, compare=False)
     """Where the checker raised an exception."""
+    score: float = 0.0
+    """The share of full marks that the answer earns. It is 1 for a correct one, and may be partial credit."""
+
+    def __post_init__(self) -> None:
+        if self.verdict == "correct":
+            object.__setattr__(self, "score", 1.0)
 
     def __bool__(self) -> bool:
         return self.verdict == "correct"

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from typing import Any
@@ -10,7 +10,8 @@ from typing import Any
 from ladder.domain import code
 from ladder.domain.base import Domain, Hindsight, Typesetter, overrides
 from ladder.domain.checker import Checker, Keywords
-from ladder.domain.records import Columns
+from ladder.domain.records import REFERENCE, Columns
+from ladder.domain.trl_functions import TrlChecker, TrlFunction, is_trl_function
 from ladder.errors import LadderError, NotADomainError
 
 ENTRY_POINT_GROUP = "ladder.domains"
@@ -24,13 +25,19 @@ _MEMBERS = [
 class LoadedDomain(Domain):
     """A user's function or class as a whole domain. It is pickled by name, so a worker imports it anew."""
 
-    def __init__(self, name: str, options: str) -> None:
-        """`options` are `domain_options` as JSON."""
+    checker: Checker | TrlChecker
+    _rewards: Sequence[Checker | TrlFunction] = ()
+
+    def __init__(self, name: str, options: str, renamed: str = "{}") -> None:
+        """`options` are `domain_options` as JSON, and `renamed` is `data.columns`."""
         self.name = name
-        self._options = options
+        self._arguments = (name, options, renamed)
         found = _find(name)
         if not inspect.isclass(found):
-            self.checker = Checker(name, found, options=json.loads(options))
+            if is_trl_function(found):
+                self.checker = TrlChecker(name, found, json.loads(renamed), json.loads(options))
+            else:
+                self.checker = Checker(name, found, options=json.loads(options))
             return
         instance = _construct(name, found, json.loads(options))
         if not overrides(instance, "verify"):
@@ -40,8 +47,14 @@ class LoadedDomain(Domain):
                 setattr(self, member, getattr(instance, member))
         self.checker = Checker(name, instance.verify, trains_with_reference=instance.trains_with_reference)
 
-    def __reduce__(self) -> tuple[Callable[[str, str], "LoadedDomain"], tuple[str, str]]:
-        return _load, (self.name, self._options)
+    def __reduce__(self) -> tuple[Callable[[str, str, str], "LoadedDomain"], tuple[str, str, str]]:
+        return _load, self._arguments
+
+    def beside(self, rewards: Sequence[Checker | TrlFunction]) -> "LoadedDomain":
+        """Return a copy that also keeps the columns that those further rewards take."""
+        copy = object.__new__(LoadedDomain)
+        vars(copy).update(vars(self), _rewards=rewards)
+        return copy
 
     @property
     def required(self) -> frozenset[str]:
@@ -49,8 +62,18 @@ class LoadedDomain(Domain):
         return self.checker.required.union(self.needs or ())
 
     def keeps(self, column: str) -> bool:
-        """Whether the checker or a rule takes that column. A problem loses the others as it is read."""
-        return self.checker.takes(column) or column in self._asked_by_rules
+        """Whether the checker, a rule or a reward takes that column. Reading drops the others."""
+        if self.checker.takes(column) or column in self._asked_by_rules:
+            return True
+        if column == REFERENCE:  # Having a key changes a root's tree, so `**columns` does not ask for it.
+            return self.trains_with_reference and any(column in reward.named for reward in self._rewards)
+        return any(reward.takes(column) for reward in self._rewards)
+
+    @property
+    def keeps_typed_answer(self) -> bool:
+        """Whether a TRL function takes the official answer, and so expects its type in the file."""
+        functions = [self.checker, *self._rewards]
+        return self.keeps(REFERENCE) and any(it.reads_completions and it.takes(REFERENCE) for it in functions)
 
     @cached_property
     def _asked_by_rules(self) -> set[str]:
@@ -63,22 +86,30 @@ class LoadedDomain(Domain):
         return function.call(*arguments, offered={**columns, **keywords})
 
 
-def load_domain(name: "str | LoadedDomain", options: Mapping[str, Any] | None = None) -> LoadedDomain:
-    """Return an installed domain, or the one at `FILE.py:NAME` or `MODULE:NAME` if the user has named it."""
+def load_domain(
+    name: "str | LoadedDomain",
+    options: Mapping[str, Any] | None = None,
+    renamed: Mapping[str, str | None] | None = None,
+) -> LoadedDomain:
+    """Return an installed domain, or the one at `FILE.py:NAME` or `MODULE:NAME` if the user has named it.
+
+    `renamed` is `data.columns`, for a TRL function, which names columns as the user's file does.
+    """
     if isinstance(name, LoadedDomain):
         return name
     code.require_trust(name)
-    return _load(code.absolute(name), json.dumps(dict(options or {}), sort_keys=True))
+    columns = json.dumps(dict(renamed or {}) if code.is_code(name) else {})
+    return _load(code.absolute(name), json.dumps(dict(options or {}), sort_keys=True), columns)
 
 
-def _load(name: str, options: str) -> LoadedDomain:
+def _load(name: str, options: str, renamed: str) -> LoadedDomain:
     """A file that has been edited is imported again, as a notebook's user would expect."""
-    return _cached(name, options, code.file_digest(name))
+    return _cached(name, options, renamed, code.file_digest(name))
 
 
 @cache
-def _cached(name: str, options: str, _digest: str | None) -> LoadedDomain:
-    return LoadedDomain(name, options)
+def _cached(name: str, options: str, renamed: str, _digest: str | None) -> LoadedDomain:
+    return LoadedDomain(name, options, renamed)
 
 
 def _find(name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ladder.domain import Outcome
+from ladder.domain import DOES_NOT_APPLY, Outcome
 from ladder.process.output import printable
 from ladder.process.workers import CRASHED, TIMED_OUT
 from ladder.storage.files import Record
@@ -17,8 +17,9 @@ log = logging.getLogger(__name__)
 
 
 def is_ungraded(verdict: Outcome, reason: str) -> bool:
-    """Whether a deadline or a killed worker gave the verdict, so that the answer may as well be right."""
-    return verdict == "unverifiable" and reason.startswith((TIMED_OUT, CRASHED, BATCH_TIMED_OUT))
+    """Whether the checker was stopped, or passed the answer over, so that it may as well be right."""
+    causes = (TIMED_OUT, CRASHED, BATCH_TIMED_OUT, DOES_NOT_APPLY)
+    return verdict == "unverifiable" and reason.startswith(causes)
 
 
 class Attempt(Record):
@@ -34,6 +35,13 @@ class Attempt(Record):
     tokens: int
     traceback: str | None = Field(default=None, exclude_if=lambda traceback: not traceback)
     """Where the checker raised an exception."""
+    partial_score: float = Field(default=0.0, exclude_if=lambda score: not score)
+    """The checker's score for an answer that is not correct."""
+
+    @property
+    def score(self) -> float:
+        """The share of full marks."""
+        return 1.0 if self.is_correct else self.partial_score
 
     @property
     def is_correct(self) -> bool:
@@ -41,7 +49,7 @@ class Attempt(Record):
 
     @property
     def is_ungraded(self) -> bool:
-        """Whether the checker never decided: it met its deadline or the batch's, or its worker was killed."""
+        """Whether the checker never decided: it met a deadline, was killed, or does not apply."""
         return is_ungraded(self.verdict, self.reason)
 
 

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Self
 
 from ladder.domain import REFERENCE, Columns, LoadedDomain, Verdict, lacking, load_domain
 from ladder.domain.code import is_code
+from ladder.domain.trl_functions import AboveFullMarksError, Context, TrlChecker
 from ladder.errors import LadderError
 from ladder.grading.attempts import ErrorLog, shown
+from ladder.grading.prompting import trl_context
 from ladder.process.secrets import redact
 from ladder.process.workers import Failure, Workers
 
@@ -24,6 +26,13 @@ if TYPE_CHECKING:
 DEFAULT_SECONDS = 2.5
 _ERRORS_BEFORE_DOUBT = 8
 _MOST_TRIAL_ANSWERS = 6
+# The usual ways in which a function that reads whole completions wants its answer.
+_TRIAL_FORMS = (
+    "{}",
+    "<think>\nLet me see.\n</think>\n<answer>{}</answer>",
+    "<think>\nLet me see.\n</think>\nThe answer is $\\boxed{{{}}}$",
+    "#### {}",
+)
 _CACHED_VERDICTS = 16_384
 _BATCH = 2048
 
@@ -37,6 +46,8 @@ class Claim:
     reference: str | None = None
     columns: Columns = field(default_factory=dict, hash=False)
     """The problem's other columns."""
+    tokens: int = 0
+    """For a TRL function, whose `answer` is a whole completion: how long that is."""
 
     @classmethod
     def at(cls, problem: "Problem", answer: str) -> Self:
@@ -62,7 +73,7 @@ class Claim:
 
     def without(self, names: Collection[str]) -> "Claim":
         kept = {name: value for name, value in self.for_checker().items() if name not in names}
-        return Claim.of(self.problem, self.answer, columns=kept)
+        return replace(Claim.of(self.problem, self.answer, columns=kept), tokens=self.tokens)
 
 
 def _text(role: str, value: object) -> str:
@@ -71,10 +82,16 @@ def _text(role: str, value: object) -> str:
     return str(value)
 
 
-def trial_claims(claim: Claim) -> list[Claim]:
-    """Return answers to the claim's problem that its checker may well read, and perhaps accept."""
-    texts = [claim.reference or "0", "0", *map(str, claim.columns.values())]
-    return [replace(claim, answer=text) for text in dict.fromkeys(texts)][:_MOST_TRIAL_ANSWERS]
+def trial_claims(claim: Claim, *, whole: bool = False) -> list[Claim]:
+    """Return answers to the claim's problem that its checker may well read, and perhaps accept.
+
+    With `whole`, each comes in several completions.
+    """
+    texts = list(dict.fromkeys([claim.reference or "0", "0", *map(str, claim.columns.values())]))
+    if not whole:
+        return [replace(claim, answer=text) for text in texts[:_MOST_TRIAL_ANSWERS]]
+    texts = texts[: 2 if claim.reference else _MOST_TRIAL_ANSWERS]
+    return [replace(claim, answer=form.format(text), tokens=1) for text in texts for form in _TRIAL_FORMS]
 
 
 def broken_checker(traceback: str) -> LadderError:
@@ -100,6 +117,7 @@ class Grader:
         seconds: float = DEFAULT_SECONDS,
         workers: int | None = None,
         quiet: bool = False,
+        context: Context | None = None,
     ) -> None:
         domain = load_domain(domain)
         protocols = domain.protocols
@@ -107,16 +125,19 @@ class Grader:
             raise LadderError(f"No protocol is named {protocol!r}. Choose from: {', '.join(protocols)}.")
         protocol = protocol or protocols[0]
         self._workers = Workers(
-            partial(_judge, domain, protocol, seed),
+            partial(_judge, domain, protocol, seed, context),
             seconds=seconds,
             workers=workers,
             warm_up=partial(_prepare, domain, protocol),
+            overlapping=domain.checker.is_async,
         )
+        self.reads_completions = domain.checker.reads_completions
         self._is_code = is_code(domain.name)
         self._cache: OrderedDict[bytes, Verdict] = OrderedDict()
         self._quiet = quiet
         self._last_failed: Claim | None = None
         self._failures = 0
+        self._above_full_marks = ""
         self.errors = ErrorLog(domain.name)
         self.has_worked = False
 
@@ -130,6 +151,7 @@ class Grader:
             seconds=verifier.seconds,
             workers=verifier.workers,
             quiet=quiet,
+            context=trl_context(config),
         )
 
     def __enter__(self) -> Self:
@@ -143,10 +165,16 @@ class Grader:
         self.errors.close()
 
     def require_working(self) -> None:
-        """Raise if the checker has failed on every answer so far, and fails on plain trial answers too."""
+        """Raise if the checker has failed on every answer so far, and fails on plain trial answers too.
+
+        So it does if a TRL function has paid more than full marks, as its best answers would earn the least.
+        """
+        if self._above_full_marks:
+            raise LadderError(f"Cannot tell which answers are correct: {self._above_full_marks}.")
         if self.has_worked or self._failures < _ERRORS_BEFORE_DOUBT:
             return
-        trials = list(self._workers.map(trial_claims(self._last_failed) if self._last_failed else ()))
+        claims = trial_claims(self._last_failed, whole=self.reads_completions) if self._last_failed else []
+        trials = list(self._workers.map(claims))
         failures = [result for result in trials if isinstance(result, Failure)]
         self.has_worked = len(failures) < len(trials)
         if not self.has_worked and self.errors.count:
@@ -179,6 +207,8 @@ class Grader:
     def _record(self, key: bytes, claim: Claim, result: Verdict | Failure) -> Verdict:
         """Cache a verdict, or count a failure. That is not cached, since a busy machine may be to blame."""
         if isinstance(result, Failure):
+            if result.reason.startswith(AboveFullMarksError.__name__):
+                self._above_full_marks = result.reason.partition(": ")[2]
             traceback = result.reason if result.cause == "crash" else result.traceback
             # A shipped verifier is known to work, however many hard problems it runs out of time on.
             if traceback or self._is_code:
@@ -193,7 +223,7 @@ class Grader:
 
 def _cache_key(claim: Claim) -> bytes:
     """The columns are pickled, since the `repr` of a large array or table leaves most of it out."""
-    texts = ascii((claim.problem, claim.answer, claim.reference)).encode()
+    texts = ascii((claim.problem, claim.answer, claim.reference, claim.tokens)).encode()
     return hashlib.sha256(texts + pickle.dumps(claim.columns)).digest()
 
 
@@ -201,11 +231,15 @@ def _prepare(domain: LoadedDomain, protocol: str) -> None:
     domain.prepare(protocol)
 
 
-def _judge(domain: LoadedDomain, protocol: str, seed: int, claim: Claim) -> Verdict:
+def _judge(domain: LoadedDomain, protocol: str, seed: int, context: Context | None, claim: Claim) -> Verdict:
     start = time.perf_counter()
     columns = claim.for_checker()
     missing = lacking(sorted(domain.required), columns)
     if missing:
         return Verdict("unverifiable", f"the checker needs the column {missing[0]!r}")
-    verdict = domain.checker(claim.problem, claim.answer, columns, protocol=protocol, seed=seed)
-    return Verdict(verdict.verdict, redact(verdict.reason), time.perf_counter() - start)
+    checker = domain.checker
+    if isinstance(checker, TrlChecker):
+        verdict = checker.judge(claim.problem, claim.answer, columns, tokens=claim.tokens, context=context)
+    else:
+        verdict = checker(claim.problem, claim.answer, columns, protocol=protocol, seed=seed)
+    return replace(verdict, reason=redact(verdict.reason), seconds=time.perf_counter() - start)

@@ -34,6 +34,8 @@ def check_references(grader: Grader, answered: Sequence[Problem], source: str) -
 
     The verifier ignores an official answer that fails even when it is given as the answer.
     """
+    if grader.reads_completions:  # Only the function knows how a completion has to give its answer.
+        return []
     verdicts = grader.grade(Claim.at(problem, problem.answer or "") for problem in answered)
     graded = list(zip(answered, verdicts, strict=True))
     unfit = {problem.id: verdict for problem, verdict in graded if not verdict}

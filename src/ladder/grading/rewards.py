@@ -40,7 +40,7 @@ class _Ungraded:
     completions: Sequence[Turns] | None = None
     positions: Collection[int] = ()
 
-    def mask(self, completions: Sequence[Turns], rewards: Sequence[bool]) -> list[float | None]:
+    def mask(self, completions: Sequence[Turns], rewards: Sequence[float]) -> list[float | None]:
         positions = self.positions if completions is self.completions else ()
         return [None if position in positions else float(reward) for position, reward in enumerate(rewards)]
 
@@ -64,11 +64,11 @@ def accuracy_reward(
     log_metric: Callable[[str, float], None] | None = None,
     **columns: object,
 ) -> list[float | None]:
-    """Return 1 for each completion whose final answer, in a tag or a box, is verified, and 0 for every other.
+    """Return 1 for each completion whose final answer, in a tag or a box, is verified, or else its score.
 
-    One that was cut off, or ends inside its reasoning, has no final answer. One that was never graded, for a
-    deadline or a killed worker, gets None. Bind the settings, from `max_completion_length` to `accept_boxed`,
-    with `functools.partial`.
+    That is 0 unless the checker gives partial credit. One that was cut off, or ends inside its reasoning, has
+    no final answer. One that was never graded, for a deadline or a killed worker, gets None. Bind the
+    settings, from `max_completion_length` to `accept_boxed`, with `functools.partial`.
     """
     global _latest
     if problem is None:
@@ -98,7 +98,8 @@ def accuracy_reward(
         log_metric("verifier/unverifiable", undecided / len(completions))
     positions = {position for position, it in verdicts.items() if is_ungraded(it.verdict, it.reason)}
     _latest = ungraded = _Ungraded(completions, positions)
-    return ungraded.mask(completions, [bool(verdicts.get(position)) for position in range(len(completions))])
+    scores = [verdicts[at].score if at in verdicts else 0.0 for at in range(len(completions))]
+    return ungraded.mask(completions, scores)
 
 
 def format_reward(
@@ -138,6 +139,8 @@ def format_reward(
 def _final_answer(
     domain: LoadedDomain, text: str, *, truncated: bool, accept_boxed: bool = True
 ) -> str | None:
+    if domain.checker.reads_completions:
+        return text
     try:
         return final_answer(domain, text, truncated=truncated, accept_boxed=accept_boxed)
     except Exception:  # in a domain's own `extract_answer`
@@ -182,7 +185,7 @@ def _grade(
         grader.require_working()
         # The verifier ignores an official answer that fails even when it is given as the answer.
         official = [replace(claim, answer=claim.reference) for claim in claims.values() if claim.reference]
-        if not all(list(grader.grade(official))):
+        if not grader.reads_completions and not all(list(grader.grade(official))):
             _warn_of_references()
     return dict(zip(claims, verdicts, strict=True))
 

@@ -3,16 +3,20 @@
 import math
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from ladder.config import Config
 from ladder.data import Hint, Problem
-from ladder.domain import Verdict
+from ladder.domain import DOES_NOT_APPLY, Verdict
 from ladder.domain.base import overrides
+from ladder.domain.reward_functions import reward_name
 from ladder.grading.answers import final_answer, is_well_formed
 from ladder.grading.attempts import BATCH_TIMED_OUT, Attempt
+from ladder.grading.further_rewards import FurtherRewards, TokenIds
 from ladder.grading.grader import Claim, Grader
+from ladder.grading.prompting import solving_template as solving_template
 from ladder.process.secrets import redact
 from ladder.prompts import fill
 from ladder.sampling.reasoning import after_reasoning
@@ -20,28 +24,35 @@ from ladder.sampling.sampler import Completion, Request, Sampler
 from ladder.seeds import derive_seed
 
 
-def solving_template(config: Config) -> str:
-    """Return the prompt that asks for an answer, with `{problem}` still in it."""
-    prompts = config.load_domain().prompts
-    own = prompts.solve_chat if config.prompt.style == "chat" else prompts.solve_completion
-    return config.prompt.solve or own
+@dataclass(frozen=True)
+class Reward:
+    """What a rollout earns."""
+
+    total: float | None
+    """None if it was never graded, which is not the same as 0."""
+    parts: Mapping[str, float]
+    """Each reward that applies to it, by name and before it is weighted."""
 
 
 class Solver:
     """Prompts and grades as the config says. Use it in a `with` block, which ends the verifier's workers."""
 
     def __init__(self, config: Config) -> None:
+        self._config = config
         self._prompt = config.prompt
         self._weights = config.train.rewards
         self._domain = config.load_domain()
         self._template = solving_template(config)
         self._grader = Grader.of(config)
+        self._further: FurtherRewards | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._grader.close()
+        if self._further:
+            self._further.close()
 
     def request(
         self,
@@ -93,22 +104,18 @@ class Solver:
         seconds: float = math.inf,
     ) -> list[list[Attempt]]:
         """Grade a group of completions for each problem. What is left after `seconds` is unverifiable."""
-        answers = [[self._answer(completion) for completion in group] for group in groups]
-        claims = []
-        for problem, group_answers in zip(problems, answers, strict=True):
-            claims += [Claim.at(problem, answer) for answer in group_answers if isinstance(answer, str)]
+        readings = []
+        for problem, group in zip(problems, groups, strict=True):
+            readings.append([self._read(problem, completion) for completion in group])
+        claims = [claim for group in readings for _, claim in group if isinstance(claim, Claim)]
         verdicts = self._verdicts(claims, seconds)
 
         graded = []
-        for problem, group, group_answers in zip(problems, groups, answers, strict=True):
+        for problem, group, group_readings in zip(problems, groups, readings, strict=True):
             attempts = []
-            for completion, answer in zip(group, group_answers, strict=True):
-                if isinstance(answer, str):
-                    attempts.append(
-                        _attempt(problem, completion, answer, verdicts[Claim.at(problem, answer)])
-                    )
-                else:
-                    attempts.append(_attempt(problem, completion, None, verdict=answer))
+            for completion, (answer, claim) in zip(group, group_readings, strict=True):
+                verdict = verdicts[claim] if isinstance(claim, Claim) else claim
+                attempts.append(_attempt(problem, completion, answer, verdict))
             graded.append(attempts)
         return graded
 
@@ -118,13 +125,46 @@ class Solver:
         return [attempt for [attempt] in groups]
 
     def reward(self, attempt: Attempt) -> float | None:
-        """Return the reward for a rollout. An ungraded one has none, which is not the same as 0."""
+        """Return what a rollout earns for its answer and its format. An ungraded one has no reward."""
         if attempt.is_ungraded:
             return None
+        parts = self._own_parts(attempt)
+        return self._weights.accuracy * parts["accuracy"] + self._weights.format * parts.get("format", 0.0)
+
+    def rewards(
+        self,
+        problems: Sequence[Problem],
+        groups: Sequence[Sequence[Attempt]],
+        token_ids: TokenIds,
+        *,
+        step: int = 1,
+        seconds: float = math.inf,
+    ) -> list[list[Reward]]:
+        """Return each rollout's whole reward: `reward`, and those of `train.rewards.functions`."""
+        # Scoring never calls those functions, and so needs neither their files nor trust in them.
+        self._further = self._further or FurtherRewards(self._config)
+        values = self._further.values(problems, groups, token_ids, step=step, seconds=seconds)
+        return [list(map(self._sum_up, group, own)) for group, own in zip(groups, values, strict=True)]
+
+    def _sum_up(self, attempt: Attempt, further: Mapping[str, float]) -> Reward:
+        total = self.reward(attempt)
+        # As in TRL, the other rewards still count where one does not apply.
+        if total is None and attempt.reason == DOES_NOT_APPLY and further:
+            total = 0.0
+        if total is None:
+            return Reward(None, {})
+        for source, weight in self._weights.functions.items():
+            total += weight * further.get(reward_name(source), 0.0)
+        return Reward(total, {**self._own_parts(attempt), **further})
+
+    def _own_parts(self, attempt: Attempt) -> dict[str, float]:
+        if attempt.is_ungraded:
+            return {}
+        parts = {"accuracy": attempt.score}
         # In the completion style any line is well formed, and paying for that teaches the shortest one.
-        has_format = self._prompt.style == "chat" or overrides(self._domain, "extract_answer")
-        earns_format = has_format and self.is_well_formed(attempt)
-        return self._weights.accuracy * attempt.is_correct + self._weights.format * earns_format
+        if self._prompt.style == "chat" or overrides(self._domain, "extract_answer"):
+            parts["format"] = float(self.is_well_formed(attempt))
+        return parts
 
     def is_well_formed(self, attempt: Attempt) -> bool:
         if overrides(self._domain, "extract_answer"):
@@ -140,6 +180,18 @@ class Solver:
                 break
         self._grader.require_working()
         return verdicts
+
+    def _read(self, problem: Problem, completion: Completion) -> tuple[str | None, Claim | Verdict]:
+        """Return the final answer, with what the checker is to judge or else the verdict that needs none."""
+        answer = self._answer(completion)
+        if self._grader.reads_completions:
+            claim = replace(Claim.at(problem, completion.text), tokens=completion.tokens)
+            if isinstance(answer, str):
+                return answer, claim
+            # The function has its own idea of where the answer is, so a finished reply stands for it.
+            reply = None if completion.truncated else after_reasoning(completion.text)
+            return (reply or "").strip() or None, claim
+        return (answer, Claim.at(problem, answer)) if isinstance(answer, str) else (None, answer)
 
     def _answer(self, completion: Completion) -> str | Verdict:
         """Return the final answer, or the verdict on a completion that has none."""
@@ -177,4 +229,5 @@ def _attempt(problem: Problem, completion: Completion, answer: str | None, verdi
         truncated=completion.truncated,
         tokens=completion.tokens,
         traceback=verdict.traceback,
+        partial_score=0.0 if verdict else verdict.score,
     )

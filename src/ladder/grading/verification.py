@@ -11,6 +11,7 @@ from typing import Any
 from ladder.data.problem_files import with_columns
 from ladder.domain import DEFAULT_DOMAIN, Columns, LoadedDomain, Verdict, load_domain
 from ladder.domain.code import trust
+from ladder.grading.answers import given_answer
 from ladder.grading.grader import Claim, Grader
 
 
@@ -27,12 +28,13 @@ def verify(
 ) -> Verdict:
     """Grade one answer as `correct`, `wrong` or `unverifiable`. The verdict is true only when correct.
 
-    `columns` are the problem's others: what the checker takes, or an integral's bounds. The first call
-    starts a worker process, which later calls reuse.
+    Its `score` has any partial credit. `columns` are the problem's others: what the checker takes, or an
+    integral's bounds. The first call starts a worker process, which later calls reuse.
     """
     claim = Claim.of(problem, answer, reference, columns)
     loaded = load_domain(trust(domain), domain_options)
-    claim = replace(claim, problem=with_columns(claim.problem, claim.columns, loaded))
+    whole = with_columns(claim.problem, claim.columns, loaded)
+    claim = replace(claim, problem=whole, answer=given_answer(loaded, claim.answer))
     with shared_grader(loaded, protocol, seed) as grader:
         [verdict] = grader.grade([claim])
     return verdict

@@ -58,6 +58,8 @@ class RunHandle(Record):
     """The digest of the folder's plan."""
     domain: str
     """As the form named it. A task imports no other, whatever the folder says."""
+    rewards: tuple[str, ...] = ()
+    """Likewise, the functions of the further rewards."""
 
 
 class Reference(Record):
@@ -113,7 +115,8 @@ def run_alone(work: Callable[[], T]) -> T:
 @contextmanager
 def _opened(handle: RunHandle, tracker: Tracker, *, is_last: bool) -> Iterator[Task]:
     """Yield the run's folder. The block ends only once all that it wrote is uploaded."""
-    trust(handle.domain)
+    for source in (handle.domain, *handle.rewards):
+        trust(source)
     with open_folder(handle.folder, checked=True, pipeline=handle.pipeline, last=is_last) as folder:
         if handle.plan != folder.plan_digest():
             raise LadderError(

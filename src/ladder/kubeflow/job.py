@@ -227,7 +227,7 @@ def _manifest(template: Manifest, config: Config, address: Address, stored: Stor
     job["spec"] |= {"completions": train.nodes, "parallelism": train.nodes}
     [container] = pod["containers"]
     # Kubernetes expands `$`.
-    container["args"] = [argument.replace("$", "$$") for argument in arguments(address, config.domain)]
+    container["args"] = [argument.replace("$", "$$") for argument in arguments(address, config)]
     # A pod that is alone need not wait for its name to reach the cluster's DNS.
     first_node = f"{metadata['name']}-0.{pod['subdomain']}" if train.nodes > 1 else "127.0.0.1"
     place = {

@@ -72,7 +72,7 @@ def score(
         if not (name or source):
             raise LadderError("Give the input `model`, `weights` or `preset`.")
         config = solving_config(name or None, source, split_overrides(overrides))
-        require_in_image(config.domain)
+        require_in_image(*config.code)
         unused = dict.fromkeys(["data.train", "data.validation", "data.variants"])
         planned = plan_run(config.replace(unused | {"data.test": problems.path}), folder, pin=True)
         preflight(planned, ["evaluate"], training=False)

@@ -70,6 +70,7 @@ def start_run(
                 pipeline=kfp_run,
                 plan=folder.plan_digest(),
                 domain=config.domain,
+                rewards=tuple(config.train.rewards.functions),
             )
             schedule(tracker, stages, provenance("plan") | kfp_tags(kfp_run))
     log.info("The run in MLflow: %s", handle.mlflow_url)
@@ -107,7 +108,7 @@ def _locate(form: Form, name: str, kfp_run: str) -> tuple[Config, str]:
 
 
 def _check_for_pods(config: Config, stages: Sequence[str], out: str) -> None:
-    require_in_image(config.domain)
+    require_in_image(*config.code)
     pods.check_gpus(config, stages)
     check_parallel_trainings(config, stages)
     if trains_in_a_job(config) and "train" in stages:

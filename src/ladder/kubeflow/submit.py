@@ -9,6 +9,7 @@ from ladder.config.admission import check_settings, refuse_secrets
 from ladder.config.loading import PRESETS, read_overrides
 from ladder.config.server_keys import require_trusted_keys
 from ladder.data.data_sets import HUB
+from ladder.domain import reward_functions
 from ladder.domain.code import is_code, require_in_image, require_trust
 from ladder.errors import LadderError
 from ladder.runs.location import locate
@@ -45,8 +46,10 @@ def form_fields(
 
 
 def _check_reachable(config: Config) -> None:
-    require_in_image(config.domain)
+    require_in_image(*config.code)
     require_trust(config.domain)  # The pods run whatever code the form names.
+    for source in config.train.rewards.functions:
+        reward_functions.require_trust(source)
     require_trusted_keys(config, writing=True)
     # A module may be in the image alone.
     shipped = {} if is_code(config.domain) else config.load_domain().problem_sets

@@ -4,6 +4,7 @@ A worker is a fresh interpreter, not a fork or a `multiprocessing` child. A fork
 trainer's threads and address space, and a spawned child would import the user's main script again.
 """
 
+import inspect
 import math
 import os
 import resource
@@ -15,8 +16,10 @@ import traceback
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
@@ -41,6 +44,7 @@ _MOST_DEFAULT_WORKERS = 16
 _READ_AHEAD_PER_WORKER = 256
 _LARGEST_CHUNK = 16
 _LONGEST_TRACEBACK = 4000
+_FUTURES = str(Path(inspect.getfile(ThreadPoolExecutor)).parent)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,9 @@ class Workers(Generic[Item, Result]):
     calls `warm_up` once, before any deadline runs. Workers start when they are first needed.
     A worker takes with it all the processes that it has started. It does not inherit the keys to S3,
     MLflow and the hub, but it is no sandbox.
+
+    With `overlapping`, for a function that mostly waits, a worker runs up to 16 items at once in threads. If
+    it is killed, any of them may be to blame, so each is then run alone.
     """
 
     def __init__(
@@ -77,12 +84,13 @@ class Workers(Generic[Item, Result]):
         workers: int | None = None,
         memory_bytes: int = MEMORY_BYTES,
         warm_up: Callable[[], object] | None = None,
+        overlapping: bool = False,
     ) -> None:
         if not 0 < seconds < 1e6:
             raise LadderError(f"The time limit must be between 0 and a million seconds, not {seconds}.")
         if workers is not None and workers < 1:
             raise LadderError(f"There must be at least one worker, not {workers}.")
-        self._setup = _Setup(function, warm_up, seconds, memory_bytes)
+        self._setup = _Setup(function, warm_up, seconds, memory_bytes, overlapping)
         self._size = workers or min(_usable_cores(), _MOST_DEFAULT_WORKERS)
         self._idle: list[_Worker] = []
 
@@ -103,6 +111,7 @@ class Workers(Generic[Item, Result]):
         waiting: deque[tuple[int, Item]] = deque()
         busy: dict[Any, _Worker] = {}
         finished: dict[int, Result | Failure] = {}
+        suspects: set[int] = set()
         read = yielded = 0
         try:
             while True:
@@ -114,12 +123,14 @@ class Workers(Generic[Item, Result]):
                 while waiting and len(busy) < self._size:
                     worker = self._take_worker()
                     busy[worker.connection] = worker
-                    # Chunks save round trips, and shrink as work runs out so that no worker is left idle.
-                    count = min(_LARGEST_CHUNK, 1 + len(waiting) // (4 * self._size))
-                    worker.assigned.extend(waiting.popleft() for _ in range(count))
+                    worker.assigned.extend(self._take_chunk(waiting, suspects, self._size - len(busy) + 1))
                     worker.begin()
                 for worker, results in _next_results(list(busy.values())):
-                    finished.update(results)
+                    if worker.has_stopped and self._setup.overlapping and worker.assigned:
+                        worker.assigned.appendleft(worker.last)
+                        suspects.update(number for number, _ in worker.assigned)
+                    else:
+                        finished.update(results)
                     if worker.has_stopped:
                         waiting.extendleft(reversed(busy.pop(worker.connection).assigned))
                     elif not worker.assigned:
@@ -130,6 +141,17 @@ class Workers(Generic[Item, Result]):
         finally:
             for worker in busy.values():
                 worker.stop()
+
+    def _take_chunk(
+        self, waiting: deque[tuple[int, Item]], suspects: set[int], free_workers: int
+    ) -> list[tuple[int, Item]]:
+        """Chunks save round trips, and shrink as work runs out so that no worker is left idle."""
+        count = 1 + len(waiting) // (4 * self._size)
+        if self._setup.overlapping:
+            count = math.ceil(len(waiting) / free_workers)
+        # Suspects stand at the front of the queue.
+        count = 1 if waiting[0][0] in suspects else min(count, _LARGEST_CHUNK)
+        return [waiting.popleft() for _ in range(count)]
 
     def _take_worker(self) -> "_Worker":
         while self._idle:
@@ -146,6 +168,7 @@ class _Setup:
     warm_up: Callable[[], object] | None
     seconds: float
     memory_bytes: int
+    overlapping: bool
 
 
 class _Worker:
@@ -153,12 +176,16 @@ class _Worker:
 
     def __init__(self, setup: _Setup) -> None:
         self.assigned: deque[tuple[int, Any]] = deque()
+        self.last: tuple[int, Any]
+        """The item that was last given a result."""
         self._seconds = setup.seconds
         self._wall_seconds = min(setup.seconds * _WALL_TIME_FACTOR, setup.seconds + _MOST_EXTRA_WALL_SECONDS)
         self._is_ready = False
         self._since = 0.0
         self.connection, far_end = Pipe()
         settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"}
+        if setup.overlapping:  # Each thread's own arena would take 64 MB of the address space.
+            settings["MALLOC_ARENA_MAX"] = "2"
         with far_end:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve({far_end.fileno()})"],
@@ -200,13 +227,17 @@ class _Worker:
             self.begin()
             return {}
         self._since = time.perf_counter()
-        return {self.assigned.popleft()[0]: message}
+        return self._settle(message)
 
     def time_out(self) -> dict[int, Any]:
         """End the process, and return the current item's failure under its number."""
         self.stop()
         failure = Failure("timeout", f"{TIMED_OUT} {self._wall_seconds:g} s of wall time", self._wall_seconds)
-        return {self.assigned.popleft()[0]: failure}
+        return self._settle(failure)
+
+    def _settle(self, result: Any) -> dict[int, Any]:
+        self.last = self.assigned.popleft()
+        return {self.last[0]: result}
 
     def _explain_exit(self) -> Failure:
         with suppress(subprocess.TimeoutExpired):  # It may have closed its end, and live on.
@@ -253,15 +284,19 @@ def _serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     setup = _attempt(_prepare, connection)
     connection.send(setup if isinstance(setup, Failure) else None)
+    threads = ThreadPoolExecutor(_LARGEST_CHUNK)
     while True:
         try:
             chunk = connection.recv()
         except (EOFError, ConnectionError):
             return
-        for item in chunk:
+        calls: list[Callable[[], Any]] = [partial(_attempt, setup.function, item) for item in chunk]
+        if setup.overlapping:
+            calls = [threads.submit(call).result for call in calls]
+        for call in calls:
             signal.signal(signal.SIGPROF, signal.SIG_DFL)  # The last item may have left a handler.
             signal.setitimer(signal.ITIMER_PROF, setup.seconds)
-            result = _attempt(setup.function, item)
+            result = call()
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.alarm(0)  # An alarm that the item has left would go off in a later one.
             connection.send(result)
@@ -313,7 +348,7 @@ def _call_in_this_process(function: Callable[[Any], Any], item: object) -> Any:
 def _traceback(error: BaseException) -> str:
     """Begin where the user's code does, if any was reached."""
     own, frames = str(Path(__file__).parents[1]) + os.sep, error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith(own):
+    while frames and frames.tb_frame.f_code.co_filename.startswith((own, _FUTURES)):
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
     return redact("".join(lines))[-_LONGEST_TRACEBACK:]

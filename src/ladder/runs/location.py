@@ -11,7 +11,6 @@ import yaml
 from ladder.config import Config, load_config
 from ladder.config.loading import PRESETS, Overrides, read_settings
 from ladder.config.server_keys import trust_keys
-from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.results.arms import LADDER
 from ladder.runs import migrate
@@ -51,7 +50,7 @@ def locate(source: Source, overrides: Overrides, out: str | Path | None) -> tupl
         recall(config, stored)
     else:  # The user wrote this config, and so has named its code and its keys.
         config, location = load_config(source, overrides), str(out or DEFAULT_HOME / name)
-        trust(config.domain)
+        config.trust_code()
         trust_keys(config)
     remember(config, location)
     return config, location

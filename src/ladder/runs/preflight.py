@@ -19,6 +19,7 @@ from ladder.curriculum.sources.library import shipped_library
 from ladder.curriculum.sources.model_writer import Recipe
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError, first_line
+from ladder.grading.further_rewards import check_rewards
 from ladder.grading.needs import check_columns, needs_note, refuse_ttrl, warn_of_test_only_columns
 from ladder.grading.official_answers import check_answers
 from ladder.grading.solver import solving_template
@@ -78,6 +79,8 @@ def check_checkable(planned: Plan, stages: Collection[str]) -> None:
     given = [variant.as_problem() for variant in planned.variants]
     if not config.verifier.needs and ("generate" in stages or "ttrl" in stages):
         warn_of_test_only_columns(config, planned.test, [*planned.roots, *given])
+    if "train" in stages:
+        check_rewards(config, [*planned.roots, *given])
     if "generate" in stages:
         source = "data.train with data.variants" if given else "data.train"
         check_columns(config, [*planned.roots, *given], source)

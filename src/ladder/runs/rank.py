@@ -113,6 +113,12 @@ def _checked_config(folder: RunFolder, address: Address, stored: StoredJob, *, r
             f"The run names the domain {config.domain!a}, and ladder imports only code that you name. "
             "If you trust it, name it after the job, by --domain."
         )
+    for source in train.rewards.functions:
+        if not is_trusted(source):
+            raise LadderError(
+                f"The run names the reward function {source!a}, and ladder imports only code that you name. "
+                "If you trust it, name it after the job, by --reward."
+            )
     if ranks != train.processes:
         raise LadderError(
             f"torchrun started {ranks} process(es), and the run is for {train.processes}. Give "

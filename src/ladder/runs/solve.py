@@ -12,7 +12,6 @@ from ladder.config.server_keys import trust_keys
 from ladder.data import Problem
 from ladder.data.problem_files import with_columns
 from ladder.domain import REFERENCE, Columns, lacking
-from ladder.domain.code import trust
 from ladder.errors import LadderError, UnreadableError
 from ladder.grading.attempts import Attempt
 from ladder.grading.grader import Claim
@@ -41,7 +40,7 @@ def solving_config(model: str | None, source: Source | None, overrides: Override
     """Trust a domain's code only if the user names it, in `source` or the overrides."""
     config = _solving_config(model, source, overrides)
     if source:
-        trust(config.domain)
+        config.trust_code()
         trust_keys(config)
     elif model:
         recall(config, model)
@@ -90,6 +89,7 @@ def solve(
         raise LadderError(f"To verify an answer, the checker needs {named(missing)}. Add {' '.join(flags)}.")
     if ttrl:
         refuse_ttrl(config)
+        config.load_rewards()  # The trainer's processes take this one's word for them.
     config = with_token_limits(with_pinned_model(config))
     check_models(config, writing=ttrl, training=ttrl)
     if not ttrl:

@@ -71,9 +71,10 @@ def note_checkpoints(address: Address) -> None:
             note_progress(f"{address.run}/{name}")
 
 
-def arguments(address: Address, domain: str) -> list[str]:
+def arguments(address: Address, config: Config) -> list[str]:
     """Return what follows the module in a rank's command. Only a command can vouch for code."""
-    return [str(address), f"--domain={domain}"] if is_code(domain) else [str(address)]
+    domain = [f"--domain={config.domain}"] if is_code(config.domain) else []
+    return [str(address), *domain, *(f"--reward={source}" for source in config.train.rewards.functions)]
 
 
 def leave_to_nodes(config: Config, folder: RunFolder, tracker: Tracker) -> None:
@@ -86,7 +87,7 @@ def leave_to_nodes(config: Config, folder: RunFolder, tracker: Tracker) -> None:
     torchrun = f"torchrun --nnodes={train.nodes} --nproc-per-node={train.processes_per_node} -m {MODULE}"
     commands = [
         # torchrun expands `$`.
-        f"  {torchrun} {shlex.join(arguments(store_job(folder, arm, job), config.domain)).replace('$', '$$')}"
+        f"  {torchrun} {shlex.join(arguments(store_job(folder, arm, job), config)).replace('$', '$$')}"
         for arm in left
     ]
     lines = [

@@ -17,9 +17,7 @@ from ladder.storage.s3 import is_s3
 
 def remember(config: Config, run: str) -> None:
     """Note that the config's code and keys, as far as this process trusts them, belong to that run."""
-    subjects = []
-    if code.is_code(config.domain) and code.is_trusted(config.domain):
-        subjects.append(code.absolute(config.domain))
+    subjects = [code.absolute(source) for source in config.code if code.is_trusted(source)]
     for sampler in server_keys.servers_with_keys(config).values():
         if server_keys.is_trusted(sampler):
             subjects.append(_key_subject(sampler))
@@ -32,9 +30,9 @@ def remember(config: Config, run: str) -> None:
 
 def recall(config: Config, stored: str) -> None:
     """Trust a stored config's code and keys, if the user has named them for its folder or one above it."""
-    domain = config.domain
-    if code.is_code(domain) and "://" not in domain and _has_note(code.absolute(domain), stored):
-        code.trust(domain)
+    for source in config.code:
+        if "://" not in source and _has_note(code.absolute(source), stored):
+            code.trust(source)
     for sampler in server_keys.servers_with_keys(config).values():
         if _has_note(_key_subject(sampler), stored):
             server_keys.trust_key(sampler)

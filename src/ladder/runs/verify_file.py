@@ -28,7 +28,8 @@ def grade_claims(
             problem = Problem(id=name, problem=claim.problem, answer=claim.reference, columns=claim.columns)
             answered.setdefault((claim.problem, claim.reference), problem)
         seconds = round(graded.seconds, 6)
-        yield {"id": name, "verdict": graded.verdict, "reason": graded.reason, "seconds": seconds}
+        line = {"id": name, "verdict": graded.verdict, "reason": graded.reason, "seconds": seconds}
+        yield line | {"score": graded.score} if graded.score and not graded else line
     grader.require_working()
     check_references(grader, list(answered.values()), source)
 

@@ -9,6 +9,7 @@ from statistics import fmean
 from ladder.config.train import TrainConfig
 from ladder.curriculum.groups import Group
 from ladder.grading.attempts import CheckerErrors
+from ladder.grading.further_rewards import has_partial_credit
 from ladder.process.output import progress
 from ladder.results.steps import (
     PASS_RATE_AT_DEPTH,
@@ -106,7 +107,22 @@ def _of_rollouts(groups: Sequence[Group], seconds: float) -> dict[str, float]:
         by_depth[group.variant.depth].append(group.pass_rate)
     for depth, rates in sorted(by_depth.items()):
         metrics[f"{PASS_RATE_AT_DEPTH}{depth}"] = fmean(rates)
-    return metrics
+    return metrics | _reward_metrics(groups)
+
+
+def _reward_metrics(groups: Sequence[Group]) -> dict[str, float]:
+    """Return the mean of the checker's score and of each further reward, where it applied."""
+    values = defaultdict(list)
+    ranked = []
+    for group in groups:
+        rewards = [rollout.rewards for rollout in group.rollouts if rollout.reward is not None]
+        ranked.append(group.has_gradient and has_partial_credit(rewards))
+        for parts in rewards:
+            for name in parts.keys() - {"format"}:
+                values["reward/score" if name == "accuracy" else f"reward/{name}"].append(parts[name])
+    if ranked:
+        values["share/ranked_groups"] += ranked
+    return {name: fmean(values[name]) for name in sorted(values)}
 
 
 def _tokens(groups: Sequence[Group]) -> int:

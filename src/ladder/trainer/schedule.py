@@ -87,7 +87,7 @@ def _stall(steps: Sequence[Step], train: TrainConfig) -> str | None:
 
 
 def _has_learnt(metrics: Mapping[str, float]) -> bool:
-    """Whether the step had a right answer that was no guess, a solution, or SFT examples and new ones too."""
+    """Whether the step had a right answer that was no guess, partial credit, a solution or new examples."""
     found = sum(count for name, count in metrics.items() if name.startswith("pairs/new_"))
-    is_helped = metrics.get("solutions/trained") or metrics.get("hints/solved")
-    return bool(is_helped or metrics["reward/accuracy"] or (found and metrics["pairs/trained"]))
+    signals = ("reward/accuracy", "hints/solved", "share/ranked_groups", "solutions/trained")
+    return any(map(metrics.get, signals)) or bool(found and metrics["pairs/trained"])

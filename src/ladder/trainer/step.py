@@ -77,7 +77,7 @@ class TrainingLoop:
             sampled = time.perf_counter()
 
             # 3. Grade them.
-            own_groups = self._grade(world.share(problems), samples)
+            own_groups = self._grade(step, world.share(problems), samples)
             graded = time.perf_counter()
             groups = world.collect(own_groups)
             trained, survey = groups[: len(drawn)], groups[len(drawn) :]
@@ -126,23 +126,27 @@ class TrainingLoop:
             for place, variant in enumerate(problems)
         ]
 
-    def _grade(self, problems: Sequence[Variant], samples: Sequence[Sequence[Sample]]) -> list[Group]:
+    def _grade(
+        self, step: int, problems: Sequence[Variant], samples: Sequence[Sequence[Sample]]
+    ) -> list[Group]:
         completions = [[sample.completion for sample in group] for group in samples]
-        graded = self.solver.grade(
-            [variant.as_problem() for variant in problems], completions, seconds=MAX_GRADING_SECONDS
-        )
+        asked = [variant.as_problem() for variant in problems]
+        graded = self.solver.grade(asked, completions, seconds=MAX_GRADING_SECONDS)
+        token_ids = [[sample.tokens for sample in group] for group in samples]
+        paid = self.solver.rewards(asked, graded, token_ids, step=step, seconds=MAX_GRADING_SECONDS)
         groups = []
-        for variant, own_samples, attempts in zip(problems, samples, graded, strict=True):
+        for variant, own_samples, attempts, rewards in zip(problems, samples, graded, paid, strict=True):
             rollouts = [
                 Rollout(
                     attempt,
-                    reward=self.solver.reward(attempt),
+                    reward=reward.total,
+                    rewards=reward.parts,
                     is_well_formed=self.solver.is_well_formed(attempt),
                     prompt=sample.prompt,
                     completion=sample.tokens,
                     logprobs=sample.logprobs,
                 )
-                for sample, attempt in zip(own_samples, attempts, strict=True)
+                for sample, attempt, reward in zip(own_samples, attempts, rewards, strict=True)
             ]
             groups.append(Group(variant, tuple(rollouts)))
         return groups

@@ -6,8 +6,9 @@
 import re
 from collections import deque
 
-from ladder.builtin.countdown.expression import Expression, Operation
+from ladder.builtin.countdown.expression import Expression, Operation, numbers_in
 from ladder.errors import UnreadableError
+from ladder.grading.boxes import unboxed
 
 MAX_CHARACTERS = 400
 MAX_DEPTH = 20
@@ -18,25 +19,25 @@ _SPELLINGS = {
     "-": r"[−–]",
     " ": r"\\left|\\right|\\[,;! ]|\\[()\[\]]|[$`]",
 }
-_BOXED = re.compile(r"\\boxed(?=\s*\{)")
 _TOKEN = re.compile(r"[0-9]+|\\[dt]?frac|\S")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _WHOLE = re.compile(r"[0-9]+")
 
 
-def read_answer(text: str) -> tuple[Expression, int | None]:
-    """Return the expression, and the result that it claims if it is an equation such as `3*(4+5) = 27`."""
+def read_answer(text: str) -> tuple[Expression, list[Expression]]:
+    """Return the expression, and what it is claimed to equal, as in `3*(4+5) = 3*9 = 27`.
+
+    Working only ever merges numbers, so the expression is the first side with the most of them.
+    """
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError(f"it is longer than {MAX_CHARACTERS} characters")
-    text = _BOXED.sub("", text)
+    text = unboxed(text)
     for plain, spelling in _SPELLINGS.items():
         text = re.sub(spelling, plain, text)
-    match [_side(side) for side in text.strip().removesuffix(".").split("=")]:
-        case [expression]:
-            return expression, None
-        case [expression, int(claim)] | [int(claim), expression]:
-            return expression, claim
-    raise UnreadableError("it must be one expression, with at most its result after or before =")
+    sides = [_side(side) for side in text.strip().removesuffix(".").split("=")]
+    expression = max(sides, key=lambda side: len(numbers_in(side)))
+    sides.remove(expression)
+    return expression, sides
 
 
 def _side(text: str) -> Expression:

@@ -16,7 +16,7 @@ def check(problem: str, answer: str) -> Verdict:
     except UnreadableError as error:
         return Verdict("unverifiable", f"cannot read the puzzle: {error}")
     try:
-        expression, claim = read_answer(answer)
+        expression, claims = read_answer(answer)
     except UnreadableError as error:
         return Verdict("wrong", f"cannot read the answer: {error}")
     given, used = Counter(puzzle.numbers), Counter(numbers_in(expression))
@@ -26,11 +26,12 @@ def check(problem: str, answer: str) -> Verdict:
     if unused := list(given - used):
         return Verdict("wrong", f"it leaves out {unused[0]}")
     try:
-        result = value(expression)
+        result, claimed = value(expression), [value(claim) for claim in claims]
     except ZeroDivisionError:
         return Verdict("wrong", "it divides by zero")
     if result != puzzle.target:
         return Verdict("wrong", f"it makes {result}, not {puzzle.target}")
-    if claim not in (None, result):
-        return Verdict("wrong", f"it makes {result}, but claims {claim}")
+    for claim in claimed:
+        if claim != result:
+            return Verdict("wrong", f"it makes {result}, but claims {claim}")
     return Verdict("correct")

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from ladder.config.server_keys import trust_keys
-from ladder.domain.code import trust
 from ladder.storage.files import read_record
 from ladder.trainer.launch import run_launched
 from ladder.trainer.ttrl.processes import Session, serve
@@ -13,7 +12,7 @@ from ladder.trainer.ttrl.processes import Session, serve
 
 def _work(path: Path) -> None:
     session = read_record(path, Session)
-    trust(session.config.domain)  # Whoever starts this process names the session, and so its code.
+    session.config.trust_code()  # Whoever starts this process names the session, and so its code.
     trust_keys(session.config)
 
     def open_rank() -> AbstractContextManager[object]:
