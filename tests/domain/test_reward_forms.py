@@ -7,7 +7,6 @@ from textwrap import dedent
 import pytest
 
 import ladder
-from ladder.check.text import conclusion
 from ladder.check.trial import advise, run_trial
 from ladder.cli.verify import verify
 from ladder.config import load_config
@@ -85,8 +84,6 @@ def test_a_check_does_not_call_partial_scores_hopeless(mine, tiny_model):
 
     assert trial.by_depth()[0].correct == 0
     assert [c.text for c in advise(config, trial) if "was right" in c.text or "groups had" in c.text] == []
-    assert conclusion([], trial) == ["Nothing speaks against this run."]
-    assert "Whether the model can learn was not checked" in conclusion([], None)[0]
 
 
 def test_what_a_trl_function_pays_for_official_answers_becomes_full_marks(mine, caplog):

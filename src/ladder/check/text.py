@@ -22,6 +22,8 @@ NEGLIGIBLE = 0.02
 # KFP's UI shows 80 columns of a block of code, which Markdown marks by an indent of four.
 WIDTH = 76
 MAX_REASONS_SHOWN, MAX_REASON_LENGTH = 3, 160
+LEARNING_NOT_CHECKED = "Learning was not checked: only a live trial shows whether the model earns any reward."
+NO_CONCERNS = "Nothing that was checked speaks against this run."
 
 
 def describe(estimate: Estimate, demands: Sequence[Demand] | None = None) -> list[str]:
@@ -100,14 +102,6 @@ def describe_concerns(concerns: Sequence[Concern]) -> list[str]:
         text = f"{'Error' if concern.is_fatal else 'Warning'}: {concern.text}"
         lines += map(printable, text.split("\n"))
     return lines
-
-
-def conclusion(concerns: Sequence[Concern], trial: Trial | None) -> list[str]:
-    """Return a check's last lines. Only a live trial can tell whether the model earns any reward."""
-    if trial:
-        return describe_concerns(concerns) or ["Nothing speaks against this run."]
-    unchecked = "Whether the model can learn was not checked. That takes a live trial: add --live."
-    return [unchecked, *(describe_concerns(concerns) or ["The settings and the resources look right."])]
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

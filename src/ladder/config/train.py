@@ -77,6 +77,9 @@ class RewardsConfig(Section):
     functions: dict[str, float] = Field(default={})
     """[Further rewards](your-task.md#several-rewards) with their weights, as in `{mine.py:short: 0.2}`."""
 
+    def __hash__(self) -> int:
+        return hash((self.accuracy, self.format, frozenset(self.functions.items())))
+
     @field_validator("functions")
     @classmethod
     def _each_has_its_own_name(cls, functions: dict[str, float]) -> dict[str, float]:
