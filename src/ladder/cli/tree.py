@@ -65,11 +65,9 @@ def _branches(node: Variant, children: Children, account: Account, indent: str) 
 
 
 def _label(node: Variant, account: Account) -> str:
-    parts = [
-        f"[{HINT_LABELS[node.hint.kind]}] {_shortened(node.hint.text)}"
-        if node.hint
-        else _shortened(node.problem)
-    ]
+    parts = [_shortened(node.problem)]
+    if node.hint:
+        parts = [f"[{HINT_LABELS[node.hint.kind]}] {_shortened(node.hint.text)}"]
     if node.pass_rate is not None:
         parts.append(f"pass {node.pass_rate:.0%}")
     if node.writer == RULES:

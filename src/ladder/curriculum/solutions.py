@@ -21,27 +21,28 @@ log = logging.getLogger(__name__)
 
 
 def with_verified_solutions(config: Config, roots: Sequence[Variant]) -> list[Variant]:
-    """Rewrite each root's solution as a reply that earns full reward, or else take it away."""
+    """Rewrite each root's solution as a reply that the checker accepts, with tags if it can, or drop it."""
     pending = {root.id: root for root in roots if root.solution}
     if not pending:
         return list(roots)
     forms = {name: _reply_forms(config, root) for name, root in pending.items()}
     replies: dict[str, str] = {}
-    rejected: dict[str, Attempt] = {}
+    rejected: list[Attempt] = []
     with Solver(config) as solver:
         while pending:
             problems = [root.as_problem() for root in pending.values()]
             tried = [[Completion(forms[name].pop(0), truncated=False, tokens=0)] for name in pending]
             for [attempt] in solver.grade(problems, tried):
-                if attempt.is_correct and solver.is_well_formed(attempt):
-                    replies[attempt.id] = attempt.completion
-                elif forms[attempt.id] and not _states_a_wrong_answer(attempt):
-                    continue
-                else:
-                    rejected[attempt.id] = attempt
-                del pending[attempt.id]
+                name = attempt.id
+                if attempt.is_correct:
+                    replies[name] = attempt.completion
+                is_final = attempt.is_correct and solver.is_well_formed(attempt)
+                if is_final or not forms[name] or _states_a_wrong_answer(attempt):
+                    del pending[name]
+                    if name not in replies:
+                        rejected.append(attempt)
     if rejected:
-        _warn_of(config, list(rejected.values()), total=len(forms))
+        _warn_of(config, rejected, total=len(forms))
     return [root.model_copy(update={"solution": replies.get(root.id)}) for root in roots]
 
 

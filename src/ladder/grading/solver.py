@@ -67,9 +67,7 @@ class Solver:
         if hint and hint.begins_the_reply:
             prefix = hint.text
         elif hint:
-            shown = (
-                f"{problem}\n\n{hint.text}" if self._prompt.style == "chat" else f"{problem} ({hint.text})"
-            )
+            shown += f"\n\n{hint.text}" if self._prompt.style == "chat" else f" ({hint.text})"
         return Request(
             prompt=fill(self._template, problem=shown),
             prefix=prefix,
