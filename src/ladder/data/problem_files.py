@@ -19,6 +19,7 @@ from ladder.data.problems import OWN_COLUMNS, Problem
 from ladder.data.tables import MAX_BYTES, read_rows, too_large
 from ladder.data.worksheets import Worksheet, is_problem, is_unreadable
 from ladder.domain import REFERENCE, Columns, Domain, LoadedDomain
+from ladder.domain.trl_functions import TYPED_ANSWER
 from ladder.errors import LadderError, UnreadableError
 from ladder.storage.fetch import naming_objects, s3_files
 from ladder.storage.s3 import is_s3
@@ -204,7 +205,9 @@ def _problems(
                 yield f"{where}: {error}"
 
 
-def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet, domain: Domain) -> Problem:
+def _problem(
+    name: str, row: Row, others: dict[str, object], sheet: Worksheet, domain: LoadedDomain
+) -> Problem:
     for column in (*OWN_COLUMNS, SOLUTION, *others):
         if _is_broken(others.get(column, row.cells.get(column))):
             cell = row.cells[column][:80]
@@ -218,6 +221,9 @@ def _problem(name: str, row: Row, others: dict[str, object], sheet: Worksheet, d
     reference = str(others.pop(REFERENCE, ""))
     answer = indented_text(row.values.get("answer")) or reference
     key, solution = key_and_solution(answer, row, domain)
+    typed = row.values.get("answer")
+    if key and isinstance(typed, int | float | list | dict) and domain.keeps_typed_answer:
+        others[TYPED_ANSWER] = typed
     return Problem(id=name, problem=problem, answer=key, columns=others, solution=solution, system=row.system)
 
 
@@ -262,7 +268,8 @@ def _warn_of_absent_solutions(source: str, problems: Sequence[Problem], renamed:
 
 def _warn_of_answers_as_text(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
     typed = (row.values.get(name) for row in rows for name in ("answer", REFERENCE))
-    if domain.keeps(REFERENCE) and any(isinstance(answer, list | dict) for answer in typed):
+    is_as_text = domain.keeps(REFERENCE) and not domain.checker.reads_completions
+    if is_as_text and any(isinstance(answer, list | dict) for answer in typed):
         log.warning(
             "The checker gets the answers in %s as text, though some are lists or objects. A column of "
             "another name keeps its type.",

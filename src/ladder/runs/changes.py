@@ -13,6 +13,7 @@ from pathlib import Path
 from ladder.config import Config
 from ladder.config.dependencies import LIMITS, OPERATIONAL, STOPPING, Result, keys_of, with_later
 from ladder.config.keys import get, leaves
+from ladder.domain.reward_functions import KEY, reward_name
 from ladder.errors import LadderError
 from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TIMED, TTRL, arm_config
 from ladder.runs.integrity import has_foreign_variants
@@ -177,6 +178,8 @@ def changed_keys(old: Plan, new: Plan) -> dict[str, str]:
             changes[key] = _difference(before, after)
     if _has_same_code(old, new):
         changes.pop("domain", None)
+    if _rewards(old) == _rewards(new):
+        changes.pop(KEY, None)
     for part, digest in new.contents.items():
         if old.contents.get(part, digest) != digest:
             changes.setdefault(part.partition(":")[0], "has the same name, but other content")
@@ -200,6 +203,15 @@ def _has_same_code(old: Plan, new: Plan) -> bool:
     """A checker's file may move too."""
     is_same_file = "domain" in new.contents and old.contents.get("domain") == new.contents["domain"]
     return is_same_file and old.config.domain.split(":")[-1] == new.config.domain.split(":")[-1]
+
+
+def _rewards(plan: Plan) -> dict[str, tuple[float, str]]:
+    """Return each further reward's weight and code by its name, so that its file may move."""
+    rewards = {}
+    for source, weight in plan.config.train.rewards.functions.items():
+        name = reward_name(source)
+        rewards[name] = (weight, plan.contents.get(f"{KEY}:{name}", source))
+    return rewards
 
 
 def _held_out(plan: Plan) -> set[str]:

@@ -18,6 +18,7 @@ from ladder.data.system_messages import shared_system_message, without_system_me
 from ladder.data.variant_files import load_variants
 from ladder.domain import code
 from ladder.errors import LadderError
+from ladder.grading.further_rewards import reward_digests
 from ladder.grading.needs import with_needs
 from ladder.prompts import placeholders
 from ladder.runs import migrate
@@ -110,6 +111,12 @@ class Plan:
 
     def require_same_checker(self) -> None:
         """Workers import the file anew, so an edit takes effect in the middle of a run."""
+        for part, digest in reward_digests(self.config).items():
+            if digest and self.contents.get(part, digest) != digest:
+                raise LadderError(
+                    f"The reward function {part.split(':')[1]!r} has been edited since the run began, so "
+                    "training may have had two rewards. Run it again with --redo."
+                )
         now = _checker_digests(self.config.domain)
         if any(self.contents.get(part, digest) != digest for part, digest in now.items()):
             raise LadderError(
@@ -171,7 +178,7 @@ def plan(
     at_hand = (stored.problems() if stored else {}) | dict(given or {})
     sets = {role: _problems(config, role, at_hand.get(role)) for role in ROLES}
     config = _with_their_system_prompt(config, sets["train"] or sets["test"])
-    domain, data, system = config.load_domain(), config.data, config.prompt.system
+    domain, data, system = config.domain_for("train"), config.data, config.prompt.system
     roots, test, validation = (
         without_system_messages(sets[role], domain, system, source=f"data.{role}") for role in ROLES
     )
@@ -187,7 +194,7 @@ def plan(
         # Earlier releases also tried the keywords that have a default, and their runs must still resume.
         config = config.replace({"verifier.needs": stored.config.verifier.needs})
     config = with_needs(config, [*roots, *(variant.as_problem() for variant in variants), *validation])
-    config = with_token_limits(with_pinned_model(config)).replace({"domain": code.absolute(config.domain)})
+    config = with_token_limits(with_pinned_model(config)).with_absolute_code()
     planned = Plan(config, roots, test, validation, _contents(config), tuple(variants), tried)
     if not stored:
         return planned
@@ -247,6 +254,7 @@ def _contents(config: Config) -> dict[str, str]:
     digests["model:settings"] = settings_digest(config.model)
     if not is_on_hub(config.model) and (base := adapter_base(config.model)):
         digests |= {"model:base": content_digest(base), "model:base settings": settings_digest(base)}
+    digests |= reward_digests(config)
     return {part: digest for part, digest in digests.items() if digest} | _checker_digests(config.domain)
 
 
@@ -257,7 +265,7 @@ def _checker_digests(domain: str) -> dict[str, str]:
 
 def _problems(config: Config, role: str, at_hand: Sequence[Problem] | None) -> Sequence[Problem]:
     if (source := get(config.data, role)) != IN_MEMORY:
-        domain = config.load_domain()
+        domain = config.domain_for(role)
         return load_problems(source, domain, role=role, columns=config.data.columns) if source else []
     if not at_hand:
         raise LadderError(

@@ -12,6 +12,8 @@ from ladder.data.problem_files import key_and_solution, other_columns, with_colu
 from ladder.data.tables import read_rows
 from ladder.domain import LoadedDomain
 from ladder.errors import LadderError, UnreadableError
+from ladder.grading.answers import given_answer
+from ladder.grading.code_answers import is_code
 from ladder.grading.grader import Claim, Grader
 from ladder.grading.official_answers import check_references
 from ladder.storage.fetch import naming_objects
@@ -34,6 +36,11 @@ def grade_claims(
     check_references(grader, list(answered.values()), source)
 
 
+def _answer_text(cell: object) -> str:
+    """The space around an answer is a file's padding, unless the answer is code."""
+    return cell if isinstance(cell, str) and is_code(cell) else indented_text(cell)
+
+
 def read_claims(
     file: Path, domain: LoadedDomain, renamed: Renamed | None = None
 ) -> Iterator[tuple[str, Claim]]:
@@ -47,5 +54,6 @@ def read_claims(
                 key, _ = key_and_solution(indented_text(row.values.get("reference")), row, domain)
             except UnreadableError as error:
                 raise LadderError(f"{file}, {row.place}: {error}") from None
-            claim = Claim.of(problem, indented_text(row.values["answer"]), key, other_columns(row, domain))
+            answer = given_answer(domain, _answer_text(row.values["answer"]))
+            claim = Claim.of(problem, answer, key, other_columns(row, domain))
             yield cells.get("id") or str(position), claim
