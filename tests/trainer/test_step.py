@@ -12,8 +12,8 @@ from ladder.data import Problem
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
+from ladder.trainer.advantages import advantages
 from ladder.trainer.checkpoints import Checkpoints, read_history
-from ladder.trainer.loss import advantages
 from ladder.trainer.sampler_gap import rollouts_to_compare
 from ladder.trainer.schedule import best_step
 from tests.trainer import scripted

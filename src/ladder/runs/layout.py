@@ -12,6 +12,7 @@ from pydantic import Field
 
 from ladder.errors import LadderError
 from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, SFT_ONLY, TTRL
+from ladder.results.rollouts import ROLLOUTS, Rollouts
 from ladder.runs import migrate
 from ladder.runs.plan import HELD_OUT, ROOTS, SETTINGS, TEST, VALIDATION, Plan
 from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, contains_model
@@ -44,6 +45,7 @@ class Training:
         self.path = run.path if arm == LADDER else run.controls / arm
         self.variants = self.path / "screened.jsonl"
         self.checkpoints = self.path / "checkpoints"
+        self.rollouts = run.rollouts / arm
         self.history = self.path / "training.json"
         self.solved = self.path / "solved.jsonl"
         self.grown = self.path / "grown.jsonl"
@@ -113,6 +115,7 @@ class RunFolder:
         self.evaluation = path / "evaluation"
         self.controls = path / "controls"
         self.ttrl = path / "ttrl"
+        self.rollouts = path / ROLLOUTS
         self.jobs = path / "jobs"
         self.earlier = path / "earlier"
         self.report = path / "report.html"
@@ -127,7 +130,7 @@ class RunFolder:
         return [
             *(self.config, self.plan, self.generation, self.variants, self.screened),
             *(own.checkpoints, *own.records(), own.record, own.model, self.weights, self.controls),
-            *(self.evaluation, self.ttrl, self.jobs, self.earlier),
+            *(self.evaluation, self.ttrl, self.rollouts, self.jobs, self.earlier),
             *(self.report, self.versions, self.summary, self.tracking, self.registration),
         ]
 
@@ -182,6 +185,10 @@ class RunFolder:
         if self.state.exists():
             return read_record(self.state, State)
         return State(has_late_test=migrate.has_late_test(self.path))
+
+    def read_rollouts(self) -> Rollouts:
+        """Return their reader. A run in S3 is read there, as no task downloads its rollouts."""
+        return Rollouts(self.locate(self.rollouts))
 
     def child(self, name: str) -> "RunFolder":
         return RunFolder(self.path / name)

@@ -63,9 +63,13 @@ class _Copy:
 
 
 def _current_names() -> re.Pattern[str]:
-    """Match what a run works on, in its folder or in a seed's. Earlier results and users' files stay away."""
+    """Match what a run works on, in its folder or in a seed's.
+
+    Rollouts, earlier results and users' files stay away.
+    """
     run = RunFolder(Path())
-    names = [re.escape(str(path)) for path in run.own_paths() if path not in (run.weights, run.earlier)]
+    left_out = (run.weights, run.rollouts, run.earlier)
+    names = [re.escape(str(path)) for path in run.own_paths() if path not in left_out]
     names += [rf"{KEPT_WEIGHTS}/{KEPT_MODEL}(\.yaml)?", r"seeds\.json"]
     names += [REOPENED, SCREENED_FOR, r"earlier/\d+/test\.jsonl"]  # of format 1
     return re.compile(rf"(seed-\d+/)?({'|'.join(names)})(/.*)?", re.DOTALL)

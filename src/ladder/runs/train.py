@@ -17,6 +17,7 @@ from ladder.results.arms import (
     control_sizes,
     timed_controls,
 )
+from ladder.results.rollouts import RolloutWriter
 from ladder.results.steps import training_seconds
 from ladder.results.tracker import Tracker, running
 from ladder.runs.contamination import contaminated
@@ -131,6 +132,7 @@ def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None 
         checkpoints=paths.checkpoints,
         curve=_curve(config, folder),
         validation=folder.validation if folder.validation.exists() else None,
+        rollouts=RolloutWriter(paths.rollouts, arm),
         tracker=tracker,
         time_budget=_budget(folder, arm),
     )

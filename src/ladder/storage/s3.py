@@ -5,7 +5,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -94,6 +94,35 @@ class Prefix:
     def sizes(self, start: str) -> dict[str, int]:
         """Return the bytes in each of them."""
         return {name: entry["Size"] for name, entry in self._entries(start).items()}
+
+    def folders(self) -> Sequence[str]:
+        """Return the names of the folders right under the prefix, without listing what is in them."""
+        with self._explained():
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._full(""), Delimiter="/"
+            )
+            keys = [entry["Prefix"] for page in pages for entry in page.get("CommonPrefixes", ())]
+        return [key.removeprefix(self._full("")).rstrip("/") for key in keys]
+
+    def read(self, name: str, start: int, end: int) -> tuple[bytes, int | None]:
+        """Return a range of an object's bytes, and its whole size. That is None if there is no such range."""
+        from botocore.exceptions import ClientError, IncompleteReadError
+
+        with self._explained():
+            try:
+                span = f"bytes={start}-{end - 1}"
+                answer = self._client.get_object(Bucket=self._bucket, Key=self._full(name), Range=span)
+                with closing(answer["Body"]) as body:
+                    content = body.read()
+            except IncompleteReadError:
+                raise OutageError(f"Cannot use {self}: the server broke off its answer.") from None
+            except ClientError as error:
+                if error.response["Error"].get("Code") not in (*NO_SUCH_KEY, "InvalidRange"):
+                    raise
+                return b"", None
+        if "ContentRange" not in answer:  # A server may answer with the whole object.
+            return content[start:end], len(content)
+        return content, int(answer["ContentRange"].rpartition("/")[2])
 
     def copy(self, source: str, target: str) -> None:
         """Copy an object inside the store, in parts if it is large."""

@@ -9,6 +9,7 @@ from ladder.curriculum.sources import TRAINING_SOURCES
 from ladder.data import Problem, Variant
 from ladder.grading.solver import Solver
 from ladder.process.signals import deferred_signals
+from ladder.results.rollouts import RolloutWriter
 from ladder.results.tracker import Tracker
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import Record, read_records, write_record
@@ -35,6 +36,7 @@ class Job(Record):
     curve: tuple[Problem, ...] = ()
     """The test problems of the learning curve, without their answers."""
     validation: Path | None = None
+    rollouts: RolloutWriter | None = None
     tracker: Tracker | None = None
     time_budget: float | None = None
     """Seconds, after which training ends before its last step."""
@@ -102,6 +104,7 @@ def work(job: Job) -> None:
                 time_budget=job.time_budget,
                 report=report,
                 is_interrupted=is_interrupted,
+                rollouts=job.rollouts,
             )
             policy.fit(loop.run(), resume=resume)
     if job.trial and World.of(train).is_first:

@@ -6,16 +6,14 @@ gradient can be skipped. tests/trainer/test_grpo.py holds the sum to the gradien
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
 
 import torch
 
 from ladder.config.train import TrainConfig
 from ladder.curriculum.groups import Group
+from ladder.trainer.advantages import advantages
 
 CISPO_CAP = 5.0
-# Keeps the advantages finite where a group's rewards nearly agree. It is TRL's value.
-EPSILON = 1e-4
 GRPO_LOSS, SFT_LOSS = "loss", "loss/supervised"
 KL, CLIPPED = "kl", "share/clipped"
 
@@ -51,15 +49,6 @@ class SftRow:
 
 
 Row = RolloutRow | SftRow
-
-
-def advantages(group: Group, *, scale: bool) -> list[float]:
-    """Return how much better than its group each rollout did. One without a reward has no advantage."""
-    if not group.has_gradient:
-        return [0.0] * len(group.rollouts)
-    mean = fmean(group.rewards)
-    spread = stdev(group.rewards) + EPSILON if scale else 1.0
-    return [0.0 if rollout.reward is None else (rollout.reward - mean) / spread for rollout in group.rollouts]
 
 
 def rollout_minibatches(

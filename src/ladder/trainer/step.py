@@ -20,6 +20,7 @@ from ladder.curriculum.groups import Group, Rollout
 from ladder.data import Variant
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
+from ladder.results.rollouts import RolloutWriter
 from ladder.results.steps import Step, training_seconds
 from ladder.sampling.sampler import Request
 from ladder.seeds import derive_seed
@@ -28,6 +29,7 @@ from ladder.trainer.evaluation import MAX_GRADING_SECONDS, Evaluation
 from ladder.trainer.history import History
 from ladder.trainer.metrics import summarize, time_spent
 from ladder.trainer.policy import Batch, Demonstration, Policy, Sample
+from ladder.trainer.rollout_rows import rollout_rows
 from ladder.trainer.sampler_gap import SAMPLER_GAP, check_gap
 from ladder.trainer.schedule import best_step, is_over, learning_rates, why_early
 from ladder.trainer.world import World
@@ -51,6 +53,7 @@ class TrainingLoop:
     """Gets all the steps so far, after each one."""
     is_interrupted: Callable[[], bool] = lambda: False
     """Whether to end, with a checkpoint, after the step under way."""
+    rollouts: RolloutWriter | None = None
 
     def run(self) -> Iterator[Any]:
         """Take steps until training is over.
@@ -76,11 +79,13 @@ class TrainingLoop:
             samples = policy.sample(world.share(self._requests(step, problems)))
             sampled = time.perf_counter()
 
-            # 3. Grade them.
+            # 3. Grade them, and store them before an update that may fail.
             own_groups = self._grade(step, world.share(problems), samples)
             graded = time.perf_counter()
             groups = world.collect(own_groups)
             trained, survey = groups[: len(drawn)], groups[len(drawn) :]
+            if self.rollouts and groups and world.is_first:
+                self.rollouts.write(step, rollout_rows(trained, survey, config.train))
 
             # 4. Observe: the pass rates move, and the sources propose new problems and verified answers.
             curriculum.observe(step, [*survey, *trained])
