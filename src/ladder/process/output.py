@@ -5,16 +5,18 @@ import os
 import signal
 import sys
 import textwrap
+import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from ladder.errors import LadderError, describe
+from ladder.process.background import in_background
 from ladder.process.secrets import redact
 
 # Libraries read these when they are imported. A user's own value wins.
@@ -36,9 +38,35 @@ LIBRARY_SETTINGS = {
     "VLLM_NO_USAGE_STATS": "1",
 }
 _SECONDS_BETWEEN_LINES = 10
+MAX_SILENT_SECONDS = 45
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 log = logging.getLogger(__name__)
+
+
+class _Heartbeat:
+    """Breaks a long silence in piped output, whatever the work is, so that nobody takes it for a hang."""
+
+    def __init__(self) -> None:
+        self.last_line = time.monotonic()
+        self.activity = ""
+        """What the innermost `progress` is counting."""
+
+    def beat(self, done: threading.Event) -> None:
+        # A signal that the main thread has blocked for a moment must wait for it, and not come here.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        started = self.last_line = time.monotonic()
+        while not done.wait(self.last_line + MAX_SILENT_SECONDS - time.monotonic()):
+            now = time.monotonic()
+            if now - self.last_line >= MAX_SILENT_SECONDS:
+                self.last_line = now
+                line = f"Still at work after {duration(now - started)}{self.activity}\n"
+                # The console has a lock, which a process that is forked meanwhile would never see released.
+                with suppress(OSError):
+                    os.write(2, line.encode(errors="replace"))
+
+
+_heartbeat = _Heartbeat()
 
 
 class _ConsoleHandler(logging.Handler):
@@ -48,6 +76,13 @@ class _ConsoleHandler(logging.Handler):
         warning = record.levelno >= logging.WARNING
         line = f"Warning: {self.format(record)}" if warning else self.format(record)
         console.print(redact(line), style="yellow" if warning else None, soft_wrap=True)
+        _heartbeat.last_line = time.monotonic()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
 
 
 def printable(text: str) -> str:
@@ -64,8 +99,14 @@ def as_a_program(width: int | None = None) -> Iterator[None]:
     configure_output()
     # Unwind as for Ctrl-C, so that workers end, files are uploaded and MLflow learns how the run did.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    speaks_for_the_node = os.environ.get("LOCAL_RANK", "0") == "0"
     try:
-        yield
+        with (
+            in_background(_heartbeat.beat)
+            if speaks_for_the_node and not console.is_terminal
+            else nullcontext()
+        ):
+            yield
     except (LadderError, OSError) as error:
         print_error(describe(error), width)
         sys.exit(1)
@@ -100,13 +141,15 @@ class Advance(Protocol):
 
 
 @contextmanager
-def progress(label: str, total: int | None, done: int = 0) -> Iterator[Advance]:
+def progress(label: str, total: int | None, done: int = 0, *, log_each: bool = False) -> Iterator[Advance]:
     """Yield a function to call as work gets done.
 
     It is a bar on a terminal, and an occasional log line anywhere else:
 
         with progress("Writing variants", len(roots)) as advance:
             advance(note="41 kept")
+
+    With `log_each`, every advance is a line, on a terminal too.
     """
     bar = Progress(
         TextColumn("{task.description}", markup=False),
@@ -120,16 +163,24 @@ def progress(label: str, total: int | None, done: int = 0) -> Iterator[Advance]:
         refresh_per_second=2,
     )
     task = bar.add_task(label, total=total, completed=done, note="")
-    last_line = time.monotonic()
+    last_line, outer_activity = time.monotonic(), _heartbeat.activity
+
+    def status() -> str:
+        return f"{label} {done}" if total is None else f"{label} {done}/{total}"
 
     def advance(amount: int = 1, note: str = "") -> None:
         nonlocal done, last_line
         done += amount
-        bar.update(task, completed=done, note=note)
-        if bar.disable and (done == total or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES):
-            count = str(done) if total is None else f"{done}/{total}"
-            log.info("%s %s%s", label, count, f": {note}" if note else "")
+        bar.update(task, completed=done, note="" if log_each else note)
+        _heartbeat.activity = f": {status()}"
+        is_due = done == total or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES
+        if log_each or (bar.disable and is_due):
+            log.info("%s%s", status(), f": {note}" if note else "")
             last_line = time.monotonic()
 
-    with bar:
-        yield advance
+    _heartbeat.activity = f": {status()}"
+    try:
+        with bar:
+            yield advance
+    finally:
+        _heartbeat.activity = outer_activity
