@@ -11,8 +11,9 @@ from ladder.data.problem_files import IN_MEMORY, Rows, read_in_memory
 from ladder.domain import Columns
 from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
+from ladder.results.rollouts import Rollouts
 from ladder.runs import solve as solving
-from ladder.runs.location import Source, locate, open_folder, trained_model
+from ladder.runs.location import Source, locate, open_folder, stored_rollouts, trained_model
 from ladder.runs.stages import Options, Stage, every_stage, run_stages
 from ladder.runs.summary import Summary, summarize
 from ladder.storage.files import read_records
@@ -27,6 +28,8 @@ class Run:
     """Where the trained weights or adapter are. Later training leaves that folder as it is."""
     attempts: Mapping[str, Sequence[Attempt]]
     """By arm, the final attempt at each test problem."""
+    rollouts: Rollouts
+    """Every rollout of training. Iterate over it, or filter with its `rows` and `table`."""
 
 
 def run(
@@ -98,7 +101,7 @@ def load(folder: str | Path) -> Run:
     with open_folder(os.fspath(folder), writing=False) as stored:
         summary = summarize(stored.stored_plan().config, stored)
         attempts = {arm: read_records(stored.arm(arm), Attempt) for arm in stored.arms()}
-    return Run(summary, trained_model(os.fspath(folder)), attempts)
+    return Run(summary, trained_model(os.fspath(folder)), attempts, stored_rollouts(os.fspath(folder)))
 
 
 def _run_stages(

@@ -30,7 +30,7 @@ class Store:
         if step.step == self.loses:
             raise OutageError("No answer.")
 
-    def log_samples(self, steps):
+    def log_samples(self, steps, rollouts):
         self.tables.append(len(steps))
 
 

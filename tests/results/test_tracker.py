@@ -14,7 +14,7 @@ from ladder.storage.mlflow_store import connected, ui_hint
 
 pytestmark = pytest.mark.slow
 
-STEPS = [Step(step=step, metrics={"reward/total": step / 10}, samples=()) for step in (1, 2, 3)]
+STEPS = [Step(step=step, metrics={"reward/total": step / 10, "seconds/step": 1}) for step in (1, 2, 3)]
 
 
 def tracked(home):

@@ -1,14 +1,16 @@
-"""Estimates the most disk that a run's weights take. Its records are small beside them."""
+"""Estimates the most disk that a run's weights and rollouts take. Its other records are small beside them."""
 
 from math import ceil
 from pathlib import Path
 
 from ladder.check.memory import HALF, SINGLE, Need, Part
 from ladder.check.models import Shape, Trained
-from ladder.check.work import Scope, writer_sampler
+from ladder.check.work import Scope, count_work, writer_sampler
 from ladder.storage.mlflow_store import DEFAULT_HOME, artifact_location
 
 REMEDY = "Free some, put --out on another disk, or lower train.keep_checkpoints."
+# A token is about four characters, and compression leaves at most half of them.
+BYTES_PER_STORED_TOKEN = 2
 
 
 def disk_need(scope: Scope) -> Need:
@@ -21,7 +23,14 @@ def disk_need(scope: Scope) -> Need:
     parts = [Part("downloads", sum(model.shape.stored_bytes for model in downloaded))]
     if scope.policy and scope.trained and "train" in scope.stages:
         parts += _written_by_training(scope, scope.policy.shape, scope.trained)
+    if scope.trainings:
+        parts.append(Part("rollouts", rollout_bytes(scope)))
     return Need("disk", "the run", parts, REMEDY)
+
+
+def rollout_bytes(scope: Scope) -> int:
+    """Those of all arms and seeds, if every completion takes its whole token limit."""
+    return BYTES_PER_STORED_TOKEN * sum(work.tokens for work in count_work(scope) if work.pace == "steps")
 
 
 def model_bytes(shape: Shape, trained: Trained) -> int:

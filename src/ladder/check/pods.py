@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ladder.check.advice import Concern
-from ladder.check.disk import checkpoint_bytes, checkpoints_of_an_arm, model_bytes
+from ladder.check.disk import checkpoint_bytes, checkpoints_of_an_arm, model_bytes, rollout_bytes
 from ladder.check.estimate import Estimate
 from ladder.check.machine import Machine, gpus_needed, training_gpus
 from ladder.check.memory import GIB, SINGLE, TTRL_STAGE, Demand, Need, gib, memory_needs, worst
@@ -90,17 +90,17 @@ def disk_concerns(scope: Scope) -> Iterator[Concern]:
 
     # With the chart's multiNode every training is in a Job, whose pods may be unable to mount the cache.
     download = shape.stored_bytes if os.environ.get("LADDER_NODES") or not _limit("CACHE_SIZE") else 0
-    contents = f"{during} checkpoint(s)" + (" and the model" if download else "")
-    yield from _scratch_concerns("training", during * checkpoint + download, contents)
+    contents = f"the rollouts, {during} checkpoint(s)" + (" and the model" if download else "")
+    rollouts, arms = rollout_bytes(scope), 1 + len(scope.controls)
+    yield from _scratch_concerns("training", during * checkpoint + download + rollouts // arms, contents)
     if merged:
         yield from _scratch_concerns("registering", model + 2 * merged, "copies of the model")
 
-    arms = 1 + len(scope.controls)
     # The timed controls wait for LADDER.
     at_once = int(min(arms - len(timed_controls(config.controls)), _limit("PARALLELISM") or arms))
     count = at_once * during + (arms - at_once) * after
     # The store has each model twice: under its own name, and as `model/`.
-    stored, size = count * checkpoint + 2 * arms * model + merged, _limit("STORE_SIZE")
+    stored, size = count * checkpoint + 2 * arms * model + merged + rollouts, _limit("STORE_SIZE")
     if size and stored > size:
         yield Concern(
             f"The run may need about {gib(stored)} of the store, for {count} checkpoint(s) of "

@@ -6,6 +6,7 @@ from ladder.cli.check import check
 from ladder.cli.clean import clean
 from ladder.cli.export import export
 from ladder.cli.kubeflow import submit, upload
+from ladder.cli.rollouts import rollouts
 from ladder.cli.run import finish, report, run, stage_command, ttrl
 from ladder.cli.screen import screen
 from ladder.cli.solve import solve
@@ -34,6 +35,7 @@ app.command()(report)
 app.command()(clean)
 app.command()(solve)
 app.command()(tree)
+app.command()(rollouts)
 app.command()(screen)
 app.command()(verify)
 app.command()(export)

@@ -79,6 +79,12 @@ class RolloutWriter:
     arm: str
     started_from: str | None = None
     """In test-time RL, the arm whose weights it trains."""
+    uploaded_to: str | None = None
+    """Where the folder is kept, if that is S3. The steps from before a resume are only there."""
+
+    @property
+    def places(self) -> list[str]:
+        return [str(self.folder), *filter(None, [self.uploaded_to])]
 
     def write(self, step: int, rows: Sequence[Mapping[str, Any]]) -> None:
         """Store a step. The rows need no `arm`, `started_from` or `step`."""
@@ -107,12 +113,14 @@ class StepFile:
 
 @dataclass(frozen=True)
 class Rollouts:
-    """Reads a run's rollouts, on this machine or in S3. Nothing is read until it is asked for.
+    """Reads a run's rollouts, on this machine or in S3.
 
-    rollouts = ladder.load("runs/first").rollouts
-    frame = rollouts.table(["step", "root", "verdict"], arms=["ladder"]).to_pandas()
-    for row in rollouts.rows(steps=range(10, 21), verdicts=["correct"]):
-        print(row["completion"])
+    Nothing is read until it is asked for:
+
+        rollouts = ladder.load("runs/first").rollouts
+        frame = rollouts.table(["step", "root", "verdict"], arms=["ladder"]).to_pandas()
+        for row in rollouts.rows(steps=range(10, 21), verdicts=["correct"]):
+            print(row["completion"])
     """
 
     location: str
@@ -120,6 +128,9 @@ class Rollouts:
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()
+
+    def __len__(self) -> int:
+        return sum(map(len, read_steps(self.files(), ["step"])))
 
     def arms(self) -> list[str]:
         """Return the arms that have a folder: LADDER, the controls, and then test-time RL."""
@@ -191,8 +202,13 @@ def read_steps(
     empty = _empty_table(columns)
     wanted = {column: values for column, values in (filters or {}).items() if values}
     with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+
+        def read_some(some: Sequence[StepFile]) -> list["pyarrow.Table"]:
+            return list(pool.map(partial(_read, empty, wanted), some))
+
         for first in range(0, len(files), FILES_AT_ONCE):
-            yield from pool.map(partial(_read, empty, wanted), files[first : first + FILES_AT_ONCE])
+            # This thread waits out an outage, since only it can be interrupted.
+            yield from retrying(read_some)(files[first : first + FILES_AT_ONCE])
 
 
 def _read(empty: "pyarrow.Table", filters: Mapping[str, Collection[str]], file: StepFile) -> "pyarrow.Table":

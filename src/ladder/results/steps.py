@@ -13,7 +13,7 @@ PASS_RATE_AT_DEPTH = "pass_rate/depth_"
 
 
 class LoggedAttempt(BaseModel):
-    """One attempt, for people to read."""
+    """One of the few rollouts that a step kept before all were stored."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -30,7 +30,8 @@ class Step(BaseModel):
 
     step: int
     metrics: dict[str, float]
-    samples: tuple[LoggedAttempt, ...] = ()
+    samples: tuple[LoggedAttempt, ...] = Field(default=(), exclude_if=lambda samples: not samples)
+    """Only steps of format 1 have any. Later ones have every rollout in `results/rollouts.py`."""
     tries: tuple[Attempt, ...] = ()
     """In test-time RL, the attempts at the target."""
     checker_errors: CheckerErrors | None = Field(default=None, exclude_if=lambda errors: not errors)

@@ -26,6 +26,7 @@ from pydantic import Field
 from ladder.config import Config
 from ladder.config.loading import flatten
 from ladder.errors import LadderError
+from ladder.results.sample_table import sample_table
 from ladder.results.status import (
     FINISHED,
     PARENT,
@@ -40,7 +41,7 @@ from ladder.results.status import (
     set_status,
     status_after,
 )
-from ladder.results.steps import LoggedAttempt, Step
+from ladder.results.steps import STEP_SECONDS, Step
 from ladder.storage.files import Record, read_record, write_record
 from ladder.storage.mlflow_store import artifact_location, connected, ui_route
 from ladder.storage.retry import retrying
@@ -54,7 +55,7 @@ MAX_PARAMETER_LENGTH = 6000
 NOT_INHERITED = ("mlflow.", "image.", "ladder.model", "ladder.registered", TIMEOUT)
 SAMPLES = "samples.json"
 # Every step logs this metric, so its history says which steps MLflow has.
-IN_EVERY_STEP = "reward/total"
+IN_EVERY_STEP = STEP_SECONDS
 # The tags that name the arm of a nested run, and the parameters that do.
 ARM, CURVES = "ladder.arm", "ladder.curves"
 ARM_PARAMETERS = {ARM: "arm", CURVES: "curves_of"}
@@ -85,13 +86,13 @@ class Tracker:
         """Write the file by which `start` finds this run again."""
         write_record(path, Link(run_id=self.run_id))
 
-    def log_steps(self, steps: Sequence[Step]) -> None:
-        """Log the steps that MLflow lacks."""
+    def log_steps(self, steps: Sequence[Step], rollouts: Sequence[str] = ()) -> None:
+        """Log the steps that MLflow lacks, and a sample from the folders that have their `rollouts`."""
         logged = self.logged_steps()
         for step in steps:
             if step.step not in logged:
                 self.log_step(step)
-        self.log_samples(steps)
+        self.log_samples(steps, rollouts)
 
     def logged_steps(self, metric: str = IN_EVERY_STEP) -> set[int]:
         with connected(self.home) as client:
@@ -101,10 +102,9 @@ class Tracker:
         with connected(self.home) as client:
             self._log_metrics(client, step.metrics, step.step)
 
-    def log_samples(self, steps: Sequence[Step]) -> None:
+    def log_samples(self, steps: Sequence[Step], rollouts: Sequence[str]) -> None:
         """Replace the table. `log_table` appends, which would repeat what a resumed run does again."""
-        rows = [[step.step, *dict(sample).values()] for step in steps for sample in step.samples]
-        table = {"columns": ["step", *LoggedAttempt.model_fields], "data": rows}
+        table = sample_table(steps, rollouts)
         with connected(self.home) as client:
             client.log_dict(self.run_id, table, SAMPLES)
 
@@ -334,7 +334,9 @@ def _experiment(client: "MlflowClient", wanted: str, home: Path) -> str:
 
 
 @contextmanager
-def sending_steps(tracker: Tracker | None) -> Iterator[Callable[[Sequence[Step]], None]]:
+def sending_steps(
+    tracker: Tracker | None, rollouts: Sequence[str] = ()
+) -> Iterator[Callable[[Sequence[Step]], None]]:
     """Yield what to call with all the steps so far. It returns at once.
 
     The end of the block waits a little for what is unsent. Whatever MLflow still lacks then is in the
@@ -345,7 +347,7 @@ def sending_steps(tracker: Tracker | None) -> Iterator[Callable[[Sequence[Step]]
         return
     # Two threads that import large libraries at once can each see modules that are half initialised.
     import_module("mlflow")
-    sender = _Sender(tracker)
+    sender = _Sender(tracker, rollouts)
     sender.start()
     try:
         yield sender.offer
@@ -354,9 +356,9 @@ def sending_steps(tracker: Tracker | None) -> Iterator[Callable[[Sequence[Step]]
 
 
 class _Sender(threading.Thread):
-    def __init__(self, tracker: Tracker) -> None:
+    def __init__(self, tracker: Tracker, rollouts: Sequence[str]) -> None:
         super().__init__(daemon=True)
-        self._tracker = tracker
+        self._tracker, self._rollouts = tracker, rollouts
         self._steps: Sequence[Step] = ()
         self._logged: set[int] | None = None
         self._steps_in_table, self._table_sent_at = 0, -math.inf
@@ -404,7 +406,7 @@ class _Sender(threading.Thread):
                 self._logged.add(step.step)
         is_due = is_last or time.monotonic() - self._table_sent_at >= SECONDS_BETWEEN_TABLES
         if is_due and len(steps) != self._steps_in_table and not self._abandoned.is_set():
-            self._tracker.log_samples(steps)
+            self._tracker.log_samples(steps, self._rollouts)
             self._steps_in_table, self._table_sent_at = len(steps), time.monotonic()
 
 

@@ -6,6 +6,7 @@ old plan that has got less far, beside a whole copy of what it had.
 
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -14,6 +15,7 @@ from ladder.config import Config
 from ladder.config.dependencies import LIMITS, Result
 from ladder.config.keys import get
 from ladder.config.loading import to_yaml
+from ladder.results.arms import BASE, LADDER
 from ladder.runs import migrate
 from ladder.runs.changes import (
     Change,
@@ -84,6 +86,9 @@ def copy_results(folder: RunFolder, source: RunFolder, plan: Plan, change: Chang
         elif path.parent not in finished:
             copy(source.fetch(path) if path.is_dir() else path, target)
         folder.flush()
+    for path in set(_rollouts_of([*chain(*taken.values())], source)) - set(_rollouts_of(stale, source)):
+        copy(source.fetch(path), folder.path / path.relative_to(source.path))
+        folder.flush()
     write_record(folder.state, state)
 
 
@@ -133,6 +138,10 @@ def _set_aside(folder: RunFolder, change: Change, config: Config) -> None:
         log.info("The run as it was is kept in %s.", earlier.location)
         _copy_records(folder, earlier, config)
         folder.flush()
+        # They go first, since a training that has lost its checkpoints drops its rollouts.
+        for path in _rollouts_of(stale, folder):
+            folder.move(path, earlier.path / path.relative_to(folder.path))
+            _remove_empty_folders(above=path)
     for path in (folder.summary, folder.report, folder.tracking):
         remove(path)
     for training in folder.trainings():
@@ -177,6 +186,18 @@ def _records(folder: RunFolder) -> list[Path]:
     about = (folder.plan, folder.config, folder.summary, folder.report, folder.tracking)
     others = [*_bulky_paths(folder), *(training.record for training in folder.trainings())]
     return [path for path in (*results, *about, folder.versions) if has_work(path) and path not in others]
+
+
+def _rollouts_of(results: Sequence[Path], folder: RunFolder) -> list[Path]:
+    """Return the folders of rollouts that go with those results. A run in S3 has none of them here."""
+    paths = []
+    for training in folder.trainings():
+        if any(path == training.history or path.parent == training.checkpoints for path in results):
+            paths.append(training.rollouts)
+    for start in (BASE, LADDER):
+        if folder.ttrl in results or folder.ttrl / start in results:
+            paths.append(folder.ttrl_rollouts(start))
+    return [path for path in paths if folder.sizes(path)]
 
 
 def _bulky_paths(folder: RunFolder) -> list[Path]:

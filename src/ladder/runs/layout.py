@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import uuid
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from pydantic import Field
 
 from ladder.errors import LadderError
 from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, ROOTS_ONLY, SFT_ONLY, TTRL
-from ladder.results.rollouts import ROLLOUTS, Rollouts
+from ladder.results.rollouts import ROLLOUTS, STEP_FILE, Rollouts, RolloutWriter
 from ladder.runs import migrate
 from ladder.runs.plan import HELD_OUT, ROOTS, SETTINGS, TEST, VALIDATION, Plan
 from ladder.storage.fetch import KEPT_WEIGHTS, MODEL_RECORD, ModelRecord, contains_model
 from ladder.storage.files import Record, copy, locked, read_record, remove, write_record
+from ladder.storage.s3 import is_s3
 from ladder.trainer.checkpoints import PROGRESS, Checkpoints
 from ladder.trainer.history import History
 
@@ -89,6 +91,10 @@ class Training:
     def read_history(self) -> History:
         """Return that of the last training that ended, which is empty if none has."""
         return read_record(self.history, History) if self.history.exists() else History()
+
+    def rollout_writer(self) -> RolloutWriter:
+        location = self.run.locate(self.rollouts)
+        return RolloutWriter(self.rollouts, self.arm, uploaded_to=location if is_s3(location) else None)
 
     def records(self) -> list[Path]:
         """Return the files that go with the model, but for `model.json`."""
@@ -172,6 +178,9 @@ class RunFolder:
     def ttrl_results(self) -> Path:
         return self.ttrl / self.start
 
+    def ttrl_rollouts(self, start: str) -> Path:
+        return self.rollouts / TTRL / start
+
     def stored_plan(self) -> Plan:
         if not self.contains_run:
             raise LadderError(f"{self.location} holds no run. Give the folder that was a run's --out.")
@@ -189,6 +198,11 @@ class RunFolder:
     def read_rollouts(self) -> Rollouts:
         """Return their reader. A run in S3 is read there, as no task downloads its rollouts."""
         return Rollouts(self.locate(self.rollouts))
+
+    def drop_rollouts(self, folder: Path, *, after: int) -> None:
+        """Delete a training's steps past its checkpoint. They left no trace in its weights or its history."""
+        steps = {path: STEP_FILE.fullmatch(path.name) for path in self.files_in(folder)}
+        self.delete_files([path for path, step in steps.items() if step and int(step[1]) > after])
 
     def child(self, name: str) -> "RunFolder":
         return RunFolder(self.path / name)
@@ -267,6 +281,13 @@ class RunFolder:
 
     def delete(self, path: Path) -> None:
         remove(path)
+
+    def files_in(self, folder: Path) -> list[Path]:
+        return list(folder.glob("*"))
+
+    def delete_files(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            remove(path)
 
     def publish(self, weights: Path | None, model: Path) -> None:
         """Point `model` to those weights, or remove it."""

@@ -13,6 +13,7 @@ from ladder.config.loading import PRESETS, Overrides, read_settings
 from ladder.config.server_keys import trust_keys
 from ladder.errors import LadderError
 from ladder.results.arms import LADDER
+from ladder.results.rollouts import ROLLOUTS, Rollouts
 from ladder.runs import migrate
 from ladder.runs.layout import CONFIG, STATE, RunFolder
 from ladder.runs.mirrored import open_mirrored
@@ -24,6 +25,7 @@ from ladder.storage.fetch import (
     contains_file,
     contains_model,
     is_on_hub,
+    joined,
     local_file,
     local_model,
     pinned,
@@ -101,6 +103,17 @@ def trained_model(run: str) -> str | None:
     with open_folder(run, writing=False) as folder:
         weights = folder.training(LADDER).weights
         return pinned(folder.locate(weights)) if weights else None
+
+
+def stored_rollouts(run: str) -> Rollouts:
+    """Return the reader of a run's rollouts. It takes no lock, and downloads none of the run's records."""
+    folder = _folder(run)
+    if not contains_file(folder, f"plan/{SETTINGS}"):
+        raise LadderError(
+            f"{run} holds no run. Give the folder that was a run's --out, or after --seeds or --sweep, the "
+            "folder of one run in it."
+        )
+    return Rollouts(joined(folder, ROLLOUTS))
 
 
 def open_folder(

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
@@ -104,8 +104,8 @@ class MirroredFolder(RunFolder):
         return super().sizes(path) if path.is_file() else retrying(Prefix(self.locate(path)).sizes)("")
 
     def move(self, source: Path, target: Path) -> None:
-        """Only the outline of a checkpoint may be here, so the store makes the copy."""
-        if HEAVY.fullmatch(self._copy.name(source)):
+        """Only a part of a checkpoint or of the rollouts may be here, so the store makes the copy."""
+        if HEAVY.fullmatch(self._copy.name(source)) or source.is_relative_to(self.rollouts):
             self._replace(target, by=source)
             self._replace(source, by=None)
         else:
@@ -116,6 +116,14 @@ class MirroredFolder(RunFolder):
             super().delete(path)
         else:
             self._replace(path, by=None)
+
+    def files_in(self, folder: Path) -> list[Path]:
+        """It goes by the listing that the run was opened with, so that no training waits for an outage."""
+        stored = [self._copy.root / name for name in self._copy.mirror.listed(self._start(folder))]
+        return [*super().files_in(folder), *stored]
+
+    def delete_files(self, paths: Sequence[Path]) -> None:
+        retrying(self._copy.mirror.delete)([self._copy.name(path) for path in paths])
 
     def publish(self, weights: Path | None, model: Path) -> None:
         """A file that the user has added to the copy stays."""

@@ -34,7 +34,7 @@ from ladder.trainer.checkpoints import (
 )
 from ladder.trainer.history import History
 from ladder.trainer.launch import uses_gpu
-from ladder.trainer.schedule import best_step, is_over, why_early
+from ladder.trainer.schedule import best_step, has_stalled, is_over, why_early, why_not_learning
 
 
 def conclude(
@@ -59,6 +59,10 @@ def conclude(
     if not is_over(history, config, seconds):
         note = f"Training was ended by hand at step {len(history.steps)} of {config.train.steps}."
     model_step = chosen if chosen != len(history.steps) else None
+    diagnosis = why_not_learning(history.steps, config.train, seconds, training.arm)
+    if diagnosis and not has_stalled(history.steps, config.train):  # The note of a stall has it already.
+        history = history.model_copy(update={"caveats": (*history.caveats, diagnosis.text)})
+    run.drop_rollouts(training.rollouts, after=max(last, len(training.read_history().steps)))
     write_record(training.history, history.model_copy(update={"note": note, "model_step": model_step}))
     _write_findings(config, read_findings(checkpoint), training)
     if not is_merged:  # An adapter cannot be had back from merged weights.

@@ -10,6 +10,7 @@ from ladder.grading.attempts import Attempt
 from ladder.grading.needs import refuse_ttrl
 from ladder.grading.solver import Solver
 from ladder.results.arms import BEST_OF_N, LADDER, TTRL
+from ladder.results.rollouts import RolloutWriter
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
 from ladder.storage.files import read_records, write_records
@@ -35,7 +36,13 @@ def run_ttrl(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> N
         return
     model = str(fetch_model(folder, LADDER)) if folder.start == LADDER else config.model
     settings = ttrl_config(config, model=model, library=folder.generation / LIBRARY)
-    search_each(settings, targets, test=folder.test, work=folder.ttrl_results)
+
+    def new_rollouts(name: str) -> RolloutWriter:
+        path = folder.ttrl_rollouts(folder.start) / name
+        folder.drop_rollouts(path, after=0)
+        return RolloutWriter(path, TTRL, started_from=folder.start)
+
+    search_each(settings, targets, test=folder.test, work=folder.ttrl_results, new_rollouts=new_rollouts)
 
 
 def check_failures(folder: RunFolder, problems: Sequence[Problem]) -> None:

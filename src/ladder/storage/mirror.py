@@ -56,6 +56,7 @@ class Mirror:
         self._guard = guard
         self._synced: dict[str, dict[str, Stamp]] = {}
         self._pulled: dict[str, str] = {}
+        self._listed: set[str] = set()
         self._lock = threading.Lock()
 
     def unit(self, name: str) -> str:
@@ -110,6 +111,20 @@ class Mirror:
             self._synced.pop(folder, None)
             remove(self._path / folder)
 
+    def listed(self, start: str) -> list[str]:
+        """Return the names that begin with `start` of all objects seen so far. It asks S3 nothing."""
+        return [name for name in self._listed if name.startswith(start)]
+
+    def delete(self, names: Iterable[str]) -> None:
+        """Delete files here and in the store, also those that were never pulled."""
+        with self._lock:
+            for name in names:
+                self._guard()
+                self._prefix.delete(name)
+                self._synced.pop(name, None)
+                self._listed.discard(name)
+                remove(self._path / name)
+
     def is_ahead(self) -> bool:
         """Whether anything here has not been pushed."""
         return any(files.items() - self._synced.get(u, {}).items() for u, files in self._scan().items())
@@ -144,6 +159,7 @@ class Mirror:
 
     def _list(self, start: str, wanted: Callable[[str], bool]) -> dict[str, str]:
         tags = self._prefix.list(start)
+        self._listed |= tags.keys()
         return {name: tags[name] for name in complete(tags) if wanted(name)}
 
     def _download(self, name: str, tag: str) -> None:

@@ -3,7 +3,6 @@
 import io
 import os
 
-from ladder.storage.retry import retrying
 from ladder.storage.s3 import Prefix
 
 # Parquet has its index at the end, and pyarrow reads this much of it first. A small object takes one request.
@@ -40,7 +39,7 @@ class S3File(io.RawIOBase):
     def _fetch(self, start: int, end: int) -> bytes:
         if start >= end:
             return b""
-        content, size = retrying(self._prefix.read)(self._name, start, end)
+        content, size = self._prefix.read(self._name, start, end)
         if size != self._size:
             raise FileNotFoundError(f"{self._prefix}/{self._name}")
         return content

@@ -26,7 +26,7 @@ class History(Record):
     model_step: int | None = None
     """The step whose weights are the model, if that is not the last."""
     caveats: tuple[str, ...] = ()
-    """How training differs from one that had its final settings from the start."""
+    """How training differs from one that had its final settings from the start, and why it did not learn."""
 
     @property
     def solution(self) -> Attempt | None:

@@ -17,7 +17,7 @@ from ladder.trainer.checkpoints import Checkpoints, read_curriculum, resumed_his
 from ladder.trainer.evaluation import HeldOutScores
 from ladder.trainer.history import History
 from ladder.trainer.launch import launch, needs_launch
-from ladder.trainer.metrics import reporting
+from ladder.trainer.reporting import reporting
 from ladder.trainer.step import TrainingLoop
 from ladder.trainer.tie_breaking import TieBreakingSolver
 from ladder.trainer.world import World
@@ -88,7 +88,11 @@ def work(job: Job) -> None:
                 spread=World.of(train).spread,
             ) as curriculum,
             reporting(
-                train, done=len(history.steps), tracker=job.tracker, time_budget=job.time_budget
+                train,
+                done=len(history.steps),
+                tracker=job.tracker,
+                time_budget=job.time_budget,
+                rollouts=job.rollouts,
             ) as report,
             deferred_signals() as is_interrupted,
             explaining_full_disk(job.checkpoints, partial=checkpoints.scratch),

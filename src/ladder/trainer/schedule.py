@@ -5,11 +5,14 @@ All three follow from the config and the steps so far, so a resumed training has
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from ladder.config import Config
 from ladder.config.sections import ValidationConfig
 from ladder.config.train import TrainConfig
+from ladder.results.arms import GRPO_ONLY, LADDER, TTRL
 from ladder.results.steps import VALIDATION_ACCURACY, Step, training_seconds
+from ladder.trainer.diagnosis import RATE_KEY, Diagnosis, diagnose
 from ladder.trainer.history import History
 
 
@@ -65,24 +68,34 @@ def _plateau(steps: Sequence[Step], config: Config) -> str | None:
     )
 
 
+def why_not_learning(
+    steps: Sequence[Step], train: TrainConfig, seconds: float | None = None, arm: str = LADDER
+) -> Diagnosis | None:
+    """Say what keeps the arm's training from learning, if anything clearly does. `seconds` is its budget."""
+    planned: float = train.steps
+    if seconds is not None and training_seconds(steps):
+        planned = min(planned, len(steps) * seconds / training_seconds(steps))
+    key = {GRPO_ONLY: "controls.grpo_learning_rate", TTRL: "ttrl.learning_rate"}.get(arm, RATE_KEY)
+    return diagnose(steps, train, stalled=_steps_stalled(steps), planned=planned, rate_key=key)
+
+
+def has_stalled(steps: Sequence[Step], train: TrainConfig) -> bool:
+    return len(steps) >= train.patience and _steps_stalled(steps) >= train.patience
+
+
+def _steps_stalled(steps: Sequence[Step]) -> int:
+    """Return how many of the latest steps in a row had nothing to learn from."""
+    return sum(1 for _ in takewhile(lambda step: not _has_learnt(step.metrics), reversed(steps)))
+
+
 def _stall(steps: Sequence[Step], train: TrainConfig) -> str | None:
-    recent = [step.metrics for step in steps[-train.patience :]]
-    if len(recent) < train.patience or any(map(_has_learnt, recent)):
+    if not has_stalled(steps, train):
         return None
-    if recent[-1]["share/truncated"] > 0.5:
-        advice = "Most rollouts were cut off: raise prompt.max_new_tokens."
-    elif recent[-1]["share/unverifiable"] > 0.5 and steps[-1].checker_errors:
-        advice = "Most answers were unverifiable, and the checker raised exceptions: see its traceback."
-    elif recent[-1]["share/unverifiable"] > 0.5:
-        advice = "Most answers were unverifiable: raise verifier.seconds, or drop unsolvable variants."
-    else:
-        advice = (
-            "The variants are too hard for this model: raise variants.depth, let rules or a stronger "
-            "model write some, put examples like your problems in prompt.solve, or use a larger model."
-        )
+    diagnosis = why_not_learning(steps, train)
+    advice = f" {diagnosis.text}" if diagnosis else ""
     return (
         f"Training stopped at step {len(steps)} of {train.steps}, after "
-        f"{train.patience} steps without a correct answer (train.patience). {advice}"
+        f"{train.patience} steps without a correct answer (train.patience).{advice}"
     )
 
 

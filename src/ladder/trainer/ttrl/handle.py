@@ -11,6 +11,7 @@ from typing import Any
 
 from ladder.config import Config
 from ladder.data import Problem, Variant
+from ladder.results.rollouts import RolloutWriter
 from ladder.sampling.adapters import adapter_base
 from ladder.sampling.models import save_merged
 from ladder.sampling.sampler import Completion, Request, Sampler
@@ -42,9 +43,16 @@ class TrainerHandle:
         return [list(islice(completions, request.count)) for request in requests]
 
     def train(
-        self, variants: Sequence[Variant], target: Problem, *, test: Sequence[Problem], seed: int
+        self,
+        variants: Sequence[Variant],
+        target: Problem,
+        *,
+        test: Sequence[Problem],
+        seed: int,
+        rollouts: RolloutWriter | None = None,
     ) -> History:
-        history: History = self._ask(methodcaller("train", variants, target, test=test, seed=seed))[0]
+        call = methodcaller("train", variants, target, test=test, seed=seed, rollouts=rollouts)
+        history: History = self._ask(call)[0]
         return history
 
     def stop(self) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 import traceback
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ladder.config import Config
 from ladder.data import Problem
 from ladder.errors import LadderError, OutageError
 from ladder.process.secrets import redact
+from ladder.results.rollouts import RolloutWriter
 from ladder.storage.files import locked, read_record, remove, write_record, write_text
 from ladder.trainer.launch import check_hardware
 from ladder.trainer.ttrl.handle import TrainerHandle
@@ -21,10 +22,20 @@ from ladder.trainer.ttrl.writing import TreeWriter, has_own_writer
 
 RESULT, TRACEBACK = "result.json", "traceback.txt"
 
+NewRollouts = Callable[[str], RolloutWriter | None]
+"""Given the name of a problem's folder, it drops an unfinished search's rollouts, and returns a writer."""
+
 log = logging.getLogger(__name__)
 
 
-def search_each(config: Config, targets: Sequence[Problem], *, test: Path, work: Path) -> None:
+def search_each(
+    config: Config,
+    targets: Sequence[Problem],
+    *,
+    test: Path,
+    work: Path,
+    new_rollouts: NewRollouts = lambda name: None,
+) -> None:
     """Write a result for each pending target. `config` is from `ttrl_config`."""
     left = pending(targets, work)
     check_hardware(config.train)
@@ -34,7 +45,7 @@ def search_each(config: Config, targets: Sequence[Problem], *, test: Path, work:
             if target.id not in unwritten:
                 log.info("Test-time RL on problem %a, %d of %d", target.id, number, len(targets))
                 with _held(work, target) as folder:
-                    _search(seeded_for(config, target), trainer, target, test, folder)
+                    _search(seeded_for(config, target), trainer, target, test, folder, new_rollouts)
 
 
 def pending(targets: Sequence[Problem], work: Path) -> list[Problem]:
@@ -70,11 +81,19 @@ def _write_ahead(
     return failed
 
 
-def _search(config: Config, trainer: TrainerHandle, target: Problem, test: Path, folder: Path) -> None:
+def _search(
+    config: Config,
+    trainer: TrainerHandle,
+    target: Problem,
+    test: Path,
+    folder: Path,
+    new_rollouts: NewRollouts,
+) -> None:
     """One failure costs one problem, and test-time RL's result is stored before best-of-n starts."""
     if not (result := _trained(target, folder)):
+        rollouts = new_rollouts(folder.name)
         try:
-            trained = search_by_training(config, trainer, target, test=test, work=folder)
+            trained = search_by_training(config, trainer, target, test=test, work=folder, rollouts=rollouts)
         except Exception as error:
             _give_up(config, target, folder, error)
             return

@@ -12,12 +12,13 @@ from ladder.curriculum.curriculum import CurriculumState, open_curriculum
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
+from ladder.results.rollouts import RolloutWriter
 from ladder.sampling.sampler import Completion, Request
 from ladder.trainer.adapter import reset_adapter
 from ladder.trainer.evaluation import TargetTries
 from ladder.trainer.grpo import GRPOPolicy, explaining_memory
 from ladder.trainer.history import History
-from ladder.trainer.metrics import reporting
+from ladder.trainer.reporting import reporting
 from ladder.trainer.step import TrainingLoop
 from ladder.trainer.world import World
 
@@ -41,6 +42,7 @@ class Rank:
                 policy.accelerator.prepare(policy.model, policy.create_optimizer())
             self._snapshot = None if config.train.lora else Snapshot(policy.model, self._world)
         self._is_trained = False
+        self._told: set[str] = set()
 
     def roll_back(self) -> None:
         """Be as before any training. The engine gets the weights again, which also empties its cache."""
@@ -65,7 +67,13 @@ class Rank:
             raise LadderError("Out of memory while sampling. Lower sampler.batch_size.") from None
 
     def train(
-        self, variants: Sequence[Variant], target: Problem, *, test: Sequence[Problem], seed: int
+        self,
+        variants: Sequence[Variant],
+        target: Problem,
+        *,
+        test: Sequence[Problem],
+        seed: int,
+        rollouts: RolloutWriter | None = None,
     ) -> History:
         """Train from the first weights until the target has a verified answer or the steps run out.
 
@@ -80,10 +88,12 @@ class Rank:
             open_curriculum(
                 config, variants, held_out=[*test, target], state=CurriculumState(), spread=self._world.spread
             ) as curriculum,
-            reporting(config.train) as report,
+            reporting(config.train, rollouts=rollouts, told=self._told) as report,
         ):
             tries = TargetTries(config, self.policy, solver, target)
-            loop = TrainingLoop(config, self.policy, curriculum, solver, tries, report=report)
+            loop = TrainingLoop(
+                config, self.policy, curriculum, solver, tries, report=report, rollouts=rollouts
+            )
             self.policy.fit(loop.run())
         return loop.history
 

@@ -9,6 +9,7 @@ from ladder.curriculum.screening import screen
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
+from ladder.results.rollouts import RolloutWriter
 from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_record, write_records
 from ladder.trainer.history import History
@@ -53,7 +54,13 @@ def seeded_for(config: Config, problem: Problem) -> Config:
 
 
 def search_by_training(
-    config: Config, trainer: TrainerHandle, target: Problem, *, test: Path, work: Path
+    config: Config,
+    trainer: TrainerHandle,
+    target: Problem,
+    *,
+    test: Path,
+    work: Path,
+    rollouts: RolloutWriter | None = None,
 ) -> TrainingSearch:
     """Grow and screen a tree under the target, and train on it until the target has a verified answer."""
     with closing(TreeWriter(trainer)) as writer:
@@ -64,7 +71,7 @@ def search_by_training(
     history = History(note=NOTHING_KEPT)
     if kept:
         others = [problem.without_answer() for problem in read_records(test, Problem)]
-        history = trainer.train(kept, target, test=others, seed=config.seed)
+        history = trainer.train(kept, target, test=others, seed=config.seed, rollouts=rollouts)
         write_record(work / "training.json", history)
     trained = sum(int(step.metrics["tokens"]) + sum(t.tokens for t in step.tries) for step in history.steps)
     return TrainingSearch(
