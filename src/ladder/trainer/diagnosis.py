@@ -26,6 +26,8 @@ STANDARD_ERRORS = 3
 LEAST_ADAPTER_TRAVEL, LEAST_FULL_TRAVEL = 1e-3, 1e-4
 # A token's KL from the starting model. Rounding to bfloat16 alone gives more than the first.
 KL_OF_NO_CHANGE, KL_OF_A_CHANGE = 1e-4, 1e-2
+# float32 rounds a smaller one to zero.
+SMALLEST_KL = 1e-7
 
 
 @dataclass(frozen=True)
@@ -177,7 +179,7 @@ def _barely_moves(steps: Sequence[Step], train: TrainConfig, planned: float) -> 
     kl = max(_values(steps[-SHORTEST_WINDOW:], "kl"), default=None)
     if kl is not None and kl >= KL_OF_A_CHANGE:
         return None
-    if kl is not None and kl * (planned / len(steps)) ** 2 < KL_OF_NO_CHANGE:
+    if kl is not None and max(kl, SMALLEST_KL) * (planned / len(steps)) ** 2 < KL_OF_NO_CHANGE:
         return f"the KL from the starting model is only {kl:.1g}"
     usual, least = (ADAPTER_RATE, LEAST_ADAPTER_TRAVEL) if train.lora else (FULL_RATE, LEAST_FULL_TRAVEL)
     travel = train.learning_rate * train.updates_per_step * planned

@@ -25,7 +25,7 @@ SHOWN = {
     "hints/accuracy": "{:.0%} with a hint",
     "groups": "{}",
     "share/truncated": "{:.0%} cut off",
-    "loss": "loss {:.3g}",
+    "loss": "loss {:z.4f}",
     "loss/supervised": "SFT loss {:.3g}",
     "kl": "KL {:.2g}",
     STEP_SECONDS: "{:.1f} s a step",
