@@ -17,7 +17,6 @@ from ladder.results.arms import (
     control_sizes,
     timed_controls,
 )
-from ladder.results.rollouts import RolloutWriter
 from ladder.results.steps import training_seconds
 from ladder.results.tracker import Tracker, running
 from ladder.runs.contamination import contaminated
@@ -80,6 +79,7 @@ def train_arm(
         is_ahead = len(read_history(training.progress).steps) > max(store.steps(), default=0)
         if is_ahead:
             store.restore(folder.fetch(training.weights), training.progress)
+    folder.drop_rollouts(training.rollouts, after=max(store.steps(), default=0))
     if arm != LADDER:
         log.info("Training the control %s", arm)
         variants = read_records(folder.screened, Variant)
@@ -132,7 +132,7 @@ def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None 
         checkpoints=paths.checkpoints,
         curve=_curve(config, folder),
         validation=folder.validation if folder.validation.exists() else None,
-        rollouts=RolloutWriter(paths.rollouts, arm),
+        rollouts=paths.rollout_writer(),
         tracker=tracker,
         time_budget=_budget(folder, arm),
     )

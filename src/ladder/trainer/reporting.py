@@ -75,7 +75,7 @@ def reporting(
 
 def _step_line(metrics: Mapping[str, float], train: TrainConfig) -> str:
     values: dict[str, object] = dict(metrics)
-    if "share/no_gradient_groups" in metrics:
+    if train.grpo and "share/no_gradient_groups" in metrics:
         count = round((1 - metrics["share/no_gradient_groups"]) * train.problems_per_step)
         values["groups"] = f"{count}/{train.problems_per_step} groups with a gradient"
     return ", ".join(form.format(values[name]) for name, form in SHOWN.items() if name in values)

@@ -9,7 +9,7 @@ from ladder.trainer.advantages import advantages
 
 
 def rollout_rows(trained: Sequence[Group], survey: Sequence[Group], train: TrainConfig) -> list[Row]:
-    """Return a row for each rollout. The survey's are not trained on, and so have no advantage."""
+    """Return a row for each rollout. Only one that GRPO trains on has an advantage."""
     rows = []
     for place, group in enumerate([*trained, *survey]):
         variant, hint, is_survey = group.variant, group.variant.hint, place >= len(trained)
@@ -34,7 +34,7 @@ def rollout_rows(trained: Sequence[Group], survey: Sequence[Group], train: Train
                 "reason": _encodable(attempt.reason),
                 "reward": rollout.reward,
                 "rewards": dict(rollout.rewards),
-                "advantage": None if is_survey else advantage,
+                "advantage": advantage if train.grpo and not is_survey else None,
                 "tokens": attempt.tokens,
                 "truncated": attempt.truncated,
             }
