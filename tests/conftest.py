@@ -11,6 +11,7 @@ import yaml
 from hypothesis import settings
 
 pytest_plugins = [
+    "tests.fixtures.browser",
     "tests.fixtures.cluster",
     "tests.fixtures.forks",
     "tests.fixtures.hub",

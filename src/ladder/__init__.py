@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ladder.api import Run, evaluate, load, run, solve
+    from ladder.api import Run, compare, evaluate, load, run, solve
     from ladder.domain import Domain, Fingerprint, Pair, Prompts, Rewrite, Transformation, Verdict
     from ladder.errors import LadderError, UnreadableError
     from ladder.grading.rewards import accuracy_reward, format_reward
@@ -28,6 +28,7 @@ __all__ = [
     "Verdict",
     "__version__",
     "accuracy_reward",
+    "compare",
     "evaluate",
     "format_reward",
     "load",
@@ -38,7 +39,7 @@ __all__ = [
 
 # The module of each name. The others are in `domain`.
 _MODULES = {
-    **dict.fromkeys(("Run", "evaluate", "load", "run", "solve"), "api"),
+    **dict.fromkeys(("Run", "compare", "evaluate", "load", "run", "solve"), "api"),
     **dict.fromkeys(("LadderError", "UnreadableError"), "errors"),
     **dict.fromkeys(("accuracy_reward", "format_reward"), "grading.rewards"),
     "verify": "grading.verification",

@@ -13,6 +13,8 @@ from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
 from ladder.results.rollouts import Rollouts
 from ladder.runs import solve as solving
+from ladder.runs.compare import Compared, compare_runs
+from ladder.runs.compare_page import write_comparison
 from ladder.runs.location import Source, locate, open_folder, stored_rollouts, trained_model
 from ladder.runs.stages import Options, Stage, every_stage, run_stages
 from ladder.runs.summary import Summary, summarize
@@ -72,6 +74,20 @@ def evaluate(
     """
     rows = {"test": test}
     return _run_stages(config, out, overrides, rows, stages=["evaluate"], from_run=from_run, redo=redo)
+
+
+def compare(*runs: str | Path, out: str | Path | None = None) -> Compared:
+    """Do what `ladder compare` does. The page is written only if `out` says where.
+
+    For example, the second run's trained model against the first's:
+
+        test = ladder.compare("runs/low", "runs/high").differences[0]
+        print(test.arm, test.difference, test.p_value)
+    """
+    compared = compare_runs([os.fspath(run) for run in runs])
+    if out is not None:
+        write_comparison(compared, os.fspath(out))
+    return compared
 
 
 def solve(

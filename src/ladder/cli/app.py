@@ -4,6 +4,7 @@ import typer
 
 from ladder.cli.check import check
 from ladder.cli.clean import clean
+from ladder.cli.compare import compare
 from ladder.cli.export import export
 from ladder.cli.kubeflow import submit, upload
 from ladder.cli.rollouts import rollouts
@@ -32,6 +33,7 @@ app.command("evaluate", help="Score any model or endpoint, and what the run has 
 app.command()(ttrl)
 app.command()(finish)
 app.command()(report)
+app.command()(compare)
 app.command()(clean)
 app.command()(solve)
 app.command()(tree)

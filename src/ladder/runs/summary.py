@@ -96,25 +96,15 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     seen = read_contaminated(folder)
     scores = {arm: found for arm in folder.arms() if (found := arm_score(folder, arm))}
     rows = {arm: _unseen(folder.arm(arm), seen) for arm in scores}
-    totals = None
-    if TTRL in folder.arms():
-        results = read_results(read_records(folder.test, Problem), folder.ttrl_results)
-        totals = Totals.of(folder.start, results)
     errors = CheckerErrors.total(_checker_errors(folder))
 
     notes = [errors.note] if errors else []
     if counts:
         notes += _variant_notes(config, counts)
-    for arm in folder.control_arms():
-        notes += [f"{arm}: {note}" for note in _training_notes(folder, arm)]
-    notes += _training_notes(folder, LADDER)
-    notes += _limit_notes(config, folder)
-    if seen:
-        notes.append(_contamination_note(folder, seen))
-    if scores and _may_hide_contamination(config, folder):
-        notes.append(UNCHECKED)
+    notes += _arm_notes(config, folder)
     if config.tracking.register_as:
         notes += _registration_notes(scores)
+    totals = _ttrl_totals(folder)
     if totals:
         notes += _ttrl_notes(totals)
 
@@ -133,6 +123,16 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
         contaminated=tuple(seen),
         notes=tuple(notes),
     )
+
+
+def score_notes(config: Config, folder: RunFolder) -> list[str]:
+    """Return the summary's notes that bear on the scores. That reads none of the variants."""
+    errors, totals = CheckerErrors.total(_checker_errors(folder)), _ttrl_totals(folder)
+    notes = [errors.note] if errors else []
+    notes += _arm_notes(config, folder)
+    if totals:
+        notes += _ttrl_notes(totals)
+    return notes
 
 
 def read_funnel(folder: RunFolder) -> Funnel | None:
@@ -187,6 +187,23 @@ def _checker_errors(folder: RunFolder) -> Iterator[CheckerErrors | None]:
     for arm in folder.arms():
         for path in (folder.arm(arm), folder.samples(arm)):
             yield CheckerErrors.of(row.traceback for row in read_any_records(path, Attempt))
+
+
+def _ttrl_totals(folder: RunFolder) -> Totals | None:
+    if TTRL not in folder.arms():
+        return None
+    return Totals.of(folder.start, read_results(read_records(folder.test, Problem), folder.ttrl_results))
+
+
+def _arm_notes(config: Config, folder: RunFolder) -> Iterator[str]:
+    for arm in folder.control_arms():
+        yield from (f"{arm}: {note}" for note in _training_notes(folder, arm))
+    yield from _training_notes(folder, LADDER)
+    yield from _limit_notes(config, folder)
+    if seen := read_contaminated(folder):
+        yield _contamination_note(folder, seen)
+    if folder.arms() and _may_hide_contamination(config, folder):
+        yield UNCHECKED
 
 
 def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
