@@ -25,6 +25,7 @@ BENCHMARKS = {
     ),
     "math_answers": ("{folder}", "| GSM8K | math | 1 of 1 | 1 of 1 | 0 of 4 |"),
     "rollouts": ("--rollouts 16 --tokens 8 --steps 2 4", "reading one"),
+    "report": ("--problems 3 --characters 9 --steps 1", "peak"),
     "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),
     "screening": ("--sizes 20 40", "40"),
     "training": (

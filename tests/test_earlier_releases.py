@@ -148,6 +148,9 @@ def test_its_runs_open_and_resume_and_its_registered_model_loads(
     assert ladder.evaluate(plain, out=runs / "score", overrides=exported, test=test).contaminated == ("1",)
     assert "may count contaminated problems" in ladder.load(runs / "child").summary.notes[-1]
     command("report", runs / "child")
+    assert "This run has stored no rollouts" in (runs / "child/report.html").read_text()
+    compared = ladder.compare(runs / "finished", runs / "child", out=runs)
+    assert [group.steps for group in compared.groups] == [{0: 2}, {0: 2}]
     assert not any("may count" in note for note in ladder.load(runs / "child").summary.notes)
 
     ladder.run(plain, out=runs / "child", overrides={"model": runs / "finished"})

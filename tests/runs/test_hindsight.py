@@ -143,6 +143,7 @@ def test_grown_variants_are_drawn_and_shown_with_the_pairs_and_the_answered_root
     assert "[answered in hindsight]" in printed.splitlines()[0]
     assert " relabelled" in printed
     assert "Verified pairs" in page
+    assert 'class="example"' in page
     assert "Roots with a verified answer" in page
 
 

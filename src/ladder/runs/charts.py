@@ -95,13 +95,13 @@ def line_chart(
         return None
     from matplotlib import rc_context
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
+    from matplotlib.ticker import MaxNLocator
 
     # The salt makes the same data give the same bytes.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 10}):
         # Fixed margins line the charts up, and spare a second drawing to measure the labels.
         figure = Figure(figsize=(4.2, 2.5))
-        axes = figure.add_axes((0.14, 0.18, 0.83, 0.75))
+        axes = figure.add_axes((0.15, 0.18, 0.82, 0.75))
         for name, style in legend.items():
             steps, mean, lowest, highest = _points(lines[name])
             if len(lines[name]) > 1:
@@ -123,9 +123,9 @@ def line_chart(
             # A rise from 1% to 4% would not show on a scale to 100%.
             top = min(1.0, max(0.04, 1.15 * axes.dataLim.ymax))
             axes.set_ylim(-0.04 * top, 1.04 * top)
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         else:
-            axes.ticklabel_format(axis="y", scilimits=(-3, 5), useOffset=False)
+            axes.ticklabel_format(axis="y", scilimits=(-4, 5), useOffset=False)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="#e6e8eb")
         image = BytesIO()

@@ -6,6 +6,8 @@ from ladder.grading.attempts import Attempt
 from ladder.results.arms import BEST_OF_N, LADDER, TTRL
 from ladder.results.steps import TEST_ACCURACY, training_seconds
 from ladder.results.tracker import Tracker, ending_on_error, read_versions
+from ladder.runs.climbs import read_climbs
+from ladder.runs.curves import grown_so_far, history_so_far
 from ladder.runs.evaluate import start_curve
 from ladder.runs.layout import MODEL, RunFolder
 from ladder.runs.model import fetch_model
@@ -20,7 +22,7 @@ from ladder.trainer.ttrl.problems import read_results
 
 def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
     summary = summarize(config, folder)
-    _write_page(config, folder, summary)
+    write_page(config, folder, summary)
     write_record(folder.summary, summary)
 
     _log_curves(config, folder, LADDER, tracker)
@@ -81,7 +83,7 @@ def _log_curves(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -
 
 def _shown_history(folder: RunFolder, arm: str) -> History:
     """A learning curve that was measured on an earlier test set is left out."""
-    history = folder.training(arm).read_history()
+    history = history_so_far(folder.training(arm))
     if not folder.read_state().has_late_test:
         return history
     steps = []
@@ -91,9 +93,18 @@ def _shown_history(folder: RunFolder, arm: str) -> History:
     return history.model_copy(update={"steps": tuple(steps)})
 
 
-def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
-    test = read_records(folder.test, Problem)
-    arms = [arm for arm in reversed(folder.trained_arms()) if folder.training(arm).history.exists()]
+def write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
+    """Write `report.html`. A training that was interrupted is shown up to its newest checkpoint."""
+    test, variants = read_records(folder.test, Problem), read_any_records(folder.screened, Variant)
+    histories = {}
+    for arm in (LADDER, *reversed(folder.control_arms())):
+        history = _shown_history(folder, arm)
+        if history.steps:
+            histories[arm] = history
+    climbs = None
+    if LADDER in histories:
+        forest = [*variants, *grown_so_far(folder.training(LADDER))]
+        climbs = read_climbs(forest, histories[LADDER], folder.read_rollouts())
     contents = Contents(
         name=folder.name,
         config=config,
@@ -107,10 +118,11 @@ def _write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
         answers={
             arm: {row.id: row for row in read_records(folder.arm(arm), Attempt)} for arm in folder.arms()
         },
-        histories={arm: _shown_history(folder, arm) for arm in arms},
+        histories=histories,
         trained_on=summary.trained_on,
-        variants=read_any_records(folder.screened, Variant),
+        variants=variants,
         account=read_account(folder),
+        climbs=climbs,
         funnel=summary.funnel,
         totals=summary.ttrl,
         results=read_results(test, folder.ttrl_results) if summary.ttrl else [],

@@ -1,16 +1,14 @@
 """Renders `report.html`: `render` fills the templates with the `Contents` and their charts and trees.
 
-All text is escaped; only a domain's typesetting goes in as markup.
+All text is escaped; only a domain's typesetting goes in as markup. Whatever grows with a run has its `ROOM`
+on the page, and says what it left out.
 """
 
-import base64
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from io import BytesIO
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ladder.config import Config
@@ -25,22 +23,29 @@ from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.results.arms import BASE, LADDER
 from ladder.results.scores import Comparison, Score
 from ladder.results.steps import PASS_RATE_AT_DEPTH, TEST_ACCURACY
+from ladder.runs.charts import Chart, line_chart, metric_charts
+from ladder.runs.climbs import Climbs, Reach
+from ladder.runs.curves import Curves, curves_of
+from ladder.runs.pages import cut, templates
 from ladder.trainer.history import History
 from ladder.trainer.ttrl.results import Result, Totals
 
-COLOURS = ("#1f6feb", "#d1680b", "#1a7f37", "#8250df", "#bf3989", "#57606a")
-MOST_MARKED_POINTS = 25
+# In bytes. With the parts of a fixed size, a report stays under 10 MB.
+ROOM = {
+    "notes": 100_000,
+    "charts": 1_200_000,
+    "climbs": 2_000_000,
+    "ttrl": 400_000,
+    "trees": 2_500_000,
+    "problems": 3_000_000,
+}
 # A page with more formulas than this is slow to open.
-MOST_VARIANTS_SHOWN = 3000
-
-Line = Mapping[int, float]
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    source: str
-    """A `data:` URL."""
+MAX_VARIANTS_SHOWN = 3000
+MAX_TREES_SHOWN = 300
+MAX_VARIANTS_OF_A_TREE = 400
+# In characters. Between these, the replies share half of their part's room.
+MIN_REPLY_SHOWN, MAX_REPLY_SHOWN = 1200, 30_000
+MAX_FORMULA, MAX_MATHML = 1000, 10_000
 
 
 @dataclass(frozen=True)
@@ -80,31 +85,24 @@ class Contents:
     results: Sequence[Result]
     checker_errors: CheckerErrors | None = None
     contaminated: frozenset[str] = frozenset()
+    climbs: Climbs | None = None
 
     def training_charts(self) -> list[Chart]:
-        start = {0: self.scores[BASE].accuracy} if BASE in self.scores else {}
-        curves = {}
-        for arm in self.histories:
-            if line := self._line(arm, TEST_ACCURACY):
-                curves[arm] = {**start, **line}
-        rewards = {arm: self._line(arm, "reward/accuracy") for arm in self.histories}
-        depths = sorted({variant.depth for variant in self.variants}) if LADDER in self.histories else []
-        by_depth = {
-            f"depth {depth}" if depth else "roots": self._line(LADDER, f"{PASS_RATE_AT_DEPTH}{depth}")
-            for depth in depths
-        }
+        curves = {arm: curves_of(history.steps) for arm, history in self.histories.items()}
+        for own in curves.values():
+            if TEST_ACCURACY in own and BASE in self.scores:
+                own[TEST_ACCURACY][0] = self.scores[BASE].accuracy
         sizes = {
             size: self.scores[arm].accuracy for arm, size in self.trained_on.items() if arm in self.scores
         }
         charts = [
-            _line_chart("Test accuracy during training", "step", curves),
-            _line_chart("Correct rollouts in training", "step", rewards),
-            _line_chart("Pass rate by depth", "step", by_depth),
-            _line_chart("Roots with a verified answer", "step", self._root_lines()),
+            *metric_charts({arm: [own] for arm, own in curves.items()}),
+            self._depth_chart(curves.get(LADDER, {})),
+            self._root_chart(curves.get(LADDER, {})),
         ]
         if len(sizes) > 1:
             title = "Test accuracy by the number of variants"
-            charts.append(_line_chart(title, "variants", {"greedy": sizes}))
+            charts.append(line_chart(title, {"greedy": [sizes]}, x_label="variants"))
         return [chart for chart in charts if chart]
 
     def ttrl_chart(self) -> Chart | None:
@@ -113,18 +111,29 @@ class Contents:
         solved = [result.ttrl.steps for result in self.results if result.ttrl.solution]
         marks = {0, *solved, max(result.ttrl.steps for result in self.results)}
         line = {mark: sum(steps <= mark for steps in solved) / len(self.results) for mark in marks}
-        return _line_chart("Searched problems with a verified answer", "steps", {"ttrl": line}, stepped=True)
+        title = "Searched problems with a verified answer"
+        return line_chart(title, {"ttrl": [line]}, x_label="steps", stepped=True)
+
+    def problems_by_interest(self) -> list[Problem]:
+        """Those on which the arms disagree come first, as the page may have no room for all."""
+
+        def do_arms_agree(problem: Problem) -> bool:
+            return len({rows[problem.id].is_correct for rows in self.answers.values()}) <= 1
+
+        return sorted(self.test, key=do_arms_agree)
 
     def trees(self) -> list[Tree]:
         """Show the shallowest kept variants of each tree, with whatever dropped ones stand above them."""
-        given = [variant for variant in self.variants if variant.parent is None and variant.depth]
-        roots = [variant for variant in self.variants if not variant.depth] + given[:MOST_VARIANTS_SHOWN]
-        by_id = {variant.id: variant for variant in (*self.variants, *self.account.grown)}
+        # The roots come before the given variants that have no parent.
+        tops = [variant for variant in self.variants if variant.parent is None]
+        roots = sorted(tops, key=lambda variant: variant.depth)[:MAX_TREES_SHOWN]
+        shown = {root.id for root in roots}
+        by_id = {row.id: row for row in (*self.variants, *self.account.grown) if row.root in shown}
         kept: dict[str, list[Variant]] = defaultdict(list)
         for variant in sorted(by_id.values(), key=lambda variant: variant.depth):
             if variant.status == "kept" and variant.parent is not None:
                 kept[variant.root].append(variant)
-        room = MOST_VARIANTS_SHOWN // max(len(kept), 1)
+        room = min(MAX_VARIANTS_OF_A_TREE, MAX_VARIANTS_SHOWN // max(len(kept), 1))
         children: dict[str, dict[str, Variant]] = defaultdict(dict)
         for variant in (variant for tree in kept.values() for variant in tree[:room]):
             while variant.parent is not None:
@@ -140,18 +149,19 @@ class Contents:
 
         return [Tree(branch(root), len(kept[root.id]), len(kept[root.id][room:])) for root in roots]
 
-    def _root_lines(self) -> dict[str, Line]:
-        roots = sum(variant.status == "kept" and not variant.depth for variant in self.variants)
-        lines: dict[str, Line] = {}
-        if roots and LADDER in self.histories and self.config.train.hindsight:
-            for name, metric in (("by the model", "roots/solved"), ("by any means", "roots/answered")):
-                lines[name] = {step: count / roots for step, count in self._line(LADDER, metric).items()}
-        return lines
+    def _depth_chart(self, curves: Curves) -> Chart | None:
+        lines = {}
+        for depth in sorted({variant.depth for variant in (*self.variants, *self.account.grown)}):
+            lines[f"depth {depth}" if depth else "roots"] = [curves.get(f"{PASS_RATE_AT_DEPTH}{depth}", {})]
+        return line_chart("Pass rate by depth", lines)
 
-    def _line(self, arm: str, metric: str) -> Line:
-        return {
-            step.step: step.metrics[metric] for step in self.histories[arm].steps if metric in step.metrics
-        }
+    def _root_chart(self, curves: Curves) -> Chart | None:
+        roots = sum(variant.status == "kept" and not variant.depth for variant in self.variants)
+        lines = {}
+        if roots and self.config.train.hindsight:
+            for name, metric in (("by the model", "roots/solved"), ("by any means", "roots/answered")):
+                lines[name] = [{step: count / roots for step, count in curves.get(metric, {}).items()}]
+        return line_chart("Roots with a verified answer", lines)
 
 
 def render(contents: Contents) -> str:
@@ -161,61 +171,29 @@ def render(contents: Contents) -> str:
         with suppress(NotADomainError):  # The report needs it only to typeset.
             domain = config.load_domain()
 
-    def typeset(problem: str, answer: str | None = None) -> Markup:
-        if isinstance(domain, Typesetter):
+    def typeset(problem: str, answer: str | None = None, *, limit: int = 2000) -> Markup:
+        """What is not typeset is shown as text, of `limit` characters at most."""
+        if isinstance(domain, Typesetter) and max(len(problem), len(answer or "")) <= MAX_FORMULA:
             with suppress(UnreadableError):
-                return Markup(domain.typeset(problem, answer))
-        return Markup("<code>{}</code>").format(problem if answer is None else answer)
+                mathml = domain.typeset(problem, answer)
+                if len(mathml) <= MAX_MATHML:
+                    return Markup(mathml)
+        return Markup("<code>{}</code>").format(cut(problem if answer is None else answer, limit))
 
-    templates = Environment(
-        loader=PackageLoader("ladder.runs"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"percent": "{:.1%}".format, "count": "{:,.0f}".format}
-    return templates.get_template("report.html").render(
+    def reply_limit(part: str, replies: int) -> int:
+        return min(MAX_REPLY_SHOWN, max(MIN_REPLY_SHOWN, ROOM[part] // (2 * max(replies, 1))))
+
+    page = templates().get_template("report.html")
+    return page.render(
         vars(contents),
         training_charts=contents.training_charts(),
         ttrl_chart=contents.ttrl_chart(),
         trees=contents.trees(),
+        problems=contents.problems_by_interest(),
         config_text=to_yaml(config),
         typeset=typeset,
+        reply_limit=reply_limit,
+        Reach=Reach,
+        ROOM=ROOM,
         RULES=RULES,
     )
-
-
-def _line_chart(
-    title: str, x_label: str, lines: Mapping[str, Line], *, stepped: bool = False
-) -> Chart | None:
-    """Plot shares from 0 to 1 over steps or counts, or return None if there is no point to draw."""
-    lines = {name: line for name, line in lines.items() if line}
-    if not lines:
-        return None
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
-
-    # The salt makes the same data give the same bytes.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 9}):
-        figure = Figure(figsize=(4.8, 2.8), layout="constrained")
-        axes = figure.subplots()
-        for index, (name, line) in enumerate(lines.items()):
-            axes.plot(
-                *zip(*sorted(line.items()), strict=True),
-                label=name,
-                color=COLOURS[index % len(COLOURS)],
-                marker="o" if len(line) <= MOST_MARKED_POINTS else "",
-                markersize=3,
-                drawstyle="steps-post" if stepped else "default",
-            )
-        axes.set(xlabel=x_label, ylim=(-0.03, 1.03))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", color="#e6e8eb")
-        figure.legend(loc="outside upper left", ncols=4, frameon=False)
-        image = BytesIO()
-        figure.savefig(image, format="svg", metadata={"Date": None})
-    return Chart(title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}")

@@ -94,8 +94,8 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     if history := _current_history(folder, LADDER):
         training = TrainingTotals(steps=len(history.steps), seconds=training_seconds(history.steps))
     seen = read_contaminated(folder)
-    scores = {arm: found for arm in folder.arms() if (found := arm_score(folder, arm))}
-    rows = {arm: _unseen(folder.arm(arm), seen) for arm in scores}
+    rows = {arm: found for arm in folder.arms() if (found := _unseen(folder.arm(arm), seen))}
+    scores = {arm: score(own, _unseen(folder.samples(arm), seen)) for arm, own in rows.items()}
     errors = CheckerErrors.total(_checker_errors(folder))
 
     notes = [errors.note] if errors else []
