@@ -134,6 +134,17 @@ def test_scores_from_different_checkers_get_no_test_and_no_common_table(tmp_path
     assert "different checkers" in notes(compared)
 
 
+def test_scores_from_different_releases_get_a_note(tmp_path):
+    for name, release in (("a", "0.1.0"), ("b", "0.2.0")):
+        versions = write_run(tmp_path / name, base=()).versions
+        versions.write_text(json.dumps({"libraries": {"ladder-kfp": [release]}}))
+
+    compared = ladder.compare("a", "b")
+
+    assert "made by ladder 0.1.0 and 0.2.0" in notes(compared)
+    assert [test.arm for test in compared.differences] == ["base"]
+
+
 def test_a_problem_that_either_run_was_trained_on_is_in_no_test(tmp_path):
     write_run(tmp_path / "a", ladder=())
     trained = write_run(tmp_path / "b", FAST, ladder=range(8))

@@ -267,7 +267,8 @@ def _between_groups(groups: Sequence[_Group]) -> Iterator[Difference]:
                 continue
             difference = _difference(group, arm, other, arm)
             # Most runs start from one model, and its score against itself is no news.
-            if arm != BASE or difference.gained or difference.lost:
+            is_only_arm = len(group.arms) == len(other.arms) == 1
+            if arm != BASE or is_only_arm or difference.gained or difference.lost:
                 yield difference
 
 
@@ -298,6 +299,9 @@ def _unlike_curves(groups: Sequence[_Group]) -> list[str]:
 
 
 def _notes_on_scoring(groups: Sequence[_Group]) -> Iterator[str]:
+    releases = sorted({release for group in groups for run in group.runs for release in run.releases})
+    if len(releases) > 1:
+        yield f"These runs were made by ladder {' and '.join(releases)}, whose checkers may differ."
     for group in groups[1:]:
         first = groups[0]
         both = f"{group.name} and {first.name}"

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -12,6 +12,7 @@ from ladder.grading.attempts import Attempt
 from ladder.results.arms import BASE, LADDER
 from ladder.results.significance import Outcomes
 from ladder.results.steps import TEST_ACCURACY
+from ladder.results.tracker import read_versions
 from ladder.runs.contamination import read_contaminated
 from ladder.runs.curves import Curves, curves_of, history_so_far
 from ladder.runs.integrity import missing_rows
@@ -26,11 +27,13 @@ class ComparedRun:
     location: str
     seed: int
     settings: Settings
-    outcomes: dict[str, Outcomes]
+    outcomes: Mapping[str, Outcomes]
     """By arm, the score at each uncontaminated test problem. A problem is named by its content."""
     steps: int
     curves: Curves
     notes: Sequence[str]
+    releases: Sequence[str]
+    """The versions of ladder that have worked on it."""
 
 
 def read_run(folder: RunFolder) -> ComparedRun:
@@ -62,7 +65,14 @@ def read_run(folder: RunFolder) -> ComparedRun:
     elif steps and LADDER not in folder.arms():
         notes.append(f"It is unfinished: {len(steps):,} steps are stored, and no trained model is scored.")
     return ComparedRun(
-        folder.location, plan.config.seed, settings_of(plan), outcomes, len(steps), curves, notes
+        location=folder.location,
+        seed=plan.config.seed,
+        settings=settings_of(plan),
+        outcomes=outcomes,
+        steps=len(steps),
+        curves=curves,
+        notes=notes,
+        releases=read_versions(folder.versions).libraries.get("ladder-kfp", ()),
     )
 
 

@@ -78,7 +78,7 @@ def _log_curves(config: Config, folder: RunFolder, arm: str, tracker: Tracker) -
     training = folder.training(arm)
     if training.is_trained and training.history.exists():
         retrying(start_curve)(config, folder, tracker)
-        retrying(tracker.log_steps)(_shown_history(folder, arm).steps)
+        retrying(tracker.log_steps)(_shown_history(folder, arm).steps, [folder.locate(training.rollouts)])
 
 
 def _shown_history(folder: RunFolder, arm: str) -> History:
