@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ladder.api import Run, compare, evaluate, load, run, solve
+    from ladder.api import Run, compare, evaluate, load, run, solve, sweep
     from ladder.domain import Domain, Fingerprint, Pair, Prompts, Rewrite, Transformation, Verdict
     from ladder.errors import LadderError, UnreadableError
     from ladder.grading.rewards import accuracy_reward, format_reward
@@ -34,12 +34,13 @@ __all__ = [
     "load",
     "run",
     "solve",
+    "sweep",
     "verify",
 ]
 
 # The module of each name. The others are in `domain`.
 _MODULES = {
-    **dict.fromkeys(("Run", "compare", "evaluate", "load", "run", "solve"), "api"),
+    **dict.fromkeys(("Run", "compare", "evaluate", "load", "run", "solve", "sweep"), "api"),
     **dict.fromkeys(("LadderError", "UnreadableError"), "errors"),
     **dict.fromkeys(("accuracy_reward", "format_reward"), "grading.rewards"),
     "verify": "grading.verification",

@@ -1,12 +1,17 @@
 """The commands as Python functions. `ladder` exports them."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ladder.check.check import admit
+from ladder.config import Config
+from ladder.config.grid import checked_grid
 from ladder.config.loading import Overrides, followed_by
+from ladder.data import Problem
 from ladder.data.problem_files import IN_MEMORY, Rows, read_in_memory
 from ladder.domain import Columns
 from ladder.errors import LadderError
@@ -18,6 +23,8 @@ from ladder.runs.compare_page import write_comparison
 from ladder.runs.location import Source, locate, open_folder, stored_rollouts, trained_model
 from ladder.runs.stages import Options, Stage, every_stage, run_stages
 from ladder.runs.summary import Summary, summarize
+from ladder.runs.sweep import lay_out, run_sweep
+from ladder.runs.sweep_folder import SweepSummary
 from ladder.storage.files import read_records
 
 
@@ -55,6 +62,38 @@ def run(
     """
     rows = {"train": train, "test": test, "validation": validation}
     return _run_stages(config, out, overrides, rows, stages=None, from_run=from_run, redo=redo)
+
+
+def sweep(
+    config: Source,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    seeds: Iterable[int] | None = None,
+    out: str | Path | None = None,
+    overrides: Overrides = (),
+    train: Rows | None = None,
+    test: Rows | None = None,
+    validation: Rows | None = None,
+    from_run: str | Path | None = None,
+    redo: bool = False,
+) -> SweepSummary:
+    """Do what `ladder run` does with `--sweep` and `--seeds`, and return the content of `sweep.json`.
+
+    If a run fails, the error is raised once the others are done.
+
+        rates = {"train.learning_rate": [1e-4, 3e-4]}
+        swept = ladder.sweep("demo", rates, seeds=[0, 1], out="runs/rates", validation=["x*exp(4*x)"])
+        best = ladder.load(f"runs/rates/{swept.best}")
+    """
+    checked = checked_grid(grid or {}, seeds)
+    if not checked:
+        raise LadderError('Give a grid, such as {"train.learning_rate": [1e-5, 1e-4]}, or seeds.')
+    rows = {"train": train, "test": test, "validation": validation}
+    options = Options(None if from_run is None else os.fspath(from_run), redo)
+    # Each run reads the rows with its own domain, and an iterator can be read only once.
+    rows = {role: list(given) if isinstance(given, Iterator) else given for role, given in rows.items()}
+    laid_out = lay_out(config, _with_rows(overrides, rows), checked, out, options, partial(_read_rows, rows))
+    return run_sweep(laid_out, admit)
 
 
 def evaluate(
@@ -131,13 +170,20 @@ def _run_stages(
     redo: bool,
 ) -> Summary:
     """`rows` are the problems in memory, by role. Without `stages`, all that the config asks for are run."""
+    config, location = locate(source, _with_rows(overrides, rows), out)
+    options = Options(None if from_run is None else os.fspath(from_run), redo, _read_rows(rows, config))
+    with open_folder(location) as folder:
+        return run_stages(config, folder, stages or every_stage(config), options, admit)
+
+
+def _with_rows(overrides: Overrides, rows: Mapping[str, Rows | None]) -> Overrides:
     in_memory = {f"data.{role}": IN_MEMORY for role, given in rows.items() if given is not None}
-    config, location = locate(source, followed_by(overrides, in_memory), out)
-    problems = {
+    return followed_by(overrides, in_memory)
+
+
+def _read_rows(rows: Mapping[str, Rows | None], config: Config) -> dict[str, Sequence[Problem]]:
+    return {
         role: read_in_memory(given, config.domain_for(role), role=role, columns=config.data.columns)
         for role, given in rows.items()
         if given is not None
     }
-    options = Options(None if from_run is None else os.fspath(from_run), redo, problems)
-    with open_folder(location) as folder:
-        return run_stages(config, folder, stages or every_stage(config), options, admit)

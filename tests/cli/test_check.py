@@ -68,6 +68,20 @@ def test_warnings_leave_the_exit_code_alone_and_an_error_does_not(tiny_config, t
     assert refused.stdout.splitlines()[-1].startswith("Error: The run needs 2 GPU(s)")
 
 
+def test_a_sweep_is_checked_for_each_combination_and_shared_variants_count_once(tiny_config, tmp_path):
+    settings = ["--set=variants.rule_share=0.5", "--sweep=train.learning_rate=0.01,1e-6", "--seeds=0,1"]
+
+    checked = check(tiny_config, "--out", tmp_path / "run", *settings, "--no-live")
+
+    assert checked.exit_code == 0
+    assert len(re.findall(r"training +64 ", checked.stdout)) == 2
+    assert len(re.findall(r"^writing ", checked.stdout, re.MULTILINE)) == 1
+    assert "All 4 runs: at most" in checked.stdout
+    assert "Warning: With learning_rate=1e-06: train.learning_rate is 1e-06" in checked.stdout
+    assert "Warning: No best run will be chosen" in checked.stdout
+    assert not (tmp_path / "run").exists()
+
+
 def test_a_sampler_on_the_server_of_the_rollouts_is_an_error_as_in_a_run(tiny_config, tmp_path):
     settings = [
         "train={gpus: 1, rollouts: {backend: vllm, url: 'http://localhost:8000'}}",

@@ -33,7 +33,6 @@ from ladder.runs.preflight import (
     check_samplers,
     check_validation,
 )
-from ladder.runs.seeds import for_seed
 from ladder.runs.stages import PLAIN, Options, every_stage, open_origin, plan_run
 from ladder.runs.train import has_training_left
 from ladder.sampling.adapters import adapter_base
@@ -77,13 +76,17 @@ def check_static(
     out: RunFolder,
     options: Options = PLAIN,
     *,
-    seeds: Sequence[int] = (),
+    other_seeds: Sequence[tuple[Config, RunFolder, Options]] = (),
+    shares_variants: bool = False,
     machine: Machine | None = None,
 ) -> Static:
-    """Check what `ladder run` would do. Without a `machine`, it is checked for this one."""
+    """Check what `ladder run` would do. Without a `machine`, it is checked for this one.
+
+    With `shares_variants`, another run of the sweep writes them.
+    """
     missing = missing_problems(config, roots=True)
     concerns = [Concern(missing, is_fatal=True)] if missing else []
-    runs = [for_seed(seed, config, out, options) for seed in seeds] or [(config, out, options)]
+    runs = [(config, out, options), *other_seeds]
     plans = [plan_run(*run) for run in runs]
     kept = []
     for planned, (_, folder, own_options) in zip(plans, runs, strict=True):
@@ -92,6 +95,8 @@ def check_static(
     # A stage is left out only if every seed has finished it.
     finished = [stage for stage in finished_first if all(stage in stages for _, stages in kept)]
     scope = replace(_scope(plans[0], out, every_stage(config), finished), seeds=len(runs))
+    if shares_variants:
+        scope = replace(scope, stages=[stage for stage in scope.stages if stage != "generate"])
 
     found = estimate(scope, machine or Machine.here(out.path))
     concerns += [*_refusals(found.scope), *found.concerns]

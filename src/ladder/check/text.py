@@ -38,6 +38,13 @@ def describe(estimate: Estimate, demands: Sequence[Demand] | None = None) -> lis
     return [*lines, "", *_work(estimate), "", *needs]
 
 
+def describe_sweep(estimates: Sequence[Estimate], disk: Need) -> list[str]:
+    runs = sum(estimate.scope.seeds for estimate in estimates)
+    tokens = sum(row.tokens for estimate in estimates for row in estimate.work)
+    total = f"All {runs} runs: at most {_count(tokens)} new tokens, and {gib(disk.size)} of disk."
+    return [f"{total} Variants that they share are counted once."]
+
+
 def describe_trial(trial: Trial) -> list[str]:
     whose = "the run's own variants" if trial.is_stored else "a few new trees"
     lines = [f"Live trial on {whose}: screening kept {trial.kept:,} of {trial.written:,} variants."]

@@ -1,13 +1,13 @@
 """The arguments and options that several commands share, and their parsing."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 import yaml
 
+from ladder.config.grid import MAX_RUNS
 from ladder.config.loading import PRESETS
 from ladder.errors import LadderError
 
@@ -45,6 +45,17 @@ Redo = Annotated[
     bool,
     typer.Option("--redo", help="Make again what the settings invalidate. The old is kept."),
 ]
+Swept = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--sweep",
+        metavar="KEY=A,B",
+        help=f"Make a run with each value. Repeat it for every combination, up to {MAX_RUNS} runs.",
+    ),
+]
+Seeds = Annotated[
+    str | None, typer.Option(metavar="0,1,2", help="Make a run with each seed. Later seeds join these.")
+]
 
 
 DomainName = Annotated[
@@ -60,12 +71,6 @@ ColumnValues = Annotated[
     ),
 ]
 Reference = Annotated[str | None, typer.Option(help="The problem's official answer, if known.")]
-
-
-def parse_seeds(text: str) -> list[int]:
-    if not re.fullmatch(r"\s*[0-9]{1,9}([\s,]+[0-9]{1,9})*\s*", text):
-        raise LadderError(f"--seeds takes whole numbers of up to 9 digits, such as 0,1,2, not {text!r}.")
-    return list(dict.fromkeys(map(int, re.findall("[0-9]+", text))))
 
 
 def read_options(pairs: Sequence[str] | None) -> dict[str, Any]:

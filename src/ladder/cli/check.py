@@ -1,17 +1,29 @@
 """`ladder check`: what a run will need, and whether it can learn."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
 
-from ladder.check.check import Live, check_live, check_static
+from ladder.check.advice import Concern
+from ladder.check.check import Live, Static, check_live, check_static
 from ladder.check.machine import Machine
 from ladder.check.memory import GIB
-from ladder.check.text import describe, describe_concerns, describe_durations, describe_step, describe_trial
-from ladder.cli.arguments import From, Out, Overrides, Redo, Source, parse_seeds
+from ladder.check.sweep import check_combinations, joint_concerns, joint_disk
+from ladder.check.text import (
+    describe,
+    describe_concerns,
+    describe_durations,
+    describe_step,
+    describe_sweep,
+    describe_trial,
+)
+from ladder.cli.arguments import From, Out, Overrides, Redo, Seeds, Source, Swept
+from ladder.config.grid import read_grid
 from ladder.runs.location import locate, open_folder
 from ladder.runs.stages import Options
+from ladder.runs.sweep import Sweep, lay_out
 
 
 def _limit(text: str, metavar: str = "GIB") -> Any:
@@ -24,7 +36,8 @@ def check(
     out: Out = None,
     from_run: From = None,
     redo: Redo = False,
-    seeds: Annotated[str | None, typer.Option(metavar="0,1,2", help="Count one run for each seed.")] = None,
+    swept: Swept = None,
+    seeds: Seeds = None,
     live: Annotated[
         bool | None,
         typer.Option(
@@ -38,12 +51,42 @@ def check(
     disk: Annotated[float | None, _limit("The free disk.")] = None,
 ) -> None:
     """Say what `ladder run` would need, which settings look wrong, and whether the model can learn."""
-    config, location = locate(source, overrides or (), out)
     limits = Machine(gpus, _bytes(gpu_memory), _bytes(memory), _bytes(disk))
     machine = None if limits == Machine() else limits
-    numbers = [] if seeds is None else parse_seeds(seeds)
-    with open_folder(location, writing=False) as folder:
-        static = check_static(config, folder, Options(from_run, redo), seeds=numbers, machine=machine)
+    grid, options = read_grid(swept or (), seeds), Options(from_run, redo)
+    if grid:
+        concerns = _check_sweep(lay_out(source, overrides or (), grid, out, options), machine, live)
+    else:
+        config, location = locate(source, overrides or (), out)
+        with open_folder(location, writing=False) as folder:
+            static = check_static(config, folder, options, machine=machine)
+        concerns = _check_run(static, live)
+    typer.echo("\n".join(describe_concerns(concerns)) or "Nothing speaks against this run.")
+    if any(concern.is_fatal for concern in concerns):
+        raise typer.Exit(1)
+
+
+def _check_sweep(sweep: Sweep, machine: Machine | None, live: bool | None) -> list[Concern]:
+    """Unless `--live` is given, only the first combination gets a live trial."""
+    checks: list[Static] = []
+    combinations_by_concern: dict[Concern, list[str]] = {}
+    for combination, static in check_combinations(sweep, machine):
+        if combination:
+            typer.echo(f"With {combination}:")
+        for concern in _check_run(static, bool(live) if checks else live):
+            combinations_by_concern.setdefault(concern, []).append(combination)
+        checks.append(static)
+    if len(checks) > 1:
+        _print(describe_sweep([check.estimate for check in checks], joint_disk(checks)))
+    concerns = joint_concerns(sweep, checks)
+    for concern, names in combinations_by_concern.items():
+        where = "" if len(names) == len(checks) else f"With {' and '.join(names)}: "
+        concerns.append(replace(concern, text=where + concern.text))
+    return concerns
+
+
+def _check_run(static: Static, live: bool | None) -> list[Concern]:
+    """Print the estimate and any live trial, and return what speaks against the run."""
     _print(describe(static.estimate))
     concerns = list(static.estimate.concerns)
     if live is not False:
@@ -51,9 +94,7 @@ def check(
         _print_live(result)
         said = {concern.text for concern in concerns}
         concerns += [concern for concern in result.concerns if concern.text not in said]
-    typer.echo("\n".join(describe_concerns(concerns)) or "Nothing speaks against this run.")
-    if any(concern.is_fatal for concern in concerns):
-        raise typer.Exit(1)
+    return concerns
 
 
 def _print_live(live: Live) -> None:

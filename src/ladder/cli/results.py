@@ -1,11 +1,13 @@
 """Prints the end of a run: the scores of its arms, and where to look next."""
 
 import logging
+from pathlib import Path
 
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Column, Table
 
+from ladder.cli.compare import print_comparison
 from ladder.errors import LadderError
 from ladder.results.arms import BASE, LADDER
 from ladder.results.links import result_links
@@ -14,6 +16,8 @@ from ladder.results.tracker import linked_tracker
 from ladder.runs.layout import RunFolder
 from ladder.runs.seeds import Repeats
 from ladder.runs.summary import Summary
+from ladder.runs.sweep_folder import COMPARISON, mlflow_home
+from ladder.runs.sweep_results import Outcome
 from ladder.storage.mlflow_store import ui_command, ui_hint
 
 LABELS = {BASE: "before (base)", LADDER: "after (ladder)"}
@@ -50,19 +54,45 @@ def print_results(summary: Summary, folder: RunFolder) -> None:
 
 
 def _mlflow_lines(folder: RunFolder) -> dict[str, str]:
-    """Return the run's links, after the command that serves them if no server does."""
     try:
         links = result_links(linked_tracker(folder.parent, folder.tracking))
     except LadderError as error:  # The results are stored, so this fails nothing.
         log.warning("%s", error)
         links = {}
-    if links and not ui_command(folder.parent):
-        return {"MLflow": links.pop("Run")} | links
-    return {"MLflow": ui_hint(folder.parent)} | links
+    return _with_command(links, folder.parent)
 
 
-def print_repeats(repeats: Repeats) -> None:
-    seeds = dict.fromkeys(seed for spread in repeats.scores.values() for seed in spread.accuracy)
+def _with_command(links: dict[str, str], home: Path) -> dict[str, str]:
+    """Return the links, after the command that serves them if no server does."""
+    if links and not ui_command(home):
+        return {"MLflow" if label == "Run" else label: url for label, url in links.items()}
+    return {"MLflow": ui_hint(home)} | links
+
+
+def print_sweep(outcome: Outcome) -> None:
+    out, summary = _console(), outcome.summary
+    if outcome.repeats and outcome.repeats.scores:
+        _print_repeats(outcome.repeats)
+    elif outcome.compared:
+        print_comparison(outcome.compared)
+    validated = {run.name: run.validation for run in summary.runs if run.validation is not None}
+    if validated:
+        table = _table("Validation")
+        table.columns[0].overflow = "fold"
+        for name, accuracy in validated.items():
+            table.add_row(name, f"{accuracy:.1%}")
+        out.print(table)
+    for note in summary.notes:
+        out.print(note, soft_wrap=True)
+    lines = {"Best": f"{outcome.location}/{summary.best}"} if summary.best else {}
+    if outcome.compared:
+        lines["Page"] = f"{outcome.location}/{COMPARISON}"
+    for label, text in (lines | _with_command(outcome.links, mlflow_home(outcome.location))).items():
+        out.print(f"{label + ':':<9} {text}", soft_wrap=True)
+
+
+def _print_repeats(repeats: Repeats) -> None:
+    seeds = repeats.seeds
     table = _table(*(f"Seed {seed}" for seed in seeds), "Mean", "Deviation")
     for arm, spread in repeats.scores.items():
         figures = (*map(spread.accuracy.get, seeds), spread.mean, spread.deviation)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from ladder.check.check import admit
-from ladder.cli.arguments import DryRun, From, Out, Overrides, Redo, Source, parse_seeds
-from ladder.cli.results import print_repeats, print_results
+from ladder.cli.arguments import DryRun, From, Out, Overrides, Redo, Seeds, Source, Swept
+from ladder.cli.results import print_results, print_sweep
 from ladder.config import Config
+from ladder.config.grid import read_grid
 from ladder.config.loading import to_yaml
 from ladder.data import Problem
 from ladder.errors import LadderError
@@ -19,9 +19,8 @@ from ladder.runs import stored
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import locate, open_folder
 from ladder.runs.preview import preview
-from ladder.runs.seeds import for_seed, repeat
 from ladder.runs.stages import Options, Stage, every_stage, run_stages, ttrl_on_some
-from ladder.runs.summary import Summary
+from ladder.runs.sweep import Sweep, lay_out, naming, run_sweep
 
 PROBLEMS_SHOWN = 3
 MAX_TEXT_SHOWN = 200
@@ -34,19 +33,21 @@ def run(
     from_run: From = None,
     redo: Redo = False,
     dry_run: DryRun = False,
-    seeds: Annotated[
-        str | None, typer.Option(metavar="0,1,2", help="Run once with each seed, in DIR/seed-N.")
-    ] = None,
+    swept: Swept = None,
+    seeds: Seeds = None,
 ) -> None:
     """Write variants, train on them, and score the model before and after."""
-    with _open(source, overrides, out, dry_run) as (config, folder):
-        stages, options = every_stage(config), Options(from_run, redo)
-        if seeds is None:
-            _run_or_preview(config, folder, options, stages, dry_run)
-        elif dry_run:
-            _preview(*for_seed(parse_seeds(seeds)[0], config, folder, options), stages)
-        else:
-            print_repeats(repeat(config, parse_seeds(seeds), folder, options, partial(_run, stages=stages)))
+    grid, options = read_grid(swept or (), seeds), Options(from_run, redo)
+    if not grid:
+        with _open(source, overrides, out, dry_run) as (config, folder):
+            _run_or_preview(config, folder, options, every_stage(config), dry_run)
+        return
+    sweep = lay_out(source, overrides or (), grid, out, options)
+    if dry_run:
+        _preview_sweep(sweep)
+    else:
+        with _resumable():
+            run_sweep(sweep, admit, after_run=print_results, at_end=print_sweep)
 
 
 def stage_command(stages: Collection[Stage]) -> Callable[..., None]:
@@ -147,6 +148,16 @@ def _preview(config: Config, folder: RunFolder, options: Options, stages: Collec
     console.print(f"{len(planned.roots)} roots and {len(planned.test)} test problems. Nothing was run.")
 
 
+def _preview_sweep(sweep: Sweep) -> None:
+    """Plan every run, and show the first."""
+    for member in sweep.members:
+        console.print(f"A run in {member.location}", soft_wrap=True)
+    for member in sweep.members:
+        show = _preview if member is sweep.members[0] else preview
+        with naming(member.name), open_folder(member.location, writing=False) as folder:
+            show(member.config, folder, member.options, every_stage(member.config))
+
+
 def _show_first(kind: str, problems: Sequence[Problem]) -> None:
     """Print a few problems on standard error, so that standard output holds only the config."""
     if problems:
@@ -157,11 +168,10 @@ def _show_first(kind: str, problems: Sequence[Problem]) -> None:
         console.print(printable(line), soft_wrap=True)
 
 
-def _run(config: Config, folder: RunFolder, options: Options, stages: Collection[Stage]) -> Summary:
+def _run(config: Config, folder: RunFolder, options: Options, stages: Collection[Stage]) -> None:
     with _resumable():
         summary = run_stages(config, folder, stages, options, admit)
     print_results(summary, folder)
-    return summary
 
 
 @contextmanager

@@ -118,6 +118,11 @@ TESTING = _keys(data="test")
 LIMITS = _keys(verifier="seconds", prompt="max_new_tokens")
 """A command that does not train takes these as the limits of scoring, and scores the same models again."""
 
+GRADING = _keys(
+    top="domain domain_options", data="validation", verifier="protocol needs seconds", prompt="accept_boxed"
+)
+"""These decide what a validation score means. A sweep chooses no best among runs that differ in one."""
+
 _SERVING = "batch_size gpus engines gpu_memory key_variable concurrency seconds retries token_limit_field"
 OPERATIONAL = _keys(
     # What these do shows in the problems, which are compared by content.

@@ -21,8 +21,8 @@ from ladder.storage.fetch import local_file, naming_objects
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parents[1] / "presets").glob("*.yaml"))}
 
 
-Overrides = Sequence[str] | Mapping[str, Any]
-"""As `["train.steps=10"]`, or as `{"train.steps": 10}`."""
+Overrides = Sequence[str | tuple[str, Any]] | Mapping[str, Any]
+"""As `["train.steps=10"]`, as `[("train.steps", 10)]`, or as `{"train.steps": 10}`."""
 
 
 def load_config(source: str | Path | Mapping[str, Any], overrides: Overrides = ()) -> Config:
@@ -56,12 +56,12 @@ def read_settings(source: str | Path | Mapping[str, Any]) -> dict[str, Any]:
 
 def read_overrides(overrides: Overrides) -> list[tuple[str, Any]]:
     """Return each dotted key with its value, in order."""
-    if not isinstance(overrides, Mapping):
-        return [_key_and_value(text) for text in ([overrides] if isinstance(overrides, str) else overrides)]
-    return [
-        (key, os.fspath(value) if isinstance(value, Path) else deepcopy(value))
-        for key, value in flatten(overrides).items()
-    ]
+    if isinstance(overrides, Mapping):
+        pairs = list(flatten(overrides).items())
+    else:
+        items = [overrides] if isinstance(overrides, str) else overrides
+        pairs = [_key_and_value(item) if isinstance(item, str) else item for item in items]
+    return [(key, os.fspath(value) if isinstance(value, Path) else deepcopy(value)) for key, value in pairs]
 
 
 def followed_by(overrides: Overrides, texts: Mapping[str, str]) -> Overrides:
@@ -100,7 +100,8 @@ class _Loader(yaml.SafeLoader):
 
 
 @naming_objects()
-def _read(source: str | Path) -> dict[str, Any]:
+def read_as_written(source: str | Path) -> dict[str, Any]:
+    """Return a config file's own settings, with `extends` left as it is."""
     path = PRESETS.get(str(source)) or local_file(str(source))
     try:
         settings = yaml.load(path.read_bytes(), _Loader)
@@ -120,7 +121,7 @@ def _read(source: str | Path) -> dict[str, Any]:
 
 def _layers(source: str | Path | Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the settings of the preset that the source is or `extends`, and then the user's own."""
-    own = deepcopy(dict(source)) if isinstance(source, Mapping) else _read(source)
+    own = deepcopy(dict(source)) if isinstance(source, Mapping) else read_as_written(source)
     preset: dict[str, Any] = {}
     if (name := own.pop("extends", None)) is not None:
         if str(name) not in PRESETS:

@@ -32,6 +32,16 @@ def comparison_url(tracker: Tracker) -> str | None:
     return _url(tracker.home, ui_route("/compare-runs", query))
 
 
+def runs_url(trackers: Sequence[Tracker]) -> str | None:
+    """Return the link that compares whole runs, if there are two or more."""
+    if len(trackers) < 2:
+        return None
+    with connected(trackers[0].home) as client:
+        experiment = client.get_run(trackers[0].run_id).info.experiment_id
+    query = _selection([tracker.run_id for tracker in trackers], experiment)
+    return _url(trackers[0].home, ui_route("/compare-runs", query))
+
+
 def curves_url(tracker: Tracker) -> str | None:
     """Return the link that plots the trained arms' curves together, if the run has controls."""
     with connected(tracker.home) as client:

@@ -108,7 +108,9 @@ class Registry:
             return str(version.version)
 
     @retrying
-    def contest(self, number: str, entries: Sequence[Entry], *, must_beat_base: bool = True) -> Registration:
+    def contest(
+        self, number: str, entries: Sequence[Entry], *, must_beat_base: bool = True, may_win: bool = True
+    ) -> Registration:
         """Record the scores, and move the alias to this version if it earns that.
 
         The first of the `entries` decides, or against a champion the first whose set both have been through.
@@ -118,6 +120,8 @@ class Registry:
             holder = client.get_registered_model(self.name).aliases.get(CHAMPION)
             if str(holder) == number:
                 wins, outcome = True, "It is the champion."
+            elif not may_win:
+                wins, outcome = False, "Only the best run of its sweep can become the champion."
             elif must_beat_base and not entries[0].beats_base:
                 wins, outcome = False, "It is not made champion."
             elif holder is None:

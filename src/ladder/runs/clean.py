@@ -10,6 +10,7 @@ from ladder.results.arms import arm_config
 from ladder.runs.apply import earlier_numbers, take_ownership
 from ladder.runs.layout import KEPT_MODEL, RunFolder
 from ladder.runs.model import config_beside, spare_checkpoints
+from ladder.runs.sweep_folder import RUN_NAME
 from ladder.storage.fetch import FORMAT_1
 
 
@@ -26,7 +27,7 @@ class Leftover:
 
 
 def leftovers(folder: RunFolder) -> list[Leftover]:
-    """Return what `clean` would delete, in a run's folder or in each of its seeds."""
+    """Return what `clean` would delete, in a run's folder or in each run of a sweep."""
     found = []
     for run in _runs(folder):
         for path, kind in _spare_paths(run):
@@ -52,8 +53,8 @@ def clean(folder: RunFolder, confirm: Callable[[Sequence[Leftover]], bool]) -> N
 
 
 def _runs(folder: RunFolder) -> list[RunFolder]:
-    seeds = [folder.child(path.name) for path in sorted(folder.path.glob("seed-*"))]
-    return [run for run in (folder, *seeds) if run.contains_run] or [folder]
+    names = [path.name for path in sorted(folder.path.glob("*")) if re.fullmatch(RUN_NAME, path.name)]
+    return [run for run in (folder, *map(folder.child, names)) if run.contains_run] or [folder]
 
 
 def _spare_paths(run: RunFolder) -> Iterator[tuple[Path, str]]:

@@ -18,6 +18,7 @@ from ladder.runs.integrity import missing_rows
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.summary import arm_score
+from ladder.runs.sweep_folder import sweep_of
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
@@ -64,8 +65,12 @@ def _exams(config: Config, folder: RunFolder, arm: str) -> Iterator[_Exam]:
     if count := config.evaluation.samples:
         label = f"Sampling {arm} for pass@{count}"
         yield _Exam(folder.samples(arm), test, label, count, config.evaluation.temperature)
-    # The registry chooses its champion by these, which keeps the test set out of that choice.
-    if config.tracking.register_as and folder.validation.exists() and arm in (BASE, LADDER):
+    # The registry and a sweep choose their best by these, which keeps the test set out of that choice.
+    if (
+        folder.validation.exists()
+        and arm in (BASE, LADDER)
+        and (config.tracking.register_as or sweep_of(folder))
+    ):
         yield _Exam(folder.validated(arm), read_records(folder.validation, Problem), f"Validating {arm}")
 
 

@@ -22,6 +22,7 @@ from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.plan import Plan, digest_of
 from ladder.runs.summary import Summary
+from ladder.runs.sweep_folder import RUN_NAME, sweep_of
 from ladder.sampling.adapters import adapter_base
 from ladder.sampling.models import save_merged
 from ladder.storage.disk import explaining_full_disk
@@ -63,7 +64,13 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
     number = next((number for number, source in known.items() if not _is_gone(source, folder)), None)
     if number is None:
         number = registry.add(_store(config, folder, tracker, weights), entries, weights)
-    registration = registry.contest(number, entries, must_beat_base=config.tracking.champion_must_beat_base)
+    sweep = sweep_of(folder)
+    registration = registry.contest(
+        number,
+        entries,
+        must_beat_base=config.tracking.champion_must_beat_base,
+        may_win=not sweep or sweep.best == folder.name,
+    )
     registered = Registered(uri=registration.uri, weights=weights, training=training_digest)
     write_record(folder.registration, registered)
     level = logging.WARNING if entries[0].note else logging.INFO
@@ -124,7 +131,7 @@ def check_registry_place(folder: RunFolder) -> None:
 
 def _registry_place(folder: RunFolder) -> Prefix:
     """It is outside the run, and outside a folder `runs`, so that tidying runs away leaves it."""
-    bucket, *parts = re.sub(r"/seed-\d+$", "", folder.location).removeprefix(SCHEME).split("/")
+    bucket, *parts = re.sub(f"/{RUN_NAME}$", "", folder.location).removeprefix(SCHEME).split("/")
     above = parts[: parts.index("runs")] if "runs" in parts else parts[:-1]
     return Prefix(SCHEME + "/".join([bucket, *above, REGISTERED]))
 

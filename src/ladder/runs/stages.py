@@ -40,6 +40,8 @@ from ladder.trainer.launch import NODE_RANK, check_hardware, is_first_node
 Stage = Literal["generate", "train", "evaluate", "ttrl"]
 Admit = Callable[[Plan, RunFolder, Collection[str], Change], None]
 """A last check of the plan, for the stages, and of its change to the folder whose results it starts from."""
+Prepare = Callable[[Plan, RunFolder, Tracker], None]
+"""What is done in the locked folder, once it has its plan and before the first stage."""
 
 FIRST_NODE_SECONDS = 900
 
@@ -71,20 +73,26 @@ def run_stages(
     stages: Collection[Stage],
     options: Options = PLAIN,
     admit: Admit | None = None,
+    prepare: Prepare | None = None,
 ) -> Summary:
     if missing := missing_problems(config, roots="generate" in stages):
         raise LadderError(missing)
-    is_apart = _trains_apart(config, folder)
-    if is_apart and NODE_RANK in os.environ:
+    check_nodes(config, folder)
+    planned = plan_run(config, folder, options, pin=True)
+    if not is_first_node(config.train):
+        return _follow_first_node(planned, folder, stages, options)
+    with begin(planned, folder, stages, options, here=True, admit=admit) as tracker, running(tracker):
+        if prepare:
+            prepare(planned, folder, tracker)
+        return work(planned, folder, stages, tracker)
+
+
+def check_nodes(config: Config, folder: RunFolder) -> None:
+    if _trains_apart(config, folder) and NODE_RANK in os.environ:
         raise LadderError(
             "Nodes that each run this command need a shared file system as --out. With S3, run it once, "
             f"without {NODE_RANK}: it stores a job for the nodes, and says how to start that."
         )
-    planned = plan_run(config, folder, options, pin=True)
-    if not is_first_node(config.train):
-        return _follow_first_node(planned, folder, stages, options)
-    with begin(planned, folder, stages, options, here=not is_apart, admit=admit) as tracker, running(tracker):
-        return work(planned, folder, stages, tracker)
 
 
 def plan_run(config: Config, folder: RunFolder, options: Options = PLAIN, *, pin: bool = False) -> Plan:
@@ -132,17 +140,11 @@ def begin(
 ) -> Iterator[Tracker]:
     """Lock the folder, make every check, and only then apply the plan to the folder.
 
-    `here` says that this machine trains.
+    `here` says that this machine trains, unless it leaves that to a job for several nodes.
     """
-    config = planned.config
     with folder.lock(), ExitStack() as stack:
         with open_origin(planned, folder, stages, options) as (origin, change):
-            training = "train" in stages and (change.trains_again or has_training_left(config, origin))
-            if training and here:
-                check_hardware(config.train)
-            preflight(planned, stages, training=training)
-            if config.tracking.register_as:
-                check_registry_place(folder)
+            check_start(planned, folder, origin, change, stages, here=here)
             if admit:
                 admit(planned, origin, stages, change)
             is_copying = origin is not folder
@@ -157,11 +159,30 @@ def begin(
         yield tracker
 
 
+def check_start(
+    planned: Plan,
+    folder: RunFolder,
+    origin: RunFolder,
+    change: Change,
+    stages: Collection[str],
+    *,
+    here: bool,
+) -> None:
+    """Refuse what would stop the run later. `origin` and `change` are from `open_origin`."""
+    config = planned.config
+    training = "train" in stages and (change.trains_again or has_training_left(config, origin))
+    if training and here and not _trains_apart(config, folder):
+        check_hardware(config.train)
+    preflight(planned, stages, training=training)
+    if config.tracking.register_as:
+        check_registry_place(folder)
+
+
 def work(planned: Plan, folder: RunFolder, stages: Collection[Stage], tracker: Tracker) -> Summary:
     """Do the stages in a locked folder, and report."""
     config = planned.config
     if "generate" in stages:
-        _write_variants(config, folder)
+        write_variants(config, folder)
         screen_variants(config, folder)
     if "evaluate" in stages or ("train" in stages and config.evaluation.every):
         evaluate(config, folder, BASE)
@@ -186,7 +207,7 @@ def work(planned: Plan, folder: RunFolder, stages: Collection[Stage], tracker: T
     return summary
 
 
-def _write_variants(config: Config, folder: RunFolder) -> None:
+def write_variants(config: Config, folder: RunFolder) -> None:
     """Grow a tree of variants under each root."""
     if folder.variants.exists():
         log.info("The variants are written already.")
