@@ -1,4 +1,4 @@
-"""The four pipelines. A docstring is what the KFP UI shows, and the source of the generated reference."""
+"""The pipelines. A docstring is what the KFP UI shows, and the source of the generated reference."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 from kfp import dsl
 
 from ladder import components
+from ladder.config.grid import MAX_RUNS
 from ladder.config.loading import PRESETS
 from pipelines import pods
-from pipelines.phases import finish, learn, start
+from pipelines.phases import finish, learn, start, sweep_runs
 
 FIELDS = {
     "preset": f"{', '.join(PRESETS)}, or a config's or a run's s3:// URI.",
@@ -25,6 +26,11 @@ FIELDS = {
     "out": "The run's s3:// folder. Empty makes a new one; that of an earlier run resumes it.",
     "from_run": "An earlier run's s3:// folder, whose variants and model are copied where they stay valid.",
     "redo": "With an earlier run as `out`, make again what the settings invalidate. The old is kept.",
+    "sweep": (
+        "Config keys with their values, and spaces between the keys, such as: train.learning_rate=1e-5,1e-4 "
+        f"train.group_size=8,16. Each combination is a run with each seed, up to {MAX_RUNS} runs."
+    ),
+    "seeds": "Such as 0,1,2. Empty keeps the config's. With an earlier sweep as `out`, new runs join it.",
     "shards": "The most pods that write variants.",
     "register_as": "The model's name in MLflow's registry. Empty keeps the config's, or registers nothing.",
 }
@@ -155,4 +161,34 @@ def evaluation(
     pods.cpu(components.report(run=run)).after(pods.sampling(components.evaluate(run=run)))
 
 
-PIPELINES = (ladder, ablation, ttrl, evaluation)
+@pipeline("ladder-sweep")
+def sweeping(
+    preset: str = "demo",
+    sweep: str = "",
+    seeds: str = "0,1",
+    model: str = "",
+    train_data: str = "",
+    test_data: str = "",
+    overrides: str = "",
+    register_as: str = "",
+    out: str = "",
+    from_run: str = "",
+    redo: bool = False,
+) -> None:
+    """Makes a run for each combination of settings and seeds, and chooses the best on validation problems."""
+    sweep_runs(
+        preset=preset,
+        sweep=sweep,
+        seeds=seeds,
+        model=model,
+        train_data=train_data,
+        test_data=test_data,
+        overrides=overrides,
+        register_as=register_as,
+        out=out,
+        from_run=from_run,
+        redo=redo,
+    )
+
+
+PIPELINES = (ladder, ablation, sweeping, ttrl, evaluation)

@@ -15,10 +15,8 @@ from typing import Any
 from kfp import dsl
 
 from ladder import components
-from pipelines import pods
-
-# The most pods of one loop at a time. The chart sets its own.
-PARALLELISM = 4
+from ladder.kubeflow.tasks import PARALLELISM
+from pipelines import pods, sweep_tasks
 
 
 @contextmanager
@@ -73,4 +71,27 @@ def finish(planned: dsl.PipelineTask, scored: dsl.PipelineTask, *, registers: bo
         with named_loop("ttrl-workers", numbers) as worker:
             tried = pods.training(components.ttrl(run=run, unsolved=unsolved, worker=worker, workers=workers))
         conclude(tried, "-after-ttrl")
+    otherwise.parent_task_group.display_name = "finish"
+
+
+def sweep_runs(**fields: object) -> None:
+    """Do a sweep's runs stage by stage. The loops follow each other, so `PARALLELISM` limits them all."""
+    name, kfp_run = dsl.PIPELINE_JOB_NAME_PLACEHOLDER, dsl.PIPELINE_JOB_ID_PLACEHOLDER
+    planned = pods.cpu(sweep_tasks.plan(name=name, kfp_run=kfp_run, **fields), retries=1)
+    handle = planned.outputs["handle"]
+
+    with named_loop("shared-work", planned.outputs["Output"]) as work:
+        prepared = pods.sampling(sweep_tasks.prepare(handle=handle, work=work))
+    runs = pods.cpu(sweep_tasks.share(handle=handle)).after(prepared).output
+    with named_loop("train-runs", runs) as run:
+        trained = pods.training(sweep_tasks.train(handle=handle, run=run))
+    with named_loop("evaluate-runs", runs) as run:
+        scored = pods.sampling(sweep_tasks.evaluate(handle=handle, run=run)).after(trained)
+
+    with dsl.If(planned.outputs["searches"] == 0, name="without-test-time-rl"):
+        pods.registering(sweep_tasks.report(handle=handle)).after(scored)
+    with dsl.Else(name="with-test-time-rl") as otherwise:
+        with named_loop("ttrl-runs", runs) as run:
+            tried = pods.training(sweep_tasks.ttrl(handle=handle, run=run)).after(scored)
+        pods.registering(sweep_tasks.report(handle=handle)).after(tried).set_display_name("report-after-ttrl")
     otherwise.parent_task_group.display_name = "finish"

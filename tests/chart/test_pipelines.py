@@ -26,7 +26,7 @@ def policies(rendered, kind):
 def test_each_loads_in_kfp_with_the_form_and_the_commands_that_were_compiled(render, chart):
     files = render(values="values-production", release="team").pipelines()
 
-    assert len(files) == 4
+    assert len(files) == 5
     for name, text in files.items():
         compiled = load_component_from_text((chart / "pipelines" / name.removeprefix("team-")).read_text())
         loaded = load_component_from_text(text)

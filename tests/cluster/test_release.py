@@ -26,7 +26,7 @@ def restarts(release, component):
 
 def test_installing_uploads_the_pipelines(installed, kfp_api):
     names = {pipeline["display_name"] for pipeline in kfp_api.pipelines}
-    assert names == {"ladder", "ladder-ablation", "ladder-evaluate", "ladder-ttrl"}
+    assert names == {"ladder", "ladder-ablation", "ladder-evaluate", "ladder-sweep", "ladder-ttrl"}
     assert {v["pipeline_id"] for v in kfp_api.versions} == {p["pipeline_id"] for p in kfp_api.pipelines}
 
 

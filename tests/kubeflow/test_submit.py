@@ -2,10 +2,12 @@ import pytest
 import yaml
 
 from ladder.config import load_config
+from ladder.config.grid import read_grid
 from ladder.config.loading import to_yaml
 from ladder.errors import LadderError
 from ladder.kubeflow.form import Form
 from ladder.kubeflow.submit import form_fields
+from ladder.runs.sweep import lay_out
 from pipelines.compile import COMPILED
 
 ABLATION = "controls.roots_only=true evaluation.samples=10"
@@ -40,6 +42,25 @@ def test_a_submitted_file_is_registered_as_it_says(text, overrides, name, in_the
     config = in_the_pod(form_fields(str(mine), overrides, None))
 
     assert config == load_config(mine, overrides).replace({"tracking.register_as": name})
+
+
+def test_a_submitted_sweep_has_the_runs_that_it_would_have_here(tmp_path):
+    (mine := tmp_path / "mine.yaml").write_text("extends: demo\nevaluation: {samples: 4}")
+    swept = [
+        "train.lora=null,{rank: 4, alpha: 8}",
+        "prompt.solve='Be brief, a={problem}',Don't guess {problem}",
+    ]
+
+    form = Form(**form_fields(str(mine), ["train.steps=3"], None, sweep=swept, seeds="3,4"))
+
+    in_the_pods = lay_out(form.source(), form.settings(), form.grid(), tmp_path)
+    assert in_the_pods == lay_out(mine, ["train.steps=3"], read_grid(swept, "3,4"), tmp_path)
+    assert len(in_the_pods.members) == 8
+
+
+def test_a_sweep_is_not_submitted_if_the_pods_cannot_do_its_last_run():
+    with pytest.raises(LadderError, match=r"data\.train is 'mine\.csv', which the pods cannot read"):
+        form_fields("demo", [], None, sweep=["data.train=demo,mine.csv"])
 
 
 def test_a_pipelines_own_settings_yield_to_a_changed_key_and_to_set(in_the_pod, tmp_path):

@@ -108,6 +108,20 @@ def test_training_is_two_layers_down_between_the_variants_and_the_scores(name):
     assert producer(find(name, "evaluate-trained"), "models") == loop.key
 
 
+def test_the_loops_of_a_sweep_wait_for_each_other_so_one_limit_holds_for_all():
+    def awaited(key):
+        return set(find("ladder-sweep", key).task["dependentTasks"])
+
+    loops = [node.key for node in graph(load("ladder-sweep")[0]).walk() if node.is_loop]
+    finish = find("ladder-sweep", "ttrl").above[0]
+
+    assert sorted(loops) == ["evaluate-runs", "shared-work", "train-runs", "ttrl-runs"]
+    assert "shared-work" in awaited("share")
+    assert "share" in awaited("train-runs")
+    assert "train-runs" in awaited("evaluate-runs")
+    assert "evaluate-runs" in finish["dependentTasks"]
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_a_run_has_at_most_25_pods_in_a_row(name):
     assert graph(load(name)[0]).pods_in_a_row() <= 25

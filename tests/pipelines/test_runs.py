@@ -154,6 +154,43 @@ def test_the_ablation_trains_every_arm_though_a_shard_has_no_variant_as_ladder_r
     assert all(run.info.run_id in link for run in arms.values())
 
 
+def test_a_sweep_writes_variants_once_a_seed_outlives_a_killed_pod_and_has_one_champion(
+    runner, s3, tracking, digits_config, tmp_path
+):
+    name, validation = uuid.uuid4().hex, s3.put("validation.txt", b"4\n5\n")
+    settings = ["train.steps=3", "train.checkpoint_every=1", f"data.validation={validation}"]
+    settings += ["ttrl.enabled=false", "tracking.champion_must_beat_base=false"]
+    fields = {"sweep": "train.learning_rate=0.01,0.03", "overrides": " ".join(settings), "register_as": name}
+    runs = [f"learning_rate={rate},seed={seed}" for rate in (0.01, 0.03) for seed in (0, 1)]
+
+    process = runner.start("ladder-sweep", **fields)
+    while process.poll() is None and not any("/checkpoints/" in key for key in s3.names()):
+        time.sleep(0.05)
+    kill_pod(process, "train")
+    assert process.wait() == 0, runner.log()
+
+    stored = runner.stored("sweep.json")
+    sweep = tracking.get_run(stored["mlflow_run"]).info
+    tasks = tracking.search_runs([sweep.experiment_id], "tags.ladder.stage = 'generate'")
+    assert sorted(task.info.run_name for task in tasks if "learning_rate=" in task.info.run_name) == [
+        f"generate ({run})" for run in runs[:2]
+    ]
+    assert [(run["name"], run["error"]) for run in stored["runs"]] == [(run, None) for run in runs]
+    children = tracking.search_runs([sweep.experiment_id], f"tags.mlflow.parentRunId = '{sweep.run_id}'")
+    assert sorted(child.info.run_name for child in children) == runs
+    assert {run.info.status for run in (tracking.get_run(sweep.run_id), *children)} == {"FINISHED"}
+    champion = tracking.get_model_version_by_alias(name, "champion")
+    assert champion.run_id == runner.stored(f"{stored['best']}/mlflow.json")["run_id"]
+    assert champion.source.startswith(f"{s3.uri}/registered/")
+    assert s3.get("run/compare.html") in {p.read_bytes() for p in tmp_path.glob("home/kfp/*/report/page")}
+
+    ladder.run(
+        digits_config, out=tmp_path / "alone", overrides=[*settings, "train.learning_rate=0.03", "seed=1"]
+    )
+    for file in ("screened.jsonl", "model/adapter_model.safetensors", "evaluation/base.jsonl"):
+        assert s3.get(f"run/{runs[3]}/{file}") == (tmp_path / "alone" / file).read_bytes()
+
+
 def test_ttrl_ends_well_when_nothing_is_left_for_it(runner, s3):
     an_example_of_the_prompt = s3.put("solved.txt", b"5*cos(4*x)\n")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ladder.cli.arguments import From, Overrides, Redo, Source
+from ladder.cli.arguments import From, Overrides, Redo, Seeds, Source, Swept
 from ladder.config.sections import plain_url
 from ladder.errors import LadderError
 from ladder.kubeflow.client import SUCCEEDED, Server
@@ -29,7 +29,12 @@ def submit(
     ] = None,
     other: From = None,
     redo: Redo = False,
-    pipeline: Annotated[str, typer.Option(help="The registered pipeline to run.")] = "ladder",
+    swept: Swept = None,
+    seeds: Seeds = None,
+    pipeline: Annotated[
+        str | None,
+        typer.Option(help="The registered pipeline to run.", show_default="ladder, or ladder-sweep"),
+    ] = None,
     shards: Annotated[int | None, typer.Option(min=1, help="The most pods that write variants.")] = None,
     name: Annotated[str | None, typer.Option(help="The run's name.", show_default="the preset's")] = None,
     experiment: Annotated[str, typer.Option(help="The KFP experiment, made if need be.")] = "ladder",
@@ -40,7 +45,8 @@ def submit(
     ] = False,
 ) -> None:
     """Start a run on a Kubeflow Pipelines server, and print its URL."""
-    fields = form_fields(source, overrides or [], out, other)
+    fields = form_fields(source, overrides or [], out, other, swept or (), seeds)
+    pipeline = pipeline or ("ladder-sweep" if "sweep" in fields else "ladder")
     fields |= {name: value for name, value in (("shards", shards), ("redo", redo)) if value}
     server = _server(host, namespace)
     title = name or Path(source).stem

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ladder.config import Config
+from ladder.config.grid import Grid, read_grid, split_sweep
 from ladder.config.keys import keys
 from ladder.config.loading import PRESETS, flatten, read_settings
 from ladder.errors import LadderError
@@ -23,7 +24,9 @@ FIELDS_BY_KEY = {
 }
 
 _SET = re.compile(r"--set (?P<pair>(?P<key>[\w.]+)=(?P<value>\S*?))(?=[.,)]*(?:\s|$))")
-_OPTION = re.compile(r"(?<![\w-])--(?P<name>out|from|redo|set)\b(?: (?P<value>NEW|s3://\S*[^\s.,]))?")
+_OPTION = re.compile(
+    r"(?<![\w-])--(?P<name>out|from|redo|set|sweep|seeds)\b(?: (?P<value>NEW|s3://\S*[^\s.,]))?"
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,15 @@ class Form:
     """Overrides that make a pipeline what it is, such as `ttrl.enabled=true`."""
     from_run: str = ""
     redo: bool = False
+    sweep: str = ""
+    seeds: str = ""
+
+    def grid(self) -> Grid:
+        if not (self.sweep.strip() or self.seeds.strip()):
+            raise LadderError(
+                "Fill in `sweep`, such as train.learning_rate=1e-5,1e-4, or `seeds`, such as 0,1."
+            )
+        return read_grid(split_sweep(self.sweep), self.seeds.strip() or None)
 
     def source(self) -> str | dict[str, Any]:
         preset = self.preset.strip()

@@ -81,28 +81,32 @@ class Task:
 
 
 def run_task(run: Artifact, stage: str, name: str, work: Callable[[Task], T]) -> T:
-    """Do a task's work on the run's folder, in a child process, and return its result.
+    """Do a task's work on the run, as all that this process does."""
+    with as_a_program(LOG_WIDTH), speaking_of_the_form():
+        return work_on_run(read_record(Path(run.path), RunHandle), stage, name, work)
+
+
+def work_on_run(handle: RunHandle, stage: str, name: str, work: Callable[[Task], T]) -> T:
+    """Do the work on the run's folder, in a child process, and return its result.
 
     After a crash the work is started again, for as long as it uploads new results. This process reports to
     MLflow, since it outlives any crash.
     """
-    with as_a_program(LOG_WIDTH), speaking_of_the_form():
-        handle = read_record(Path(run.path), RunHandle)
-        log.info("The run's folder: %s", handle.folder)
-        log.info("The run in MLflow: %s", handle.mlflow_url)
-        tracker = Tracker(DEFAULT_HOME, handle.mlflow_run)
-        is_last = stage == handle.stages[-1]
+    log.info("The run's folder: %s", handle.folder)
+    log.info("The run in MLflow: %s", handle.mlflow_url)
+    tracker = Tracker(DEFAULT_HOME, handle.mlflow_run)
+    is_last = stage == handle.stages[-1]
 
-        def start() -> T:
-            with _opened(handle, tracker, is_last=is_last) as task:
-                return work(task)
+    def start() -> T:
+        with _opened(handle, tracker, is_last=is_last) as task:
+            return work(task)
 
-        tags = provenance(name) | kfp_tags(handle.pipeline)
-        with Supervisor() as supervisor, running_task(tracker, stage, name, tags):
-            result = supervisor.run(start)
-        if is_last:
-            finish(tracker)
-        return result
+    tags = provenance(name) | kfp_tags(handle.pipeline)
+    with Supervisor() as supervisor, running_task(tracker, stage, name, tags):
+        result = supervisor.run(start)
+    if is_last:
+        finish(tracker)
+    return result
 
 
 def run_alone(work: Callable[[], T]) -> T:

@@ -26,7 +26,7 @@ from ladder.runs.layout import RunFolder
 from ladder.runs.location import locate, open_folder, stored_config
 from ladder.runs.plan import Plan, missing_problems
 from ladder.runs.preflight import check_parallel_trainings
-from ladder.runs.stages import Options, begin, plan_run
+from ladder.runs.stages import Admit, Options, Prepare, begin, plan_run
 from ladder.runs.stored_job import Address
 from ladder.storage.mlflow_store import POD_URI_VARIABLE, named_store
 from ladder.storage.s3 import is_s3
@@ -43,22 +43,41 @@ def start_run(
     """Start the run's folder and its MLflow runs. Return its handle, and the lines of its estimate."""
     if not 1 <= shards <= MAX_SHARDS:
         raise LadderError(f"The field `shards` is {shards}. Give a number from 1 to {MAX_SHARDS}.")
-    if not named_store():
-        raise LadderError(f"{POD_URI_VARIABLE} is not set. A pipeline's pods find the MLflow server by it.")
-    config, out = _locate(form, name, kfp_run)
+    require_server()
+    config, out = locate(form.source(), form.settings(), out_of(form, name, kfp_run))
     log.info("The run's folder: %s", out)
-    stages = [stage for stage in stages if stage != "ttrl" or config.ttrl.enabled]
-    _check_for_pods(config, stages, out)
+    stages = stages_of(config, stages)
+    check_for_pods(config, stages, out)
     options = Options(form.from_run.strip() or None, form.redo)
     needs: list[str] = []
 
     def admit(planned: Plan, origin: RunFolder, stages: Collection[str], change: Change) -> None:
         needs.extend(admit_to_pods(planned, origin, stages, change))
 
+    handle = open_run(config, out, options, stages=stages, kfp_run=kfp_run, shards=shards, admit=admit)
+    log.info("The run in MLflow: %s", handle.mlflow_url)
+    log.info("%s", "\n".join(needs))
+    return handle, needs
+
+
+def open_run(
+    config: Config,
+    out: str,
+    options: Options,
+    *,
+    stages: Sequence[str],
+    kfp_run: str,
+    shards: int = 1,
+    admit: Admit | None = None,
+    prepare: Prepare | None = None,
+) -> RunHandle:
+    """Take the folder for the pipeline, apply the plan to it, and open its MLflow run."""
     end_abandoned_jobs(out)
     with open_folder(out, pipeline=kfp_run) as folder:
         planned = plan_run(config, folder, options, pin=True)
         with begin(planned, folder, stages, options, admit=admit) as tracker:
+            if prepare:
+                prepare(planned, folder, tracker)
             has_work = not folder.variants.exists() and writes_variants(planned.config)
             handle = RunHandle(
                 folder=out,
@@ -73,9 +92,17 @@ def start_run(
                 rewards=tuple(config.train.rewards.functions),
             )
             schedule(tracker, stages, provenance("plan") | kfp_tags(kfp_run))
-    log.info("The run in MLflow: %s", handle.mlflow_url)
-    log.info("%s", "\n".join(needs))
-    return handle, needs
+    return handle
+
+
+def require_server() -> None:
+    if not named_store():
+        raise LadderError(f"{POD_URI_VARIABLE} is not set. A pipeline's pods find the MLflow server by it.")
+
+
+def stages_of(config: Config, stages: Sequence[str]) -> list[str]:
+    """Return those of a pipeline's stages that the config asks for."""
+    return [stage for stage in stages if stage != "ttrl" or config.ttrl.enabled]
 
 
 def links_page(handle: RunHandle, needs: Sequence[str]) -> str:
@@ -95,22 +122,27 @@ def trains_in_a_job(config: Config) -> bool:
     return config.train.nodes > 1 or bool(os.environ.get(TEMPLATE_VARIABLE))
 
 
-def _locate(form: Form, name: str, kfp_run: str) -> tuple[Config, str]:
-    """Return the config and the run's folder. A folder on a pod's disk would be lost with the pod."""
+def out_of(form: Form, name: str, kfp_run: str) -> str | None:
+    """Return the run's folder, or None if `preset` is that. One on a pod's disk would be lost with it."""
     for field, folder in (("out", form.out.strip()), ("from", form.from_run.strip())):
         if folder and not is_s3(folder):
             raise LadderError(f"The field `{field}` is {without_secrets(folder)!r}. Give an s3:// URI.")
     source = form.source()
     is_earlier_run = isinstance(source, str) and is_s3(source) and stored_config(source)
     resumes = is_earlier_run and not form.from_run.strip()
-    out = form.out.strip() or (None if resumes else _new_folder(name, kfp_run))
-    return locate(source, form.settings(), out)
+    return form.out.strip() or (None if resumes else _new_folder(name, kfp_run))
 
 
-def _check_for_pods(config: Config, stages: Sequence[str], out: str) -> None:
+def check_for_pods(config: Config, stages: Sequence[str], out: str, *, beside: int = 0) -> None:
+    """`beside` is the number of other runs in the pipeline."""
     require_in_image(*config.code)
     pods.check_gpus(config, stages)
     check_parallel_trainings(config, stages)
+    if beside and config.train.rollouts.url:
+        raise LadderError(
+            "A pipeline trains a sweep's runs side by side, which would overwrite each other's weights at "
+            "train.rollouts.url. Set it to null, or use `ladder run`, which takes them in turn."
+        )
     if trains_in_a_job(config) and "train" in stages:
         check_cluster(config, Address(out, LADDER))
     if missing := missing_problems(config, roots="generate" in stages):

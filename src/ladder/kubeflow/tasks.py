@@ -31,7 +31,7 @@ from ladder.runs.plan import given_variants
 from ladder.runs.report import report as write_report
 from ladder.runs.stages import screen_variants
 from ladder.runs.stored_job import StoredJob
-from ladder.runs.summary import arm_score
+from ladder.runs.summary import Summary, arm_score
 from ladder.runs.train import arms_to_train, train_arm, with_followers
 from ladder.runs.ttrl import check_failures, grade_ttrl, run_ttrl
 from ladder.runs.ttrl import unsolved as unsolved_problems
@@ -122,7 +122,7 @@ def train(run: Artifact, arm: str, variants: Artifact | None, *, model: Artifact
             log.info("Screening kept nothing to train on.")
             return ""
         for name in with_followers(config, folder, arm):
-            _train_arm(task, name)
+            train_one_arm(task, name)
         # After a Job, the weights are not in this task's copy of the run.
         folder.flush()
         return _weights(folder, arm)
@@ -164,35 +164,30 @@ def ttrl(run: Artifact, unsolved: Artifact, worker: int, workers: int, *, metric
 
     def work(task: Task) -> dict[str, int]:
         targets = Shard(worker, workers).of(read_records(Path(unsolved.path), Problem))
-        run_ttrl(task.config, task.folder, targets)
-        # That left out no problem but those whose search failed, perhaps because the trainer was killed.
-        run_ttrl(task.config, task.folder, targets)
+        search(task, targets)
         figures = Counter(problems=len(targets))
         for result in read_results(targets, task.folder.ttrl_results):
-            for arm, search in ((TTRL, result.ttrl), (BEST_OF_N, result.best_of_n)):
-                if search:
-                    figures[f"{arm}_solved"] += bool(search.solution)
-                    figures[f"{arm}_tokens"] += search.tokens
+            for arm, searched in ((TTRL, result.ttrl), (BEST_OF_N, result.best_of_n)):
+                if searched:
+                    figures[f"{arm}_solved"] += bool(searched.solution)
+                    figures[f"{arm}_tokens"] += searched.tokens
         return dict(figures)
 
     metrics.metadata |= run_task(run, "ttrl", f"worker-{worker}", work)
 
 
 def report(run: Artifact, *, page: Artifact, summary: Artifact, metrics: Artifact, links: Artifact) -> None:
-    def work(task: Task) -> dict[str, float]:
-        config, folder = task.config, task.folder
-        if "ttrl" in task.handle.stages:
-            grade_ttrl(config, folder)
-        scores = write_report(config, folder, task.tracker).scores
-        shutil.copy(folder.report, page.path)
-        shutil.copy(folder.summary, summary.path)
+    def show(task: Task) -> None:
+        shutil.copy(task.folder.report, page.path)
+        shutil.copy(task.folder.summary, summary.path)
         urls = result_links(task.tracker)
         for label, url in urls.items():
             log.info("%s: %s", label, url)
         items = [f"- [{label}](<{url}>)\n" for label, url in urls.items()]
         write_text(Path(links.path), "In MLflow:\n\n" + "".join(items))
-        if "ttrl" in task.handle.stages:
-            check_failures(folder, read_records(folder.test, Problem))
+
+    def work(task: Task) -> dict[str, float]:
+        scores = report_run(task, lambda: show(task)).scores
         return {f"{_shown_as(task, arm)}_accuracy": score.accuracy for arm, score in scores.items()}
 
     metrics.metadata |= run_task(run, "report", "report", work)
@@ -207,7 +202,25 @@ def register(run: Artifact, *, model: Artifact) -> None:
     model.metadata["champion"] = bool(outcome and outcome.is_champion)
 
 
-def _train_arm(task: Task, arm: str) -> None:
+def search(task: Task, targets: Sequence[Problem]) -> None:
+    run_ttrl(task.config, task.folder, targets)
+    # That left out no problem but those whose search failed, perhaps because the trainer was killed.
+    run_ttrl(task.config, task.folder, targets)
+
+
+def report_run(task: Task, show: Callable[[], None] = lambda: None) -> Summary:
+    """Write the report. `show` is called before a failed search fails the task."""
+    config, folder = task.config, task.folder
+    if "ttrl" in task.handle.stages:
+        grade_ttrl(config, folder)
+    summary = write_report(config, folder, task.tracker)
+    show()
+    if "ttrl" in task.handle.stages:
+        check_failures(folder, read_records(folder.test, Problem))
+    return summary
+
+
+def train_one_arm(task: Task, arm: str) -> None:
     config, folder, handle = task.config, task.folder, task.handle
     if folder.training(arm).is_trained:
         log.info("The arm %s is trained already.", arm)
