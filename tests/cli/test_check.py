@@ -51,6 +51,8 @@ def test_a_run_samples_what_was_counted_and_is_then_checked_on_its_own_variants(
     assert (after.exit_code, changed.exit_code, redone.exit_code, taken.exit_code) == (0, 1, 0, 0)
     assert "not counted: generate, train, evaluate." in after.stdout
     assert "Live trial on the run's own variants" in after.stdout
+    assert "Learning was not checked" in before.stdout
+    assert "Learning was not checked" not in after.stdout
     assert "was made with other settings" in changed.stdout
     assert "not counted: generate." in redone.stdout
     assert "not counted: generate." in taken.stdout

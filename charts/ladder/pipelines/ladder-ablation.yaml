@@ -2,7 +2,7 @@
 # Name: ladder-ablation
 # Description: Compares base pass@k, RL on the hard problems alone, LADDER, and each of controls.variants=[N,M].
 #              
-#              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
+#              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
 #              - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty keeps the preset's.
 #              - `train_data`: The hard problems to learn from, called roots: an s3:// file or pattern, or a shipped set. A file has a column `problem`, or one problem a line. Empty keeps the preset's.
 #              - `test_data`: The problems to score on, which training never sees: an s3:// file or pattern, or a shipped set. A file has a column `problem`, and may have `answer`. Empty keeps the preset's.
@@ -972,7 +972,7 @@ pipelineInfo:
     of controls.variants=[N,M].
 
 
-    - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu,
+    - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee, single-gpu,
     smoke, or a config''s or a run''s s3:// URI.
 
     - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty
@@ -1226,8 +1226,8 @@ root:
         parameterType: STRING
       preset:
         defaultValue: demo
-        description: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu,
-          smoke, or a config's or a run's s3:// URI.
+        description: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee,
+          single-gpu, smoke, or a config's or a run's s3:// URI.
         isOptional: true
         parameterType: STRING
       redo:

@@ -2,7 +2,7 @@
 # Name: ladder-evaluate
 # Description: Scores any model on any set of problems. The preset supplies the prompt.
 #              
-#              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
+#              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
 #              - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty keeps the preset's.
 #              - `test_data`: The problems to score on, which training never sees: an s3:// file or pattern, or a shipped set. A file has a column `problem`, and may have `answer`. Empty keeps the preset's.
 #              - `overrides`: Config keys, with spaces between them, such as: seed=1 train.steps=100 ttrl.enabled=true
@@ -294,7 +294,7 @@ pipelineInfo:
   description: 'Scores any model on any set of problems. The preset supplies the prompt.
 
 
-    - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu,
+    - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee, single-gpu,
     smoke, or a config''s or a run''s s3:// URI.
 
     - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty
@@ -422,8 +422,8 @@ root:
         parameterType: STRING
       preset:
         defaultValue: demo
-        description: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu,
-          smoke, or a config's or a run's s3:// URI.
+        description: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee,
+          single-gpu, smoke, or a config's or a run's s3:// URI.
         isOptional: true
         parameterType: STRING
       redo:

@@ -2,7 +2,7 @@
 # Name: ladder-sweep
 # Description: Makes a run for each combination of settings and seeds, and chooses the best on validation problems.
 #              
-#              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
+#              - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee, single-gpu, smoke, or a config's or a run's s3:// URI.
 #              - `sweep`: Config keys with their values, and spaces between the keys, such as: train.learning_rate=1e-5,1e-4 train.group_size=8,16. Each combination is a run with each seed, up to 100 runs.
 #              - `seeds`: Such as 0,1,2. Empty keeps the config's. With an earlier sweep as `out`, new runs join it.
 #              - `model`: A name on the Hugging Face hub, or an s3:// or models:/ URI. Empty keeps the preset's.
@@ -714,7 +714,7 @@ pipelineInfo:
     the best on validation problems.
 
 
-    - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu,
+    - `preset`: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee, single-gpu,
     smoke, or a config''s or a run''s s3:// URI.
 
     - `sweep`: Config keys with their values, and spaces between the keys, such as:
@@ -941,8 +941,8 @@ root:
         parameterType: STRING
       preset:
         defaultValue: demo
-        description: calculus, countdown, demo-ttrl, demo, llama-3b, mit-bee, single-gpu,
-          smoke, or a config's or a run's s3:// URI.
+        description: calculus, countdown, demo-ttrl, demo, llama-3b, math, mit-bee,
+          single-gpu, smoke, or a config's or a run's s3:// URI.
         isOptional: true
         parameterType: STRING
       redo:

@@ -12,6 +12,8 @@ from ladder.check.machine import Machine
 from ladder.check.memory import GIB
 from ladder.check.sweep import check_combinations, joint_concerns, joint_disk
 from ladder.check.text import (
+    LEARNING_NOT_CHECKED,
+    NO_CONCERNS,
     describe,
     describe_concerns,
     describe_durations,
@@ -61,7 +63,7 @@ def check(
         with open_folder(location, writing=False) as folder:
             static = check_static(config, folder, options, machine=machine)
         concerns = _check_run(static, live)
-    typer.echo("\n".join(describe_concerns(concerns)) or "Nothing speaks against this run.")
+    typer.echo("\n".join(describe_concerns(concerns)) or NO_CONCERNS)
     if any(concern.is_fatal for concern in concerns):
         raise typer.Exit(1)
 
@@ -94,6 +96,8 @@ def _check_run(static: Static, live: bool | None) -> list[Concern]:
         _print_live(result)
         said = {concern.text for concern in concerns}
         concerns += [concern for concern in result.concerns if concern.text not in said]
+    if live is False or not result.trial:
+        _print([LEARNING_NOT_CHECKED])
     return concerns
 
 

@@ -112,7 +112,7 @@ def _reply_forms(config: Config, root: Variant) -> list[str]:
 
 def _states_a_wrong_answer(attempt: Attempt) -> bool:
     """The right key after a wrong box would pass the checker, and teach the model to contradict itself."""
-    is_stated = extract_answer(attempt.completion) is not None
+    is_stated = attempt.answer is not None and extract_answer(attempt.completion) is not None
     return is_stated and not attempt.is_correct and "<answer>" not in attempt.completion
 
 

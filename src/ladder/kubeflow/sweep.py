@@ -162,7 +162,8 @@ def report(sweep: Artifact, *, page: Artifact, summary: Artifact, links: Artifac
 
     def work() -> None:
         for run in handle.runs.values():
-            trust(run.domain)
+            for source in (run.domain, *run.rewards):
+                trust(source)
         with running(handle.parent) as parent:
             outcome = conclude(handle.folder, handle.runs, parent, pipeline=handle.pipeline)
             shutil.copy(local_file(f"{handle.folder}/{SWEEP}"), summary.path)
