@@ -155,6 +155,16 @@ def test_submit_runs_the_newest_version_and_prints_its_page(cli, kubeflow, tmp_p
     assert Form(**run["runtime_config"]["parameters"]).settings() == settings
 
 
+def test_submit_starts_the_sweeps_pipeline_with_only_the_seeds_that_were_given(cli, kubeflow):
+    cli("upload", COMPILED / "ladder-sweep.yaml")
+
+    cli("submit", "demo", "--sweep=train.kl=0,0.1", "--sweep=controls.variants=[1, 2],[]")
+
+    fields = kubeflow.runs[0]["runtime_config"]["parameters"]
+    assert Form(**fields).grid() == {"train.kl": [0, 0.1], "controls.variants": [[1, 2], []]}
+    assert fields["seeds"] == ""  # The form's own default is two.
+
+
 def test_a_config_on_this_machine_reaches_the_pods_whole(cli, kubeflow, tmp_path):
     (mine := tmp_path / "mine.yaml").write_text("extends: demo\ndata: {train: 's3://bucket/roots.csv'}\n")
     cli("upload", COMPILED / "ladder.yaml")
