@@ -189,6 +189,8 @@ def _names(names: list[str]) -> str:
 def _value(value: object) -> str:
     if value == "":
         return "empty"
+    if isinstance(value, BaseModel):
+        return "`{}`"
     return f"`{json.dumps(value)}`".replace('"', "")
 
 

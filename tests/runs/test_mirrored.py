@@ -77,6 +77,7 @@ def test_a_run_that_has_lost_its_lease_uploads_no_more(s3, monkeypatch, tmp_path
 
 def test_only_weights_wait_to_be_fetched_whatever_a_problem_is_called(s3):
     light = ["ttrl/ladder/step-1-0a1b2c3d/result.json", "checkpoints/best/config.json"]
+    light += ["kl=0.1,seed=0/plan/settings.json"]  # `ladder clean` finds a sweep's runs by these.
     heavy = ["checkpoints/best/w", "checkpoints/step-2/w", "seed-0/controls/roots_only/model/w"]
     for name in light + heavy:
         s3.put(name)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ladder.results.status import PARENT
-from ladder.results.tracker import Tracker, _experiment, version_tags
+from ladder.results.tracker import Tracker, open_experiment, version_tags
 from ladder.storage.mlflow_store import connected
 from ladder.storage.retry import retrying
 
@@ -24,7 +24,7 @@ def start_parent(home: Path, known: str | None, *, experiment: str, name: str) -
         except MlflowException as error:
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
-        run = client.create_run(_experiment(client, experiment, home), tags=version_tags(), run_name=name)
+        run = client.create_run(open_experiment(client, experiment, home), tags=version_tags(), run_name=name)
         return Tracker(home, str(run.info.run_id))
 
 

@@ -277,7 +277,7 @@ def _mark_replaced(client: "MlflowClient", runs: Sequence["Run"], *, by: str) ->
 def _create_run(client: "MlflowClient", config: Config, home: Path, name: str) -> str:
     from mlflow.entities import Param
 
-    experiment = _experiment(client, config.tracking.experiment, home)
+    experiment = open_experiment(client, config.tracking.experiment, home)
     tags = version_tags()
     tags["mlflow.loggedArtifacts"] = json.dumps([{"path": SAMPLES, "type": "table"}])
     run_id = str(client.create_run(experiment, tags=tags, run_name=name).info.run_id)
@@ -309,7 +309,7 @@ def _nested_run(client: "MlflowClient", parent_id: str, kind: str, arm: str, sec
     return str(child.info.run_id)
 
 
-def _experiment(client: "MlflowClient", wanted: str, home: Path) -> str:
+def open_experiment(client: "MlflowClient", wanted: str, home: Path) -> str:
     """A deleted experiment keeps its name and takes no runs, so a number is added to the name."""
     from mlflow.exceptions import MlflowException
 

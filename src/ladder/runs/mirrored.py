@@ -13,6 +13,7 @@ from ladder.errors import LadderError
 from ladder.process.restart import is_supervised
 from ladder.runs.layout import KEPT_MODEL, MODEL, RunFolder
 from ladder.runs.migrate import REOPENED, SCREENED_FOR
+from ladder.runs.sweep_folder import RUN_NAME
 from ladder.storage.fetch import KEPT_WEIGHTS, contains_model, joined, local_model
 from ladder.storage.hub import ADAPTER_CONFIG, MODEL_CONFIG
 from ladder.storage.lease import Lease
@@ -72,7 +73,7 @@ def _current_names() -> re.Pattern[str]:
     names = [re.escape(str(path)) for path in run.own_paths() if path not in left_out]
     names += [rf"{KEPT_WEIGHTS}/{KEPT_MODEL}(\.yaml)?", r"seeds\.json"]
     names += [REOPENED, SCREENED_FOR, r"earlier/\d+/test\.jsonl"]  # of format 1
-    return re.compile(rf"(seed-\d+/)?({'|'.join(names)})(/.*)?", re.DOTALL)
+    return re.compile(rf"({RUN_NAME}/)?({'|'.join(names)})(/.*)?", re.DOTALL)
 
 
 class MirroredFolder(RunFolder):
