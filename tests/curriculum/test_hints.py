@@ -33,7 +33,12 @@ def test_a_solution_of_one_line_is_cut_at_its_sentences():
     [
         ("$1,000.00", "1000"),
         ("1000", "1,000"),
+        (r"10,\!000", "10000"),
+        ("10{,}000", r"10,\!000"),
         ("0.50", ".5"),
+        ("1/2", r"\frac12"),
+        ("x = 0.5", r"\frac{1}{2}"),
+        ("x=3 or x=2", "2, 3"),
         ("3/4", r"\frac{3}{4}"),
         (r"\dfrac{3}{4}", r"\frac{3}{4}"),
         ("a loss of 12", "-12"),
@@ -106,5 +111,11 @@ def test_the_key_stands_at_any_place_among_the_choices():
     assert {hint.chance for hint in hints} == {0.25}
 
 
-def test_one_wrong_answer_is_too_few_to_hide_the_key():
-    assert choices("18", ["12"], Random(0)) == []
+def test_one_wrong_answer_in_several_spellings_is_too_few_to_hide_the_key():
+    assert choices("18", ["12", "12.0", "$12"], Random(0)) == []
+
+
+def test_a_reply_that_stands_for_its_answer_is_cut_before_the_key():
+    reply = "She has 3 and 2.\nSo 3+2 = 5.\n#### 5\nHope that helps."
+
+    assert texts(first_steps(reply, reply, "5", is_own=True)) == ["She has 3 and 2.\n"]

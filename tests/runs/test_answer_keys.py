@@ -23,7 +23,7 @@ def settings(tiny_model, tmp_path):
         "model": str(tiny_model),
         "domain": "math",
         "data": {"train": str(tmp_path / "train.jsonl"), "test": str(tmp_path / "test.jsonl")},
-        "prompt": {"solve": "{problem}", "max_new_tokens": 64},
+        "prompt": {"solve": "{problem}", "max_new_tokens": 80},
         "verifier": {"workers": 1},
         "train": {"steps": 3, "problems_per_step": 4, "group_size": 2, "lora": {}, "learning_rate": 0.01},
         "controls": {"sft_only": True},
@@ -55,3 +55,12 @@ def test_sft_only_is_refused_before_any_work_where_there_is_no_supervised_loss(s
         ladder.run(settings, out=tmp_path / "run", overrides=["train.solutions=null"])
 
     assert not (tmp_path / "run/variants.jsonl").exists()
+
+
+def test_a_solution_that_a_rollout_has_no_room_for_is_not_trained_on(settings, tmp_path, caplog):
+    overrides = ["prompt.max_new_tokens=8", "controls.sft_only=false", "train.steps=1"]
+
+    ladder.run(settings, out=tmp_path / "run", overrides=overrides)
+
+    assert "6 solution(s) are longer than prompt.max_new_tokens" in caplog.text
+    assert "loss/supervised" not in (tmp_path / "run/training.json").read_text()

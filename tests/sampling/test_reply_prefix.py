@@ -29,13 +29,12 @@ def test_a_prefix_is_part_of_the_prompt_and_of_the_text_and_of_the_limit(tiny_mo
     assert (one.max_new_tokens, whole.text, whole.tokens) == (30, f"{given} 7", 3)
 
 
-def test_a_solution_ends_its_turn_unless_it_is_longer_than_a_reply_may_be(tiny_model):
+def test_a_solution_ends_its_turn(tiny_model):
     codec, tokenizer = opened(tiny_model)
 
-    _, whole = codec.demonstration(Request("Sum:", "chat", 40), REPLY)
-    _, cut = codec.demonstration(Request("Sum:", "chat", 3), REPLY)
+    _, tokens = codec.demonstration(Request("Sum:", "chat", 40), REPLY)
 
-    assert (tokenizer.decode(whole), tokenizer.decode(cut)) == (f"{REPLY}</s>", "One")
+    assert tokenizer.decode(tokens) == f"{REPLY}</s>"
 
 
 @pytest.mark.parametrize("who_opens", ["the template", "the model"])

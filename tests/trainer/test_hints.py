@@ -15,6 +15,7 @@ from ladder.grading.solver import Solver
 from ladder.results.arms import arm_config
 from ladder.storage.files import read_records, write_records
 from ladder.trainer.checkpoints import Checkpoints
+from ladder.trainer.schedule import why_not_learning
 from tests.trainer import scripted
 
 CHECKER = """
@@ -23,7 +24,7 @@ def check(problem, answer, reference):
     return answer == reference
 
 def passes(problem, answer, tests):
-    return answer == tests[0]
+    return tests[0] in answer.split()
 """
 STEPS = "".join(f"Step {letter} of the working.\n" for letter in "ABCD")
 
@@ -246,22 +247,48 @@ def test_guessing_among_choices_passes_for_nothing(train, with_keys):
     assert not any(batch.examples for batch in loop.policy.batches)
 
 
-def test_with_tests_and_no_key_a_first_success_gives_the_hints(base, screened, tmp_path):
+def test_lucky_guesses_neither_keep_hints_on_nor_keep_the_run_going(train, with_keys):
+    def guessing(request, index, steps):
+        options = request.prompt.partition("one of these: ")[2].split(" | ")
+        guess = Random(f"{request.prompt}{index}{steps}").choice(options)
+        return f"<answer>{guess}</answer>" if len(options) == 4 else wrong(request, index)
+
+    loop = train(guessing, [variant for variant in with_keys if not variant.depth], "train.steps=100")
+
+    assert len(loop.history.steps) == 20
+    assert "was right, but by guessing" in loop.history.note
+    assert sum(len(hints_of(batch)) for batch in loop.policy.batches) < 20 * 8 / 3
+
+
+def test_a_small_step_always_has_a_bare_problem(train, with_solutions):
+    loop = train(needs_three_steps, with_solutions, "train.solutions=null", "train.problems_per_step=2")
+
+    assert {len(hints_of(batch)) for batch in loop.policy.batches} == {0, 1}
+
+
+def test_solutions_that_lead_to_no_right_answer_are_called_too_hard(train, with_solutions):
+    loop = train(never, with_solutions, "train.steps=20")
+
+    assert why_not_learning(loop.history.steps[:19], loop.config.train) is None
+    assert why_not_learning(loop.history.steps, loop.config.train).cause == "too hard"
+
+
+def test_with_tests_and_no_key_a_first_success_gives_hints_that_do_not_pass_yet(base, screened, tmp_path):
     settings = [f"domain={base['domain'].replace(':check', ':passes')}", "verifier.needs=[tests]"]
     problems = [Problem(id=str(n), problem=f"Question {n}", columns={"tests": ["ok"]}) for n in range(4)]
     config = load_config(base, settings)
 
     def lucky_once(request, index, steps):
-        is_right = (steps, index) == (0, 0) or (request.prefix and index % 2)
-        return f"{STEPS}<answer>ok</answer>" if is_right else wrong(request, index)
+        is_right = (steps, index) == (0, 0)
+        return f"<answer>\n{STEPS}ok\n{STEPS}</answer>" if is_right else wrong(request, index)
 
     with Solver(config) as solver:
         variants = screened(problems, *settings)
         loop = scripted.train(config, solver, lucky_once, Checkpoints(tmp_path), variants=variants)
 
-    hints = hints_of(loop.policy.batches[-1])
+    hints = [hint for batch in loop.policy.batches for hint in hints_of(batch)]
     assert hints
-    assert all(hint.kind == "rollout" and STEPS.startswith(hint.text) for hint in hints)
+    assert all(hint.kind == "rollout" and f"<answer>\n{STEPS}".startswith(hint.text) for hint in hints)
 
 
 def test_a_solution_is_trained_on_only_while_its_root_is_failed(train, with_solutions):

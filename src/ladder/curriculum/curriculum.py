@@ -14,7 +14,7 @@ from ladder.curriculum.findings import FOUND_BY, Findings, SftExample
 from ladder.curriculum.forest import Forest
 from ladder.curriculum.gate import open_gate
 from ladder.curriculum.groups import Group
-from ladder.curriculum.hint_draws import HintSampler, beyond_chance
+from ladder.curriculum.hint_draws import HintSampler, beyond_guessing
 from ladder.curriculum.pass_rates import Tally
 from ladder.curriculum.solutions import SolutionSampler
 from ladder.curriculum.sources import TRAINING_SOURCES
@@ -66,7 +66,7 @@ class Curriculum:
         self._hints = HintSampler(variants)
         self._solutions = SolutionSampler(config, variants)
         if not (config.train.grpo or config.train.hindsight or self._solutions):
-            raise LadderError("No root has a solution that the checker accepts, so train.grpo must be true.")
+            raise LadderError("No root has a usable solution, so the supervised loss cannot train alone.")
         self._sampler = ProblemSampler(
             [variant for variant in variants if variant.hint is None],
             problems_per_step=config.train.problems_per_step,
@@ -101,10 +101,9 @@ class Curriculum:
     def observe(self, step: int, groups: Sequence[Group]) -> None:
         """Update the pass rates, admit what the sources propose, and choose the step's SFT examples."""
         with_hints = []
-        for group in groups:
+        for group, solved in zip(groups, beyond_guessing(groups), strict=True):
             # A group with no graded rollout counts as failed, or its variant would be drawn for ever.
             attempts = len(group.rewards) or len(group.rollouts)
-            solved = beyond_chance(group.variant.hint, group.solved, attempts)
             self._sampler.observe(step, group.variant, solved=solved, attempts=attempts)
             if group.variant.hint:
                 with_hints.append(solved)

@@ -10,7 +10,6 @@ from ladder.curriculum.likeness import Likeness, LikenessSampler
 from ladder.curriculum.proposals import Proposal
 from ladder.curriculum.replay_buffer import ReplayBuffer
 from ladder.data import Hint, Variant
-from ladder.domain import REFERENCE
 
 
 class Forest:
@@ -54,7 +53,10 @@ class Forest:
         for proposal in proposals:
             if not proposal.variants:
                 continue
-            candidates = [_candidate(draft) for draft in proposal.variants]
+            candidates = [
+                Candidate(draft.problem, columns=draft.columns, has_hint=draft.hint is not None)
+                for draft in proposal.variants
+            ]
             known = () if all(draft.hint for draft in proposal.variants) else self.by_identity
             own = zip(proposal.variants, self._gate.admit(candidates, known=known), strict=True)
             kept = [(draft, ruling) for draft, ruling in own if ruling.status == "kept"]
@@ -84,6 +86,13 @@ class Forest:
                 self.buffer.add(ruling.identity, example)
         return new
 
+    def are_right(self, nodes: Sequence[Variant], answers: Sequence[str]) -> list[bool]:
+        """Whether the checker accepts each answer to its node. An empty one is not asked about."""
+        pairs = zip(nodes, answers, strict=True)
+        candidates = [Candidate(node.problem, columns=node.columns, answer=it) for node, it in pairs if it]
+        rulings = iter(self._gate.admit(candidates) if candidates else ())
+        return [bool(answer) and next(rulings).status == "kept" for answer in answers]
+
     def answered_roots(self) -> tuple[str, ...]:
         """Return the ids of the roots that have a verified answer."""
         if not self.buffer.examples:
@@ -107,9 +116,3 @@ class Forest:
             parents=self.parents.counts,
             explored=self.explored.counts,
         )
-
-
-def _candidate(draft: Variant) -> Candidate:
-    """A key is offered as a choice only if the checker accepts it as an answer."""
-    key = draft.columns[REFERENCE] if draft.hint and draft.hint.kind == "choices" else None
-    return Candidate(draft.problem, columns=draft.columns, answer=key, has_hint=draft.hint is not None)

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from statistics import fmean
 
+from ladder.curriculum.groups import Group
 from ladder.curriculum.pass_rates import Tally
-from ladder.data import Hint, Variant
+from ladder.data import Variant
 
 # A group counts as evidence for this many steps. After that a root gets no hint until it fails again.
 RECENT_STEPS = 5
@@ -19,12 +20,14 @@ REQUIRED_GAIN = 2
 # They also pause if there is hardly a gradient even with the most help.
 MIN_YIELD = 0.15
 FIRST_HELP = 0.5
+# How far above chance the right answers to masks and choices must be.
+STANDARD_ERRORS = 3
 
 
 class HintSampler:
     """Gives a root that has just failed the least help with which it gets a gradient.
 
-    After a group with no right answer the next hint gives more. After one that was mostly right it gives
+    After a group with no right answer the next hint gives more. After over two thirds right it gives
     less, and then none. A root's first hint gives as much as other roots have lately needed.
 
     It remembers nothing but the hints. All else follows from the tallies, which checkpoints store.
@@ -52,7 +55,7 @@ class HintSampler:
         failing = sorted(name for name, tally in recent.items() if tally.misses and name in self._by_root)
         # A root is drawn more than once only where there are too few to fill a step.
         places = failing * math.ceil(room / len(self._roots))
-        count = min(int(room * MAX_SHARE + random.random()), len(places))
+        count = min(int(room * MAX_SHARE + random.random()), max(room - 1, 1), len(places))
         return self.pick(random.sample(places, count), tallies)
 
     def pick(self, roots: Sequence[str], tallies: Mapping[str, Tally]) -> list[Variant]:
@@ -88,7 +91,7 @@ class HintSampler:
         ladder = self._ladder(last.root)
         if tally.misses:
             return next((variant for variant in ladder if _help(variant) > _help(last)), last)
-        if tally.solved > tally.failed:
+        if tally.solved > 2 * tally.failed:
             less = [variant for variant in ladder if _help(variant) < _help(last)]
             return less[-1] if less else self._roots[last.root]
         return last
@@ -100,12 +103,24 @@ class HintSampler:
         return sorted(own or variants, key=_help)
 
 
-def beyond_chance(hint: Hint | None, solved: int, attempts: int) -> int:
-    """Return how many right answers count. Those that guessing would explain, with some luck, do not."""
-    if hint is None or solved == attempts:
-        return solved
-    guessed = attempts * hint.chance + math.sqrt(attempts * hint.chance * (1 - hint.chance))
-    return max(solved - math.floor(guessed), 0)
+def beyond_guessing(groups: Sequence[Group]) -> list[int]:
+    """Return how many of each group's right answers count. Those that guessing explains do not.
+
+    One group is too small to tell luck from skill, so a step's guessable groups are judged together first.
+    """
+    chances = [group.variant.hint.chance if group.variant.hint else 0.0 for group in groups]
+    excess = variance = 0.0
+    for group, chance in zip(groups, chances, strict=True):
+        if chance:
+            excess += group.solved - len(group.rollouts) * chance
+            variance += len(group.rollouts) * chance * (1 - chance)
+    is_skill = excess > STANDARD_ERRORS * math.sqrt(variance)
+
+    counts = []
+    for group, chance in zip(groups, chances, strict=True):
+        known = (group.solved - len(group.rollouts) * chance) / (1 - chance)
+        counts.append(max(round(known), 0) if is_skill or not chance else 0)
+    return counts
 
 
 def _help(variant: Variant) -> float:

@@ -25,7 +25,12 @@ _LINE_END = re.compile(r"(?<=\S)[ \t\r]*\n+")
 _SENTENCE_END = re.compile(r"[.;!?](?= )")
 _WORD_END = re.compile(r"\S(?= )")
 _FINAL_ANSWER_MARK = re.compile(r"\\boxed|\\fbox|####|<answer>", re.IGNORECASE)
-_TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+|\\[A-Za-z]+|[^\W\d]+|[^\s{}$]")
+_TOKEN = re.compile(
+    r"""  (?<=frac)\d | (?<=frac\d)\d                                # as in \frac12
+        | \d{1,3} (?: (?:,|,\\!|\{,\}|\\,) \d{3} )+ (?!\d) (?:\.\d+)?  # with a mark between thousands
+        | \d*\.\d+ | \d+ | \\[A-Za-z]+ | [^\W\d]+ | [^\s{}$]""",
+    re.VERBOSE,
+)
 _LAYOUT = frozenset((r"\left", r"\right", r"\text", r"\mathrm", r"\frac", r"\dfrac", r"\tfrac", "/", "\\"))
 _DIGIT = re.compile(r"\d")
 _LETTER_OR_COMMAND = re.compile(r"\\[A-Za-z]+|([^\W\d_])")
@@ -36,13 +41,14 @@ def hinted(root: Variant, hint: Hint) -> Variant:
     return child_of(root, root.problem, writer=HINTS, effect="easier", columns=root.columns, hint=hint)
 
 
-def first_steps(reply: str, answer: str, *, is_own: bool = False) -> list[Hint]:
-    """Return beginnings of a right reply, the shortest first. None of them contains the final `answer`."""
+def first_steps(reply: str, answer: str, key: str = "", *, is_own: bool = False) -> list[Hint]:
+    """Return beginnings of a right reply, the shortest first. None contains its `answer`, or the `key`."""
     # The steps of a program, or of a reply that is nothing but its answer, are parts of that answer.
     is_stepwise = "\n" in answer or reply.lstrip().startswith("<answer>")
     mark = None if is_stepwise else _FINAL_ANSWER_MARK.search(reply)
     steps = (reply if is_stepwise else reply.partition("<answer>")[0]).rstrip()
-    limit = min(_where_answer_shows(reply, answer), mark.start() if mark else len(reply))
+    limit = min(_where_answer_shows(reply, text) for text in {answer, key})
+    limit = min(limit, mark.start()) if mark else limit
 
     ends = {match.end() for match in _LINE_END.finditer(steps)}
     if len(ends) < 2:
@@ -80,8 +86,10 @@ def masked_answers(keys: Mapping[str, str]) -> dict[str, list[Hint]]:
 
 def choices(key: str, wrong_answers: Sequence[str], random: Random) -> list[Hint]:
     """Return a hint that names the key among wrong answers, if there are enough of those to hide it."""
-    others = [answer for answer in wrong_answers if _is_short(answer)][: CHOICES - 1]
-    options = [key, *others]
+    by_value = {_essence(key): key}
+    for answer in filter(_is_short, wrong_answers):
+        by_value.setdefault(_essence(answer), answer)
+    options = list(by_value.values())[:CHOICES]
     if not _is_short(key) or 1 / len(options) > MAX_CHANCE:
         return []
     random.shuffle(options)
@@ -91,25 +99,43 @@ def choices(key: str, wrong_answers: Sequence[str], random: Random) -> list[Hint
 
 def _where_answer_shows(reply: str, answer: str) -> int:
     """Return how long a beginning of the reply may be without containing the whole answer."""
-    wanted = [token for token, _ in _tokens(answer)]
-    # Working often has the number alone, without the sign or the unit.
-    numbers = [token for token in wanted if isinstance(token, Decimal)]
-    if len(numbers) == 1 and _is_short(answer):
-        wanted = [*numbers]
     written = list(_tokens(reply))
     tokens = [token for token, _ in written]
-    for start, token in enumerate(tokens):
-        if wanted and token == wanted[0] and tokens[start : start + len(wanted)] == wanted:
-            return written[start + len(wanted) - 1][1]
-    return len(reply)
+    wanted = _essence(answer)
+    places = [len(reply)]
+    for spelling in (wanted, *_as_decimal(answer)):
+        for start, token in enumerate(tokens):
+            if spelling and token == spelling[0] and tuple(tokens[start : start + len(spelling)]) == spelling:
+                places.append(written[start + len(spelling) - 1][1])
+    # The items of a list are often found one by one.
+    numbers = [token for token in wanted if isinstance(token, Decimal)]
+    if "," in wanted and numbers and _is_short(answer) and set(numbers) <= set(tokens):
+        places.append(written[max(map(tokens.index, numbers))][1])
+    return min(places)
+
+
+def _essence(answer: str) -> tuple[str | Decimal, ...]:
+    """Return an answer's tokens, or its one number, which working often has without the sign or the unit."""
+    tokens = tuple(token for token, _ in _tokens(answer))
+    numbers = tuple(token for token in tokens if isinstance(token, Decimal))
+    return numbers if len(numbers) == 1 and _is_short(answer) else tokens
+
+
+def _as_decimal(answer: str) -> Iterator[tuple[Decimal]]:
+    """Yield the value of a plain fraction."""
+    match [token for token in _essence(answer) if token != "-"]:
+        case [Decimal() as above, Decimal() as below] if below and ("/" in answer or "frac" in answer):
+            yield (above / below,)
 
 
 def _tokens(text: str) -> Iterator[tuple[str | Decimal, int]]:
     """Yield each token with its position, so that `1,000.00` equals `1000`, and a LaTeX fraction `1/2`."""
     for match in _TOKEN.finditer(text):
         token = match[0]
-        if token not in _LAYOUT:
-            yield Decimal(token.replace(",", "")) if token[-1].isdecimal() else token.lower(), match.start()
+        if token[-1].isdecimal():
+            yield Decimal(re.sub(r"[^\d.]", "", token)), match.start()
+        elif token not in _LAYOUT:
+            yield token.lower(), match.start()
 
 
 def _masks(key: str) -> Iterator[tuple[str, tuple[float, float]]]:

@@ -42,22 +42,20 @@ class Codec:
             )
         stop_tokens = self.stop_tokens(request.style)
         # A prefix is part of the reply, and so of its limit, but leaves the model some room in any case.
-        limit = min(max(request.max_new_tokens - len(prefix), ceil(request.max_new_tokens / 4)), room)
+        limit = min(max(request.max_new_tokens - len(prefix), least_room(request.max_new_tokens)), room)
         return [
             SamplingRequest(prompt, stop_tokens, limit, request.temperature, seed, request.min_p, len(prefix))
             for seed in (derive_seed(request.seed, index) for index in range(request.count))
         ]
 
     def demonstration(self, request: Request, reply: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Return the prompt, and a reply as the model would write and end it, or as far as it could get."""
+        """Return the prompt, and the tokens of a whole reply as the model would write and end it."""
         prompt = encode_prompt(self._tokenizer, request)
         if request.style == "completion":
             return prompt, self._reply_tokens(request, prompt, f"{reply}\n", is_whole=True)
         # Of several end tokens, a turn has the one that closed the user's.
         ends = [token for token in prompt if token in self._end_tokens] or [min(self._end_tokens)]
-        tokens = (*self._reply_tokens(request, prompt, reply, is_whole=True), ends[-1])
-        room = self._context - len(prompt) if self._context else request.max_new_tokens
-        return prompt, tokens[: min(request.max_new_tokens, room)]
+        return prompt, (*self._reply_tokens(request, prompt, reply, is_whole=True), ends[-1])
 
     def stop_tokens(self, style: Style) -> frozenset[int]:
         return self._end_tokens if style == "chat" else self._line_end_tokens
@@ -95,6 +93,11 @@ class Codec:
     @cached_property
     def _line_end_tokens(self) -> frozenset[int]:
         return self._end_tokens | line_end_tokens(self._tokenizer)
+
+
+def least_room(max_new_tokens: int) -> int:
+    """Return the tokens that a model may add to a prefix of any length."""
+    return ceil(max_new_tokens / 4)
 
 
 def line_end_tokens(tokenizer: PreTrainedTokenizerBase) -> frozenset[int]:

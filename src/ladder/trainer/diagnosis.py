@@ -12,9 +12,10 @@ from statistics import fmean, variance
 from typing import Literal
 
 from ladder.config.train import ADAPTER_RATE, FULL_RATE, TrainConfig
+from ladder.results.arms import GRPO_ONLY, LADDER, ROOTS_ONLY, TTRL
 from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY, Step
 
-RATE_KEY = "train.learning_rate"
+RATE_KEYS = {GRPO_ONLY: "controls.grpo_learning_rate", TTRL: "ttrl.learning_rate"}
 PASS_RATE, TRUNCATED, NO_GRADIENT = "reward/accuracy", "share/truncated", "share/no_gradient_groups"
 SFT_LOSS, HINTED_PASS_RATE = "loss/supervised", "hints/accuracy"
 # In steps.
@@ -38,16 +39,19 @@ class Diagnosis:
 
 
 def diagnose(
-    steps: Sequence[Step], train: TrainConfig, *, stalled: int, planned: float, rate_key: str = RATE_KEY
+    steps: Sequence[Step], train: TrainConfig, *, stalled: int, planned: float, arm: str = LADDER
 ) -> Diagnosis | None:
-    """Return what keeps the training from learning at its latest step, if the evidence is clear.
+    """Return what keeps the arm's training from learning at its latest step, if the evidence is clear.
 
     The last `stalled` steps had nothing to learn from, and the training will take `planned` steps in all.
     """
+    rate_key = RATE_KEYS.get(arm, "train.learning_rate")
     sampled = [step for step in steps if PASS_RATE in step.metrics]
     found = _collapse(sampled, train, stalled, rate_key) or _cut_off(sampled, train)
     if not found and _is_long_stall(sampled, train, stalled):
-        found = _no_right_answers(sampled[-stalled:], train)
+        found = _no_right_answers(sampled[-stalled:], train, arm)
+    elif not found and _leads_nowhere(sampled, train):
+        found = _no_right_answers(sampled[-train.patience :], train, arm)
     return found or _rate_too_low(steps, train, planned, rate_key)
 
 
@@ -133,7 +137,18 @@ def _is_long_stall(steps: Sequence[Step], train: TrainConfig, stalled: int) -> b
     return has_many_rollouts or has_never_learnt or stalled >= train.patience
 
 
-def _no_right_answers(steps: Sequence[Step], train: TrainConfig) -> Diagnosis:
+def _leads_nowhere(steps: Sequence[Step], train: TrainConfig) -> bool:
+    """Solutions and partial credit give a gradient without a right answer, but should then improve."""
+    recent = steps[-train.patience :]
+    if len(recent) < max(train.patience, LONG_WINDOW) or recent[-1].metrics.get("pairs/trained"):
+        return False
+    if any(step.metrics[PASS_RATE] or step.metrics.get("hints/solved") for step in recent):
+        return False
+    longer = steps[-2 * train.patience :]
+    return max(_trend(longer, "reward/score"), -_trend(longer, SFT_LOSS)) < STANDARD_ERRORS
+
+
+def _no_right_answers(steps: Sequence[Step], train: TrainConfig, arm: str) -> Diagnosis | None:
     if _mean(steps, TRUNCATED) > 0.5:
         return _most_are_cut_off(steps)
     if _mean(steps, "share/unverifiable") > 0.5:
@@ -141,11 +156,16 @@ def _no_right_answers(steps: Sequence[Step], train: TrainConfig) -> Diagnosis:
         if any(step.checker_errors for step in steps):
             advice = ", and the checker raised exceptions: see its traceback"
         return Diagnosis("unverifiable", f"Most answers were unverifiable{advice}.")
+    if arm == ROOTS_ONLY:  # It is there to show just this.
+        return None
+    was_guessed = any(step.metrics.get(HINTED_PASS_RATE) for step in steps)
+    depth_key = "ttrl.depth" if arm == TTRL else "variants.depth"
     return Diagnosis(
         "too hard",
         f"The problems are too hard for this model: none of the last {len(steps) * _batch(train):,} rollouts "
-        "was right. Raise variants.depth, let rules or a stronger model write variants, put examples like "
-        "your problems in prompt.solve, or use a larger model.",
+        f"was right{', but by guessing' if was_guessed else ''}. Raise {depth_key}, "
+        "let rules or a stronger model write variants, give roots a solution, put examples like your "
+        "problems in prompt.solve, or use a larger model.",
     )
 
 

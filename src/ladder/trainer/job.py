@@ -1,11 +1,15 @@
 """One training, as a file that any torchrun can start: `torchrun -m ladder.training JOB.json`."""
 
 import gc
+import logging
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ladder.config import Config
 from ladder.curriculum.curriculum import open_curriculum
 from ladder.curriculum.sources import TRAINING_SOURCES
+from ladder.curriculum.sources.answer_keys import RolloutHints
 from ladder.data import Problem, Variant
 from ladder.grading.solver import Solver
 from ladder.process.signals import deferred_signals
@@ -22,8 +26,13 @@ from ladder.trainer.step import TrainingLoop
 from ladder.trainer.tie_breaking import TieBreakingSolver
 from ladder.trainer.world import World
 
+if TYPE_CHECKING:
+    from ladder.sampling.codec import Codec
+
 # Room in vLLM's context for a variant that grows longer than any that training starts with.
 GROWTH_TOKENS = 128
+
+log = logging.getLogger(__name__)
 
 
 class Job(Record):
@@ -56,6 +65,7 @@ def start(job: Job) -> None:
 
 def work(job: Job) -> None:
     """Do this rank's part: put the loop together, and run it. A signal ends it after the step under way."""
+    from ladder.sampling.codec import least_room
     from ladder.trainer.grpo import GRPOPolicy, explaining_memory
 
     config, train = job.config, job.config.train
@@ -68,6 +78,7 @@ def work(job: Job) -> None:
 
     with explaining_memory(), (TieBreakingSolver if job.trial else Solver)(config) as solver:
         can_grow = any(source.is_enabled(config) for source in TRAINING_SOURCES)
+        limit = config.prompt.max_new_tokens
         policy = GRPOPolicy(
             config,
             checkpoints.scratch,
@@ -76,9 +87,13 @@ def work(job: Job) -> None:
                 *(solver.request(problem.problem) for problem in (*job.curve, *validation)),
             ],
             has_solutions=bool(train.solutions) and any(variant.solution for variant in variants),
-            spare_tokens=config.prompt.max_new_tokens + GROWTH_TOKENS * can_grow,
+            spare_tokens=limit
+            + GROWTH_TOKENS * can_grow
+            + least_room(limit) * RolloutHints.is_enabled(config),
             weights=resume,
         )
+        if train.solutions:
+            variants = _without_long_solutions(variants, solver, policy.codec)
         with (
             open_curriculum(
                 config,
@@ -113,3 +128,18 @@ def work(job: Job) -> None:
             policy.fit(loop.run(), resume=resume)
     if job.trial and World.of(train).is_first:
         write_record(job.trial, loop.history)
+
+
+def _without_long_solutions(variants: Sequence[Variant], solver: Solver, codec: "Codec") -> list[Variant]:
+    """A solution that a rollout has no room for would teach replies that are cut off, and earn nothing."""
+    too_long = set()
+    for root in variants:
+        if root.solution:
+            request = solver.request(root.problem)
+            if len(codec.demonstration(request, root.solution)[1]) > request.max_new_tokens:
+                too_long.add(root.id)
+    if too_long:
+        log.warning(
+            "%d solution(s) are longer than prompt.max_new_tokens, and are not trained on.", len(too_long)
+        )
+    return [it.model_copy(update={"solution": None}) if it.id in too_long else it for it in variants]

@@ -51,7 +51,8 @@ def _of_rollouts(groups: Sequence[Group], seconds: float) -> dict[str, float]:
     }
     bare = [group for group in groups if group.variant.hint is None]
     hinted = [group for group in groups if group.variant.hint]
-    metrics["reward/accuracy"] = fmean(group.pass_rate for group in bare) if bare else 0.0
+    if bare:
+        metrics["reward/accuracy"] = fmean(group.pass_rate for group in bare)
     if hinted:
         metrics["hints/groups"] = len(hinted)
         metrics["hints/accuracy"] = fmean(group.pass_rate for group in hinted)
@@ -71,7 +72,8 @@ def _reward_metrics(groups: Sequence[Group]) -> dict[str, float]:
     ranked = []
     for group in groups:
         rewards = [rollout.rewards for rollout in group.rollouts if rollout.reward is not None]
-        ranked.append(group.has_gradient and has_partial_credit(rewards))
+        is_guessable = bool(group.variant.hint and group.variant.hint.chance)
+        ranked.append(group.has_gradient and has_partial_credit(rewards) and not is_guessable)
         for parts in rewards:
             for name in parts.keys() - {"format"}:
                 values["reward/score" if name == "accuracy" else f"reward/{name}"].append(parts[name])

@@ -114,7 +114,8 @@ class _Warner:
             self._news(steps[:end])
 
     def warn(self, steps: Sequence[Step]) -> None:
-        text = self._news(steps)
+        """A diagnosis reads the whole history, so a long training gets one less often."""
+        text = self._news(steps) if len(steps) % (1 + len(steps) // STEPS_RECALLED) == 0 else None
         if text:
             log.warning("%s", text)
 

@@ -10,9 +10,9 @@ from itertools import takewhile
 from ladder.config import Config
 from ladder.config.sections import ValidationConfig
 from ladder.config.train import TrainConfig
-from ladder.results.arms import GRPO_ONLY, LADDER, TTRL
+from ladder.results.arms import LADDER
 from ladder.results.steps import VALIDATION_ACCURACY, Step, training_seconds
-from ladder.trainer.diagnosis import RATE_KEY, Diagnosis, diagnose
+from ladder.trainer.diagnosis import Diagnosis, diagnose
 from ladder.trainer.history import History
 
 
@@ -75,8 +75,7 @@ def why_not_learning(
     planned: float = train.steps
     if seconds is not None and training_seconds(steps):
         planned = min(planned, len(steps) * seconds / training_seconds(steps))
-    key = {GRPO_ONLY: "controls.grpo_learning_rate", TTRL: "ttrl.learning_rate"}.get(arm, RATE_KEY)
-    return diagnose(steps, train, stalled=_steps_stalled(steps), planned=planned, rate_key=key)
+    return diagnose(steps, train, stalled=_steps_stalled(steps), planned=planned, arm=arm)
 
 
 def has_stalled(steps: Sequence[Step], train: TrainConfig) -> bool:

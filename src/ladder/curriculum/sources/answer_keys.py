@@ -1,6 +1,8 @@
 """The sources of hints: a root's own solution and key before training, and the model's rollouts in it."""
 
 from collections.abc import Sequence
+from itertools import compress
+from random import Random
 
 from ladder.config import Config
 from ladder.curriculum.groups import Group
@@ -44,32 +46,49 @@ class RolloutHints(TrainingSource):
         return config.variants.hints and config.variants.per_root > 0 and _checker_uses_columns(config)
 
     def propose(self, step: GradedStep) -> list[Proposal]:
-        variants = []
         # A step may have several groups of one root.
-        for group in {group.variant.id: group for group in step.groups if group.variant.depth == 0}.values():
-            variants += [hinted(group.variant, hint) for hint in self._hints(group, step)]
-        return [Proposal(variants)]
+        groups = {group.variant.id: group for group in step.groups if group.variant.depth == 0}.values()
+        solved, failed = [], []
+        for group in groups:
+            kinds = {hint.kind for hint in self.forest.hints.get(group.variant.id, ())}
+            if 0 < group.pass_rate < 1 / 2 and "rollout" not in kinds:
+                solved.append(group)
+            elif not group.solved and kinds <= {"masked"}:
+                failed.append(group)
+        return [Proposal([*self._first_steps(solved), *self._choices(failed, step.random)])]
 
-    def _hints(self, group: Group, step: GradedStep) -> list[Hint]:
-        root, attempts = group.variant, [rollout.attempt for rollout in group.rollouts]
-        kinds = {hint.kind for hint in self.forest.hints.get(root.id, ())}
-        if "rollout" in kinds or group.pass_rate >= 1 / 2:
-            return []
-        if group.solved:
-            shortest = min((it for it in attempts if it.is_correct), key=lambda attempt: attempt.tokens)
-            return first_steps(shortest.completion, shortest.answer or "", is_own=True)
-        if kinds & {"solution", "choices"} or REFERENCE not in root.columns:
-            return []
-        # An answer that the checker could not grade may be right.
-        wrong = dict.fromkeys(it.answer for it in attempts if it.answer and it.verdict == "wrong")
-        return choices(root.columns[REFERENCE], list(wrong), step.random)
+    def _first_steps(self, groups: Sequence[Group]) -> list[Variant]:
+        """The checker is asked about each, since the first part of an answer, such as a program, may do."""
+        variants, answers_so_far = [], []
+        for group in groups:
+            right = [rollout.attempt for rollout in group.rollouts if rollout.attempt.is_correct]
+            shortest = min(right, key=lambda attempt: attempt.tokens)
+            reply, answer = shortest.completion, shortest.answer or ""
+            start = max(reply.rfind(answer), 0)
+            for hint in first_steps(reply, answer, group.variant.columns.get(REFERENCE, ""), is_own=True):
+                variants.append(hinted(group.variant, hint))
+                answers_so_far.append(hint.text[start:])
+        accepted = self.forest.are_right(variants, answers_so_far)
+        return [variant for variant, is_enough in zip(variants, accepted, strict=True) if not is_enough]
+
+    def _choices(self, groups: Sequence[Group], random: Random) -> list[Variant]:
+        variants, keys = [], []
+        for group in groups:
+            key, attempts = group.variant.columns.get(REFERENCE), [one.attempt for one in group.rollouts]
+            # An answer that the checker could not grade may be right.
+            wrong = [attempt.answer for attempt in attempts if attempt.answer and attempt.verdict == "wrong"]
+            for hint in choices(key, wrong, random) if key else ():
+                variants.append(hinted(group.variant, hint))
+                keys.append(key)
+        # The column may hold something other than an answer, such as tests.
+        return list(compress(variants, self.forest.are_right(variants, keys)))
 
 
 def _first_steps_of_solution(root: Variant) -> list[Hint]:
     if not root.solution:
         return []
-    answer = extract_answer(root.solution) or root.columns.get(REFERENCE) or root.solution
-    return first_steps(root.solution, answer)
+    key = root.columns.get(REFERENCE, "")
+    return first_steps(root.solution, extract_answer(root.solution) or key or root.solution, key)
 
 
 def _checker_uses_columns(config: Config) -> bool:
