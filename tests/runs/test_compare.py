@@ -206,6 +206,36 @@ def test_a_copy_of_a_run_is_not_another_seed(tmp_path):
     assert [group.name for group in ladder.compare("one", "two").groups] == ["one/run", "two/run"]
 
 
+@pytest.mark.parametrize("given", ["runs/demo", "runs"])
+def test_seeds_and_sweeps_inside_a_runs_own_folder_are_compared_too(tmp_path, given):
+    write_run(tmp_path / "runs/demo", ladder=())
+    write_run(tmp_path / "runs/demo/earlier/1", {"train.kl": 0.5})
+    write_run(tmp_path / "runs/demo/kl=0.25,seed=0", {"train.kl": 0.25}, ladder=())
+    for seed in (0, 1):
+        write_run(tmp_path / f"runs/demo/seed-{seed}", {"seed": seed, **FAST}, ladder=())
+
+    groups = {group.name: list(group.runs) for group in ladder.compare(given).groups}
+
+    assert groups == {"demo": [0], "kl=0.25": [0], "seed-0,1": [0, 1]}
+
+
+def test_the_pooled_seeds_of_a_sweep_are_named_after_their_combination(tmp_path):
+    def write(rate, seed, steps):
+        settings = {"train.learning_rate": rate, "seed": seed, "train.steps": steps}
+        write_run(tmp_path / f"sweep/rate={rate},seed={seed}", settings, ladder=())
+
+    def names():
+        return [group.name for group in ladder.compare("sweep").groups]
+
+    for seed in (0, 1):
+        write(0.1, seed, steps=5)
+        write(0.2, seed, steps=5)
+    assert names() == ["rate=0.1", "rate=0.2"]
+
+    write(0.2, 2, steps=500)
+    assert names() == ["rate=0.1", "rate=0.2,seed=0,1", "rate=0.2,seed=2"]
+
+
 def write_sweep(path):
     """One run is finished, one has a checkpoint, and one has not begun."""
     write_run(path / "rate=2/seed-0", base=range(2), ladder=range(9), metrics={"entropy": 1.0})

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import time
+from types import SimpleNamespace
 
 import pytest
 from mlflow import MlflowClient
@@ -11,12 +13,16 @@ from ladder.config.dependencies import Result
 from ladder.errors import LadderError
 from ladder.runs.clean import leftovers
 from ladder.runs.layout import RunFolder
+from ladder.runs.location import open_folder
 from ladder.runs.plan import plan
 from ladder.runs.sharing import SHARED, in_common
-from ladder.runs.stages import Options
-from ladder.runs.sweep import lay_out
+from ladder.runs.stages import Options, plan_run
+from ladder.runs.sweep import lay_out, leading_other_nodes, run_sweep
 from ladder.runs.sweep_folder import SweptRun, read_sweep, run_name
 from ladder.runs.sweep_results import choose_best
+from ladder.storage.files import write_records
+from tests.fixtures.run_files import snapshot
+from tests.fixtures.written_runs import write_run
 
 SHORT = {"train.steps": 1, "ttrl.enabled": False}
 
@@ -127,7 +133,9 @@ def test_a_failed_run_leaves_the_others_and_runs_that_are_graded_differently_hav
     busy = RunFolder(out / "seconds=5.0,seed=0")
     with busy.lock(), pytest.raises(LadderError, match=r"1 of 2 runs failed.*\nseconds=5.0,seed=0: Another"):
         sweep(5, 6)
-    assert stored(out / "sweep.json")["best"] == "seconds=6.0,seed=0"
+    incomplete = stored(out / "sweep.json")
+    assert [run["validation"] is not None for run in incomplete["runs"]] == [False, True]
+    assert incomplete["best"] is None
 
     swept = sweep(5)
     assert [(bool(run.test), run.error) for run in swept.runs] == [(True, None)] * 2
@@ -210,8 +218,78 @@ def test_every_value_has_a_plain_folder_of_its_own_and_equal_values_share_one(tm
     assert all(name.isascii() and len(name) < 80 and not {"/", " "} & set(name) for name in names)
 
 
-def test_the_seeds_of_a_folder_without_a_sweeps_record_are_joined(tmp_path):
-    spread = {"accuracy": {"7": 0.5}, "mean": 0.5, "deviation": None}
-    (tmp_path / "seeds.json").write_text(json.dumps({"format": 1, "scores": {"ladder": spread}}))
+@pytest.mark.parametrize("has_scores", [True, False])
+def test_the_seeds_of_a_folder_without_a_sweeps_record_are_joined(tmp_path, has_scores):
+    for seed in (2, 7, 10):
+        write_run(tmp_path / f"seed-{seed}", {"seed": seed})
+    (tmp_path / "seed-3").mkdir()
+    if has_scores:  # of the last command alone
+        spread = {"accuracy": {"7": 0.5}, "mean": 0.5, "deviation": None}
+        (tmp_path / "seeds.json").write_text(json.dumps({"format": 1, "scores": {"ladder": spread}}))
 
-    assert [run.name for run in read_sweep(str(tmp_path)).runs] == ["seed-7"]
+    assert [run.name for run in read_sweep(str(tmp_path)).runs] == ["seed-2", "seed-7", "seed-10"]
+
+
+@pytest.mark.slow
+def test_in_s3_the_seeds_in_a_runs_folder_are_joined_compared_and_cleaned(tmp_path, s3):
+    write_run(tmp_path / "run")
+    for seed in (1, 2):
+        write_run(tmp_path / f"run/seed-{seed}", {"seed": seed})
+    for path, content in snapshot(tmp_path / "run").items():
+        s3.put(path.relative_to(tmp_path / "run"), content)
+    s3.put("seed-2/earlier/1/summary.json", b"{}")
+
+    assert [run.name for run in read_sweep(s3.uri).runs] == ["seed-1", "seed-2"]
+    assert [list(group.runs) for group in ladder.compare(s3.uri).groups] == [[1, 2, 0]]
+    with open_folder(s3.uri, writing=False) as folder:
+        assert [leftover.run.name for leftover in leftovers(folder)] == ["seed-2"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("gets_to", "error", "hours"),
+    [("training", "On each node set", 4), ("nothing", "The first node has not begun", 4.5)],
+)
+def test_another_node_waits_for_a_runs_training_as_long_as_the_first_is_at_work(
+    tiny_config, tmp_path, monkeypatch, gets_to, error, hours
+):
+    """The first node begins the run after two hours, and after four it trains or has died."""
+    monkeypatch.setenv("PET_NODE_RANK", "1")
+    monkeypatch.delenv("PET_MASTER_ADDR", raising=False)  # So this node stops where it would join.
+    sweep = lay_out(tiny_config, {"train.nodes": 2}, {"seed": [0]}, tmp_path)
+    folder, beat = RunFolder(tmp_path / "seed-0"), tmp_path / ".first-node"
+    clock = SimpleNamespace(hours=0)
+
+    def be_the_first_node(_):
+        clock.hours += 0.5
+        if clock.hours <= 4:
+            beat.touch()
+            os.utime(beat, (clock.time(), clock.time()))
+        if clock.hours == 2:
+            plan_run(sweep.members[0].config, folder, pin=True).write(folder.plan)
+        if clock.hours == 4 and gets_to == "training":
+            write_records(folder.screened, [])
+            write_records(folder.arm("base"), [])
+
+    clock.time = clock.monotonic = lambda: clock.hours * 3600
+    clock.sleep = be_the_first_node
+    monkeypatch.setattr("ladder.runs.stages.time", clock)
+
+    with pytest.raises(LadderError, match=error):
+        run_sweep(sweep)
+
+    assert clock.hours == hours
+
+
+def test_the_first_node_shows_the_others_that_it_is_at_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("ladder.results.status.SECONDS_BETWEEN_BEATS", 0.01)
+    sweep = lay_out("smoke", {"train.nodes": 2, "train.problems_per_step": 2}, {"seed": [0]}, tmp_path)
+
+    with leading_other_nodes(sweep):
+        (tmp_path / ".first-node").unlink()
+        for _ in range(3000):
+            if (tmp_path / ".first-node").exists():
+                break
+            time.sleep(0.01)
+
+    assert (tmp_path / ".first-node").exists()

@@ -1,7 +1,7 @@
 """MLflow's model registry, and the rule by which its alias `champion` moves."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -109,11 +109,18 @@ class Registry:
 
     @retrying
     def contest(
-        self, number: str, entries: Sequence[Entry], *, must_beat_base: bool = True, may_win: bool = True
+        self,
+        number: str,
+        entries: Sequence[Entry],
+        *,
+        must_beat_base: bool = True,
+        may_win: bool = True,
+        outranks: Collection[str] = (),
     ) -> Registration:
         """Record the scores, and move the alias to this version if it earns that.
 
         The first of the `entries` decides, or against a champion the first whose set both have been through.
+        `outranks` has the digests of the weights that a sweep has chosen this model over.
         """
         with connected(self.tracker.home) as client:
             self._record(client, number, entries)
@@ -127,7 +134,7 @@ class Registry:
             elif holder is None:
                 wins, outcome = True, "It is the champion."
             else:
-                wins, outcome = _challenge(client.get_model_version(self.name, holder), entries)
+                wins, outcome = _challenge(client.get_model_version(self.name, holder), entries, outranks)
             if wins:
                 client.set_registered_model_alias(self.name, CHAMPION, number)
         outcome = f"{entries[0].note or ''} {outcome}".strip()
@@ -168,8 +175,13 @@ class Registry:
             yield version if has_tags else client.get_model_version(self.name, version.version)
 
 
-def _challenge(champion: "ModelVersion", entries: Sequence[Entry]) -> tuple[bool, str]:
+def _challenge(
+    champion: "ModelVersion", entries: Sequence[Entry], outranks: Collection[str]
+) -> tuple[bool, str]:
     """Return whether the challenger wins, and why."""
+    # A sweep goes by the mean of the seeds, so the champion's own score may be higher, by luck.
+    if champion.tags.get(WEIGHTS) in outranks:
+        return True, f"It is the new champion, as its sweep has chosen it over version {champion.version}."
     if NOTE in champion.tags and entries[0].beats_base:
         return True, f"It is the new champion, as version {champion.version} did not beat its own base."
     for entry in entries:

@@ -10,7 +10,7 @@ from ladder.results.arms import arm_config
 from ladder.runs.apply import earlier_numbers, take_ownership
 from ladder.runs.layout import KEPT_MODEL, RunFolder
 from ladder.runs.model import config_beside, spare_checkpoints
-from ladder.runs.sweep_folder import RUN_NAME
+from ladder.runs.sweep_folder import runs_in
 from ladder.storage.fetch import FORMAT_1
 
 
@@ -53,7 +53,7 @@ def clean(folder: RunFolder, confirm: Callable[[Sequence[Leftover]], bool]) -> N
 
 
 def _runs(folder: RunFolder) -> list[RunFolder]:
-    names = [path.name for path in sorted(folder.path.glob("*")) if re.fullmatch(RUN_NAME, path.name)]
+    names = runs_in(folder.location)
     return [run for run in (folder, *map(folder.child, names)) if run.contains_run] or [folder]
 
 

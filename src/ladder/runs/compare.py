@@ -4,7 +4,6 @@ Scores stand side by side only if they are of the same problems and the same che
 problems that both sides share, by content.
 """
 
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -23,12 +22,13 @@ from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY
 from ladder.runs.compared_run import ComparedRun, read_run
 from ladder.runs.curves import Curves
 from ladder.runs.find import find_runs
-from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
 from ladder.runs.settings import differing_keys
 
 CHECKER = ("domain", "domain:imports", "domain_options", "verifier.protocol")
 SCORING = (*LIMITS, "prompt.accept_boxed")
+# How `--seeds` and `--sweep` end the name of a run's folder.
+SEED_ENDING = re.compile(r"(/seed-|,seed=)\d+$")
 
 
 class RunGroup(BaseModel):
@@ -141,19 +141,15 @@ def compare_runs(locations: Sequence[str]) -> Compared:
         folders += begun
         if waiting:
             notes.append(f"These runs of {location} have not begun: {', '.join(waiting)}.")
+    return compare_exactly(list(dict.fromkeys(folders)), notes)
+
+
+def compare_exactly(folders: Sequence[str], notes: Sequence[str] = ()) -> Compared:
+    """Compare these runs, and none that stand inside them."""
     runs = []
-    for location in dict.fromkeys(folders):
+    for location in folders:
         with open_folder(location, writing=False) as folder:
             runs.append(read_run(folder))
-    return _compare(runs, notes)
-
-
-def compare_folders(folders: Sequence[RunFolder]) -> Compared:
-    """Compare runs that are open already."""
-    return _compare([read_run(folder) for folder in folders], [])
-
-
-def _compare(runs: Sequence[ComparedRun], notes: Sequence[str]) -> Compared:
     if not runs:
         raise LadderError("There is nothing to compare. Give the --out folders of runs, or of a sweep.")
     groups = _grouped(runs)
@@ -186,24 +182,31 @@ def _grouped(runs: Sequence[ComparedRun]) -> list[_Group]:
 
 def _names(groups: Sequence[Sequence[ComparedRun]]) -> list[str]:
     """Name each group by the shortest end of its folder's path that tells it from the others."""
-    places = []
-    for runs in groups:
-        folders = {re.sub(r"/seed-\d+$", "", run.location) for run in runs}
-        places.append(folders.pop() if len(folders) == 1 else runs[0].location)
-    # Seeds of one folder that have different settings are named one by one.
+    places = [_without_seed(runs) for runs in groups]
+    # Seeds of one folder or combination that have different settings are told apart by their numbers.
     places = [
-        place if places.count(place) == 1 else runs[0].location
+        place if places.count(place) == 1 else _with_seeds(runs)
         for place, runs in zip(places, groups, strict=True)
     ]
     paths = [place.split("/") for place in places]
     length = 1
     while len({tuple(path[-length:]) for path in paths}) < len(set(places)):
         length += 1
-    names = []
-    for path, place, runs in zip(paths, places, groups, strict=True):
-        elsewhere = sum(place not in (run.location, posixpath.dirname(run.location)) for run in runs)
-        names.append("/".join(path[-length:]) + (f" and {elsewhere} more" if elsewhere else ""))
-    return names
+    return ["/".join(path[-length:]) for path in paths]
+
+
+def _without_seed(runs: Sequence[ComparedRun]) -> str:
+    """Return the path that a group's runs share, such as `runs/rates/learning_rate=0.1`."""
+    places = {SEED_ENDING.sub("", run.location) for run in runs}
+    return places.pop() if len(places) == 1 else _with_seeds(runs)
+
+
+def _with_seeds(runs: Sequence[ComparedRun]) -> str:
+    """Return such as `runs/demo/seed-0,1`, or for unrelated folders `runs/a and 1 more`."""
+    first, *others = runs
+    if len({SEED_ENDING.sub(r"\1", run.location) for run in runs}) == 1:
+        return ",".join([first.location, *(str(run.seed) for run in others)])
+    return f"{first.location} and {len(others)} more"
 
 
 def _described(group: _Group, *, without: Collection[str]) -> RunGroup:

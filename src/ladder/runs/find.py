@@ -1,17 +1,16 @@
 """Finds the runs in a folder of seeds, a sweep, or any other folder, here or in S3."""
 
-import re
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, ValidationError
 
 from ladder.errors import LadderError
 from ladder.runs.plan import SETTINGS
+from ladder.runs.sweep_folder import SWEEP, in_natural_order, runs_in
 from ladder.storage.fetch import contains_file, joined, local_file
 from ladder.storage.s3 import Prefix, is_s3
 
 MAX_DEPTH = 3
-SWEEP = "sweep.json"
 _PLAN = f"plan/{SETTINGS}"
 
 
@@ -26,9 +25,12 @@ class _Sweep(BaseModel):
 def find_runs(location: str) -> tuple[list[str], list[str]]:
     """Return the runs at or under the location, and those that a sweep there has yet to begin."""
     folder = str(Prefix(location) if is_s3(location) else Path(location).expanduser().resolve())
-    if contains_file(folder, _PLAN):
-        return [folder], []
-    found, planned = _names_of_runs(folder), _planned_names(folder)
+    outermost = ["."] if contains_file(folder, _PLAN) else _names_of_runs(folder)
+    found, planned = [], _planned_names(folder)
+    for run in outermost:
+        # The seeds come first, or the run would take the place of one of them in their group.
+        found += [str(PurePosixPath(run, name)) for name in runs_in(joined(folder, run))]
+        found.append(run)
     if not found:
         raise LadderError(
             f"{location} holds no run. Give the --out folder of a run, of several seeds, or of a sweep."
@@ -39,7 +41,7 @@ def find_runs(location: str) -> tuple[list[str], list[str]]:
 
 
 def _names_of_runs(folder: str) -> list[str]:
-    """What stands inside a run, such as its `earlier/1`, is no run of its own."""
+    """Return the runs that are not inside another, as its `earlier/1` is."""
     if is_s3(folder):
         plans = [name for name in Prefix(folder).list() if name.endswith(f"/{_PLAN}")]
     else:
@@ -52,7 +54,7 @@ def _names_of_runs(folder: str) -> list[str]:
         is_hidden = any(part.startswith(".") for part in run.parts)
         if len(run.parts) <= MAX_DEPTH and not is_hidden and runs.isdisjoint(run.parents):
             names.append(str(run))
-    return sorted(names, key=_in_natural_order)
+    return sorted(names, key=in_natural_order)
 
 
 def _planned_names(folder: str) -> list[str]:
@@ -63,8 +65,3 @@ def _planned_names(folder: str) -> list[str]:
     except ValidationError:  # The file is the user's own.
         return []
     return [run.name for run in sweep.runs]
-
-
-def _in_natural_order(name: str) -> str:
-    """`seed-2` comes before `seed-10`."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)

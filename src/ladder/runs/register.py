@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
@@ -45,10 +46,13 @@ class Registered(Record):
     """The digest of `training.json`, which changes whenever the model is trained again."""
 
 
-def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registration | None:
+def register(
+    config: Config, folder: RunFolder, tracker: Tracker, *, outranks: Collection[str] = ()
+) -> Registration | None:
     """Register the run's model if the config gives it a name and the run has scored it.
 
-    Weights that are already registered under the name, by whatever run, keep their version.
+    Weights that are already registered under the name, by whatever run, keep their version. `outranks` is as
+    for `Registry.contest`.
     """
     name = config.tracking.register_as
     summary = read_record(folder.summary, Summary)
@@ -57,8 +61,7 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
         return None
     entries = _entries(config, folder, summary)
     history = training.read_history()
-    training_digest = _digest([training.history] if history.steps else [])
-    registry, weights = Registry(tracker, name), _weights_digest(folder, training_digest)
+    registry, weights = Registry(tracker, name), registered_weights(folder) or _weights_digest(folder)
     # An older version has no digest. It always has the weights of its training's last step.
     known = registry.find(weights, () if history.model_step else history.steps)
     number = next((number for number, source in known.items() if not _is_gone(source, folder)), None)
@@ -70,8 +73,9 @@ def register(config: Config, folder: RunFolder, tracker: Tracker) -> Registratio
         entries,
         must_beat_base=config.tracking.champion_must_beat_base,
         may_win=not sweep or sweep.best == folder.name,
+        outranks=outranks,
     )
-    registered = Registered(uri=registration.uri, weights=weights, training=training_digest)
+    registered = Registered(uri=registration.uri, weights=weights, training=_training_digest(folder))
     write_record(folder.registration, registered)
     level = logging.WARNING if entries[0].note else logging.INFO
     log.log(level, "Registered %s. %s", registration.uri, registration.outcome)
@@ -97,11 +101,20 @@ def _grading(config: Config, planned: Plan) -> str:
     return "@".join(part for part in (protocol, planned.contents.get("domain"), options) if part)
 
 
-def _weights_digest(folder: RunFolder, training: str) -> str:
-    if folder.registration.exists():
-        earlier = read_record(folder.registration, Registered)
-        if earlier.training == training:
-            return earlier.weights
+def registered_weights(folder: RunFolder) -> str | None:
+    """Return the digest of the run's current weights, if it has registered them."""
+    if not folder.registration.exists():
+        return None
+    earlier = read_record(folder.registration, Registered)
+    return earlier.weights if earlier.training == _training_digest(folder) else None
+
+
+def _training_digest(folder: RunFolder) -> str:
+    training = folder.training(LADDER)
+    return _digest([training.history] if training.read_history().steps else [])
+
+
+def _weights_digest(folder: RunFolder) -> str:
     model = fetch_model(folder, LADDER)
     return _digest(sorted(model.glob("*.safetensors")), adapter_base(str(model)) or "")
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from ladder.config import Config
@@ -74,13 +75,16 @@ def run_stages(
     options: Options = PLAIN,
     admit: Admit | None = None,
     prepare: Prepare | None = None,
+    *,
+    heartbeat: Path | None = None,
 ) -> Summary:
+    """`heartbeat` is a file that a sweep's first node keeps touching. Other nodes wait as long as it does."""
     if missing := missing_problems(config, roots="generate" in stages):
         raise LadderError(missing)
     check_nodes(config, folder)
     planned = plan_run(config, folder, options, pin=True)
     if not is_first_node(config.train):
-        return _follow_first_node(planned, folder, stages, options)
+        return _follow_first_node(planned, folder, stages, options, heartbeat)
     with begin(planned, folder, stages, options, here=True, admit=admit) as tracker, running(tracker):
         if prepare:
             prepare(planned, folder, tracker)
@@ -259,20 +263,30 @@ def _trains_apart(config: Config, folder: RunFolder) -> bool:
 
 
 def _follow_first_node(
-    planned: Plan, folder: RunFolder, stages: Collection[Stage], options: Options
+    planned: Plan, folder: RunFolder, stages: Collection[Stage], options: Options, heartbeat: Path | None
 ) -> Summary:
-    """Only the first node changes the folder, so what is left to train shows once it has."""
-    deadline = time.monotonic() + FIRST_NODE_SECONDS
-    while not _has_begun(planned, folder, stages, options):
-        if time.monotonic() > deadline:
+    """Only the first node changes the folder, so what is left to train shows once it has.
+
+    In a sweep it may need hours to end the run before, and to write this one's variants. torchrun would wait
+    for ten minutes.
+    """
+    started = time.time()
+    while not _has_begun(planned, folder, stages, options) or (heartbeat and not _can_train(folder)):
+        last_beat = heartbeat.stat().st_mtime if heartbeat and heartbeat.exists() else started
+        if time.time() > max(started, last_beat) + FIRST_NODE_SECONDS:
             raise LadderError(
-                f"The first node has not begun in {folder.location}. Run the same command there."
+                f"The first node has not begun in {folder.location}, or has stopped. "
+                "Run the same command there."
             )
         time.sleep(0.2)
     if "train" in stages and has_training_left(planned.config, folder):
         check_hardware(planned.config.train)
         join_trainings(planned.config, folder)
     return summarize(planned.config, folder)
+
+
+def _can_train(folder: RunFolder) -> bool:
+    return folder.screened.exists() and folder.arm(BASE).exists()
 
 
 def _has_begun(planned: Plan, folder: RunFolder, stages: Collection[Stage], options: Options) -> bool:

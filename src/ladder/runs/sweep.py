@@ -7,7 +7,7 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path, PurePosixPath
@@ -21,7 +21,7 @@ from ladder.config.loading import Overrides, read_overrides
 from ladder.data import Problem
 from ladder.errors import LadderError, describe
 from ladder.process.secrets import redact
-from ladder.results.status import TIMEOUT, TIMEOUT_SECONDS
+from ladder.results.status import TIMEOUT, TIMEOUT_SECONDS, heartbeat
 from ladder.results.sweep_runs import SWEPT, adopt, start_parent
 from ladder.results.tracker import FOLDER, Tracker, running
 from ladder.runs.changes import check_copying
@@ -55,6 +55,8 @@ from ladder.runs.sweep_folder import (
 from ladder.runs.sweep_results import Outcome, conclude, raise_failures
 from ladder.storage.s3 import Prefix, is_s3
 from ladder.trainer.launch import is_first_node
+
+HEARTBEAT = ".first-node"
 
 log = logging.getLogger(__name__)
 
@@ -174,7 +176,7 @@ def run_sweep(
     if not all(is_first_node(member.config.train) for member in sweep.members):
         return _follow_first_node(sweep)
     check_runs(sweep, here=True)
-    with running(enter(sweep)) as parent:
+    with running(enter(sweep)) as parent, leading_other_nodes(sweep):
         for number, member in enumerate(sweep.members, start=1):
             log.info("Run %d of %d: %s", number, len(sweep.members), member.name)
             stages, prepare = every_stage(member.config), partial(join, sweep.location, member.entry, parent)
@@ -290,9 +292,26 @@ def _has_followers(member: Member) -> bool:
     return member.config.train.nodes > 1 and not is_s3(member.location)
 
 
+@contextmanager
+def leading_other_nodes(sweep: Sweep) -> Iterator[None]:
+    """Touch a file every minute, if other nodes wait for this one. They give up once that has stopped."""
+    if not any(_has_followers(member) for member in sweep.members):
+        yield
+        return
+
+    def beat() -> None:
+        with suppress(OSError):  # The next beat makes up for it.
+            Path(sweep.location, HEARTBEAT).touch()
+
+    beat()
+    with heartbeat(beat):
+        yield
+
+
 def _follow_first_node(sweep: Sweep) -> SweepSummary:
+    beats = Path(sweep.location, HEARTBEAT)
     for member in sweep.members:
         if not is_first_node(member.config.train):
             with open_folder(member.location) as folder:
-                run_stages(member.config, folder, every_stage(member.config), member.options)
+                run_stages(member.config, folder, every_stage(member.config), member.options, heartbeat=beats)
     return read_sweep(sweep.location)

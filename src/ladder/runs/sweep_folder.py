@@ -20,7 +20,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from ladder.config.grid import SEED
 from ladder.errors import LadderError, NewerFormatError
 from ladder.runs.layout import RunFolder
+from ladder.runs.plan import SETTINGS
 from ladder.runs.seeds import REPEATS, Repeats
+from ladder.storage.fetch import contains_file
 from ladder.storage.files import Record, read_record, write_text
 from ladder.storage.lease import Lease
 from ladder.storage.mlflow_store import DEFAULT_HOME
@@ -106,13 +108,31 @@ def mlflow_home(location: str) -> Path:
     return (DEFAULT_HOME if is_s3(location) else Path(location)).resolve()
 
 
+def runs_in(location: str) -> list[str]:
+    """Return the names of the runs that `--seeds` or `--sweep` has begun in a folder, even in a run's."""
+    folders = Prefix(location).folders() if is_s3(location) else [p.name for p in Path(location).glob("*")]
+    names = [name for name in folders if re.fullmatch(RUN_NAME, name)]
+    begun = [name for name in names if contains_file(f"{location}/{name}", f"plan/{SETTINGS}")]
+    return sorted(begun, key=in_natural_order)
+
+
+def in_natural_order(name: str) -> str:
+    """`seed-2` comes before `seed-10`."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)
+
+
 def read_sweep(location: str) -> SweepSummary:
-    """Return the record, which is empty for a new sweep. Earlier releases had only `seeds.json`."""
-    repeats, stored = _read(location, REPEATS, Repeats), _read(location, SWEEP, SweepSummary)
+    """Return the record, which is empty for a new sweep. Earlier releases kept no list of their seeds."""
+    _read(location, REPEATS, Repeats)  # This refuses a user's own file, which the sweep would write over.
+    stored = _read(location, SWEEP, SweepSummary)
     if stored:
         return stored
-    seeds = [{SEED: seed} for seed in repeats.seeds] if repeats else []
-    return SweepSummary(runs=tuple(SweptRun(name=run_name(seed), settings=seed) for seed in seeds))
+    runs = []
+    for name in runs_in(location):
+        seed = re.fullmatch(r"seed-(0|[1-9]\d*)", name)
+        if seed:
+            runs.append(SweptRun(name=name, settings={SEED: int(seed[1])}))
+    return SweepSummary(runs=tuple(runs))
 
 
 def update_sweep(location: str, change: Callable[[SweepSummary], SweepSummary]) -> SweepSummary:

@@ -15,11 +15,11 @@ from ladder.results.scores import score
 from ladder.results.sweep_runs import BEST, IS_BEST, adopt
 from ladder.results.tracker import Tracker, linked_tracker
 from ladder.runs.changes import changed_keys
-from ladder.runs.compare import Compared, compare_runs
+from ladder.runs.compare import Compared, compare_exactly
 from ladder.runs.compare_page import render_comparison
 from ladder.runs.location import open_folder
 from ladder.runs.plan import Plan
-from ladder.runs.register import register
+from ladder.runs.register import register, registered_weights
 from ladder.runs.seeds import REPEATS, Repeats
 from ladder.runs.summary import Summary
 from ladder.runs.sweep_folder import COMPARISON, SweepSummary, SweptRun, shown, store, update_sweep
@@ -49,6 +49,8 @@ class _Finished:
     """With its scores."""
     plan: Plan
     tracker: Tracker
+    weights: str | None
+    """Their digest, if they are registered."""
 
 
 def conclude(
@@ -59,15 +61,16 @@ def conclude(
 
     def sum_up(sweep: SweepSummary) -> SweepSummary:
         finished = [run for entry in sweep.runs if (run := _read_finished(location, entry, names))]
-        own, notes = [run for run in finished if run.entry.name in names], []
+        wanted, notes = _plans_to_match(location, names, finished), []
         for run in finished:
-            if keys := _other_settings(run, own):
+            if keys := _other_settings(run, wanted):
                 notes.append(f"{run.entry.name} is left out: it was made with another {', '.join(keys)}.")
             else:
                 counted.append(run)
         if len(finished) < len(sweep.runs):
             notes.append(f"Only {len(finished)} of the {len(sweep.runs)} runs are finished.")
-        best, reasons = _choose(counted)
+        done = {run.entry.name for run in finished}
+        best, reasons = _choose(counted, unfinished=[name for name in names if name not in done])
         unscored = tuple(entry.model_copy(update={"validation": None, "test": {}}) for entry in sweep.runs)
         summary = SweepSummary(runs=unscored, best=best, notes=(*notes, *reasons), mlflow_run=parent.run_id)
         return summary.with_runs(*(run.entry for run in counted))
@@ -76,12 +79,12 @@ def conclude(
     if not summary.runs[0].combination:
         repeats = Repeats.of({run.entry.settings[SEED]: run.entry.test for run in counted})
         store(location, REPEATS, repeats.model_dump_json(indent=2) + "\n")
-    compared = compare_runs([f"{location}/{run.entry.name}" for run in counted]) if counted else None
+    compared = compare_exactly([f"{location}/{run.entry.name}" for run in counted]) if counted else None
     if compared:
         store(location, COMPARISON, render_comparison(compared))
     for run in counted:
         if run.entry.name == summary.best and run.plan.config.tracking.register_as:
-            _contest(f"{location}/{summary.best}", run, pipeline)
+            _contest(f"{location}/{summary.best}", run, counted, pipeline)
     return Outcome(location, summary, repeats, compared, _track(parent, summary, counted))
 
 
@@ -113,7 +116,7 @@ def choose_best(runs: Sequence[SweptRun]) -> tuple[str, list[str]]:
     return max(groups[first], key=groups[first].__getitem__), notes
 
 
-def _choose(runs: Sequence[_Finished]) -> tuple[str | None, list[str]]:
+def _choose(runs: Sequence[_Finished], unfinished: Sequence[str]) -> tuple[str | None, list[str]]:
     """Return the name of the best run, or else say why there is none."""
     validated = [run for run in runs if run.entry.validation is not None]
     if runs and not any(run.plan.validation for run in runs):
@@ -124,6 +127,11 @@ def _choose(runs: Sequence[_Finished]) -> tuple[str | None, list[str]]:
     if keys := sorted(differing.intersection(GRADING)):
         return None, [
             f"No best run is chosen: validation scores with another {', '.join(keys)} do not compare."
+        ]
+    if unfinished:
+        return None, [
+            f"No best run is chosen without {' and '.join(unfinished)}. Resume the sweep, or give the "
+            "command again with only the values and seeds that have finished."
         ]
     best, notes = choose_best([run.entry for run in validated])
     if unvalidated := [run.entry.name for run in runs if run.entry.validation is None]:
@@ -142,14 +150,27 @@ def _read_finished(location: str, entry: SweptRun, names: Collection[str]) -> _F
         attempts = read_any_records(folder.validated(LADDER), Attempt)
         scores = {"test": test, "validation": score(attempts).accuracy if attempts else None, "error": None}
         tracker = linked_tracker(folder.parent, folder.tracking)
-        return _Finished(entry.model_copy(update=scores), folder.stored_plan(), tracker)
+        return _Finished(
+            entry.model_copy(update=scores), folder.stored_plan(), tracker, registered_weights(folder)
+        )
 
 
-def _other_settings(run: _Finished, own: Sequence[_Finished]) -> list[str]:
-    """Return the keys, besides the swept ones, in which a run differs from every run of this command."""
-    if not own or any(other is run for other in own):
-        return []
-    differing = set.intersection(*(set(changed_keys(run.plan, other.plan)) for other in own))
+def _plans_to_match(location: str, names: Collection[str], finished: Sequence[_Finished]) -> list[Plan]:
+    """Return the plans whose settings a run needs, if it is to count: those of this command's runs."""
+    own = [run.plan for run in finished if run.entry.name in names]
+    if own:
+        return own
+    # A run that failed early may still have an older command's plan, so two such plans need not agree.
+    for name in names:
+        with open_folder(f"{location}/{name}", writing=False) as folder:
+            if folder.contains_run:
+                return [folder.stored_plan()]
+    return [run.plan for run in finished[-1:]]
+
+
+def _other_settings(run: _Finished, wanted: Sequence[Plan]) -> list[str]:
+    """Return the keys, besides the swept ones, in which a run differs from every one of the plans."""
+    differing = set.intersection(*(set(changed_keys(run.plan, plan)) for plan in wanted))
     for swept in run.entry.settings:
         differing -= {
             key for key in differing if f"{key}.".startswith(f"{swept}.") or swept.startswith(f"{key}.")
@@ -157,11 +178,12 @@ def _other_settings(run: _Finished, own: Sequence[_Finished]) -> list[str]:
     return sorted(differing)
 
 
-def _contest(location: str, run: _Finished, pipeline: str | None) -> None:
+def _contest(location: str, run: _Finished, counted: Sequence[_Finished], pipeline: str | None) -> None:
     """Register the best run again, which the record now allows to become the champion."""
+    outranks = [other.weights for other in counted if other.weights and other.entry.validation is not None]
     recall(run.plan.config, location)
     with open_folder(location, pipeline=pipeline, last=True) as folder, folder.lock():
-        register(run.plan.config, folder, run.tracker)
+        register(run.plan.config, folder, run.tracker, outranks=outranks)
 
 
 def _track(parent: Tracker, summary: SweepSummary, runs: Sequence[_Finished]) -> dict[str, str]:
