@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from ladder.domain import Domain, LoadedDomain
 from ladder.domain.base import overrides
-from ladder.grading.boxes import MATHS_IN_LETTERS, Span, find_boxes, has_open_box, unboxed
+from ladder.grading.boxes import MATHS_IN_LETTERS, Span, find_boxes, has_open_box, is_argument, unboxed
 from ladder.grading.code_answers import (
     candidates,
     ends_in_a_fence,
@@ -205,6 +205,8 @@ def _is_one_of_two(reply: str, tag: Span, boxes: Sequence[Span]) -> bool:
 
 def _is_qualified(reply: str, box: Span) -> bool:
     """A box stands in a sentence or a formula, which may deny it, change it or offer something else."""
+    if is_argument(reply, box):
+        return True
     start = max(0, box.start - _LONGEST_QUALIFIER)
     before = _QUALIFIER_LAST.search(reply, start, box.start)
     is_labelled = _LABEL_AND_DASH.search(reply, start, box.start)

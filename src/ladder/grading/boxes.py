@@ -6,9 +6,23 @@ from typing import NamedTuple
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _BRACE = re.compile(r"\\.|[{}]")
 _DEGREES = re.compile(r" *\^ *(?:\\circ\b|\{ *\\circ *\})")
-# What continues the formula that a box is part of, as in `\boxed{x^2} + C`, up to the formula's end.
-_REST_OF_A_FORMULA = re.compile(r" *(?:[-+/^]|\\cdot|\\times)(?:(?!\\[)\]\\]|\\end|\\boxed|[.,]\s)[^$<\n])+")
 MATHS_IN_LETTERS = r"(?:a|arc)?(?:sin|cos|tan|cot|sec|csc)h?|ln|log|exp|sqrt|abs|erf|pi"
+# These bind to a box beside them. `\Omega`, and `\mu` before a letter, are units.
+_BINDING_COMMAND = (
+    rf"\\(?:{MATHS_IN_LETTERS}|[dtc]?frac|[dt]?binom|div|pm|mp|alpha|beta|gamma|delta|(?:var)?(?:epsilon|phi)"
+    r"|theta|lambda|rho|sigma|tau|omega|hbar|mu(?!\s*[\\A-Za-z]))(?![A-Za-z])"
+)
+_FACTOR = rf"(?: |\\[,;! ])*(?:{_BINDING_COMMAND}|[√π×·÷±])|[(\d]|[A-Za-z]\b| +[b-z](?:[$^]|\\[)\]])"
+# What continues the formula that a box is part of, as in `\boxed{x^2} + C`, up to the formula's end.
+_REST_OF_A_FORMULA = re.compile(
+    rf"(?: *(?:[-+/^]|\\cdot|\\times)|(?={_FACTOR}))(?:(?!\\[)\]\\]|\\end|\\boxed|[.,]\s)[^$<\n])+"
+)
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+_TAKES_BRACES = rf"\\[dtc]?(?:frac|binom)\s*(?:{_GROUP}|\w)?|\\sqrt\s*(?:\[\w+\])?|\^"
+_OPEN_ARGUMENT = re.compile(
+    rf"(?:(?:{_TAKES_BRACES})\s*\{{(?:[^{{}}$]|{_GROUP})*|{_BINDING_COMMAND} *(?:(?:\\left)?\( *)?)\Z"
+)
+_LONGEST_ARGUMENT = 200
 # A word of a sentence. Two letters are more often a product.
 _PROSE = re.compile(
     rf"(?:\b(?:I|a) |\\text\w*\s*\{{\s*)?(?<![\\\w])(?!(?:{MATHS_IN_LETTERS}|const|constant)\b)"
@@ -56,6 +70,11 @@ def find_boxes(reply: str) -> list[Span]:
 
 def has_open_box(text: str) -> bool:
     return _BOX.search(unboxed(text)) is not None
+
+
+def is_argument(text: str, box: Span) -> bool:
+    r"""Whether a command acts on the box, as in `\frac{\boxed{1}}{2}` or `\sin\boxed{2}`."""
+    return _OPEN_ARGUMENT.search(text, max(0, box.start - _LONGEST_ARGUMENT), box.start) is not None
 
 
 def unboxed(text: str) -> str:
