@@ -103,7 +103,28 @@ x \ge 2 ¦ [2, \infty) ¦ [2, +∞) ¦ 2 \le x ¦ [2, inf)
 \textbf{(C)}\ 12 ¦ C ¦ 12 ¦ (C) 12
 \text{Evelyn} ¦ evelyn ¦ \textbf{Evelyn} ¦ Evelyn. ¦ The fastest student is Evelyn.
 \text{ellipse} ¦ an ellipse ¦ The answer is: Ellipse
-yes ¦ Yes ¦ \text{Yes}
+yes ¦ Yes ¦ \text{Yes} ¦ Yes, it is.
+No ¦ no ¦ No, it is not. ¦ No, there isn't one.
+Tom, Bob ¦ Tom and Bob ¦ \text{Tom}, \text{Bob}
+ma ¦ m \cdot a
+5 \text{ rpm} ¦ 5
+5 ¦ 5\,\mathrm{M_\odot} ¦ 5\,\mu m^2
+\text{Net profit} = 5 ¦ 5 ¦ Profit: 5 ¦ Answer = 5
+abc ¦ cba ¦ a \cdot b \cdot c
+n \text{ odd} ¦ n odd
+10\% \text{ increase} ¦ 10% increase ¦ 10.0 percent Increase
+5 \text{ km east} ¦ 5 km to the east ¦ 5 east
+18 \text{ eggs} ¦ 18 ¦ 18 eggs in total ¦ 18 large eggs
+12 \text{ square units} ¦ 12
+7 \text{ years old} ¦ 7 ¦ 7 years
+3 \text{ cups of flour} ¦ 3
+5 \text{ kpc} ¦ 5
+9.6 ¦ 9.6\,\AA ¦ 9.6 \text{ \AA} ¦ 9.6\,\mathring{A} ¦ 9.6 Å
+5 ¦ 5\,\mu m ¦ 5\,\mathrm{\mu m} ¦ 5 μF ¦ 5\ \Omega ¦ 5\,\text{k}\Omega ¦ 5 kΩ ¦ 5\,M_\odot ¦ 5 L_{\odot}
+5\,\mu m ¦ 5 ¦ 5 \text{ micrometers}
+2 \mu m g ¦ 2 g m \mu
+f(x) = 2x ¦ f(n) = 2n
+\frac12, 0.5 ¦ 1/2
 \text{all odd } n ¦ all odd $n$
 \sum_{k=1}^{n} k^k ¦ \displaystyle\sum_{k=1}^n k^{k}
 """
@@ -184,6 +205,35 @@ x > 2 ¦ y > 2 ¦ 2 ¦ x = 2
 BAC ¦ ABC ¦ B \cdot A \cdot C
 \text{all multiples of } 3 ¦ 3
 n \text{ is even} ¦ n ¦ n \text{ is odd}
+Yes ¦ Yes, No ¦ No, Yes ¦ Yes No ¦ Yes, it is not. ¦ Yes, it is or it is no
+No ¦ Yes, No ¦ No, it is. ¦ No, it is not, but yes
+no ¦ on
+odd ¦ odd, even ¦ dod
+Tom ¦ Tom, Bob, Ann
+Ann ¦ Tom, Bob, Ann
+Tom, Bob ¦ Tom, Bob, Ann
+n \text{ odd} ¦ n ¦ n \text{ even} ¦ n \text{ not odd}
+10\% \text{ increase} ¦ 10\% \text{ decrease} ¦ 10\%
+\$5 \text{ loss} ¦ \$5 \text{ profit} ¦ 5
+\text{Profit} = 5 ¦ Loss = 5 ¦ Loss: 5
+5 \text{ less} ¦ 5 ¦ 5 more
+5 \text{ m/s east} ¦ 5 m/s west ¦ 5 m/s
+5 west ¦ 5 east ¦ 5 ¦ 5 north west
+3 \text{ east}, 4 \text{ north} ¦ 4 east, 3 north
+5 \text{ wins} ¦ 5 losses
+1 \text{ and all primes} ¦ 1
+1 \text{ and primes} ¦ 1
+18 ¦ 18 less ¦ 18/abc ¦ 18 cents
+5 ¦ 5.9\approx5 ¦ \frac{11}{2}\approx 5 ¦ 5.2 \approx 5 ¦ 5\mu
+5.5 ¦ \frac{11}{2}\approx 5
+2 ¦ \sqrt3\approx2
+3 ¦ \pi\approx3
+1.73 ¦ 1.739 \approx 1.73
+A ¦ (A) BCD ¦ A) b) c) d) ¦ (A) (b) ¦ (A) bcd
+5\,\Omega ¦ 5\,\text{k}\Omega
+2\mu m ¦ 2
+f(x) = 2x ¦ f(n) = 2x ¦ g(n) = 2n
+2, 2 ¦ 2
 """
 
 # A problem, its key, the right answers and the wrong ones.
@@ -216,6 +266,17 @@ IN_CONTEXT = [
     ("Find all angles, separated by commas.", "30,150", "150, 30", "30"),
     ("Find the pair $(n, k)$.", "(5, 2)", "k = 2, n = 5", "k = 5, n = 2"),
     ("Write 42 in base 8.", "52", "52_8", "42"),
+    (r"A mass $m$ on a rod of length $L$ falls $h$ under $g$.", "2", r"2 \text{ m}", "2m ¦ 2h ¦ 2L ¦ 2mg"),
+    ("A mass m falls from a height h.", "2", "2 meters", "2m ¦ 2 h"),
+    ("Solve 3m + 1 = 7.", "2", "m = 2", "2m"),
+    (r"A rope of 5 m loses $3 \text{ m}$. What is left, in m?", "2", "2m ¦ 2 m", "2 cm"),
+    (r"A disc turns at $\Omega$, with friction $\mu$.", "2", "2", r"2\Omega ¦ 2 \mu g"),
+    (r"Two resistors of $1\,\Omega$ are in series.", "2", r"2\,\Omega", "1"),
+    ("Each costs 50 cents. How many dollars do 36 cost?", "18", "$18", "18 cents"),
+    ("How many cents are left?", "18", "18 cents", "18 dollars"),
+    ("It takes hours. How many minutes are left?", "18", "18 min", "18 hours"),
+    ("How many fewer has Bo?", "18", "18 fewer ¦ 18 less", "19 fewer"),
+    ("Round it to the nearest integer.", "2", r"\sqrt3 \approx 2 ¦ 1.5 \approx 2", r"2.9 \approx 2"),
     ("Which bits are sent?", "011", "011", "11"),
     (r"Which? $\textbf{(A) }10\qquad\textbf{(B) }\frac12$", "B", "0.5 ¦ (B) 1/2", "10 ¦ (B) 10"),
     ("Which?\nA. 10\nB. 12\nC. 14", "12", "B ¦ B. 12", "A ¦ A. 12 ¦ B. 10"),

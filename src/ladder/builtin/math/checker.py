@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
 
 from ladder.builtin.math.choices import options, split_choice
 from ladder.builtin.math.comparison import Comparison
@@ -11,6 +13,7 @@ from ladder.builtin.math.prose import HEDGE, formula_of_answer, formula_of_key
 from ladder.builtin.math.question import Question
 from ladder.builtin.math.spelling import respell
 from ladder.builtin.math.tokens import Token, tokenize
+from ladder.builtin.math.units import LABEL
 from ladder.domain import Verdict
 from ladder.errors import UnreadableError
 
@@ -22,7 +25,9 @@ _ANNOUNCEMENT = re.compile(r"\b(?:answer|option|choice)(?: is\b:?|\**:)(?:\*\*(?
 _DOUBT = re.compile(rf"{HEDGE.pattern}|\b(?:or|nor|not|\w+n't)\b", re.IGNORECASE)
 _TEXT_COMMAND = re.compile(r"\\(?:text[a-z]*|math[a-z]+|mbox|boxed)\b|\\[ ,()\[\]]|[{}$~]")
 _WORDS = re.compile(r"[^\W\d_]+(?:[-' ]+[^\W\d_]+)*")
-_ANOTHER_LETTER = re.compile(r"\b[A-H]\b")
+_ANOTHER_LETTER = re.compile(r"\b(?:[A-H]+|[b-h]|[bcdfgh]+)\b|\ba\)")
+_YES_OR_NO = re.compile(r"(yes|no)[,.] ((?:it|there|they|he|she|this|that|we|you)\b[a-z' ]*)")
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|\w+n't)\b")
 _ASKS_FOR_SEVERAL = r"all\b|values|solutions|roots|commas?\b"
 _SYNONYMS = {
     **dict.fromkeys(["no solution", "no solutions", "no real solution", "no real solutions"], "none"),
@@ -95,19 +100,26 @@ def _check_value(question: Question, answer: str, key: str) -> Verdict:
 
 
 def _check_formula(question: Question, answer: str, key: str, *, thousands: bool) -> Verdict:
-    key_tokens = tokenize(key, thousands=thousands)
-    if key_tokens and _spelling(tokenize(answer, thousands=thousands)) == _spelling(key_tokens):
+    cut = partial(tokenize, stated=question.variables, thousands=thousands)
+    key_tokens, as_written = cut(key), cut(answer)
+    if key_tokens and _spelling(as_written) == _spelling(key_tokens):
         return _CORRECT
     try:
-        wanted = parse(formula_of_key(key_tokens))
+        key_formula = formula_of_key(key_tokens)
+        wanted = parse(key_formula)
     except UnreadableError:
         return Verdict("wrong", "it differs from the key, which is no formula and is compared as text")
 
+    heading, key_heading = _heading(as_written), _heading(key_tokens)
+    if heading and key_heading and not (heading <= key_heading or key_heading <= heading):
+        return _WRONG
+
     letters = {token.text for token in key_tokens if token.kind == "symbol"}
+    has_labels = any(token.kind == "unit" and LABEL in token.text for token in key_formula)
     comparison = Comparison(question)
     try:
-        tokens = tokenize(answer, letters, thousands=thousands)
-        if comparison.matches(parse(formula_of_answer(tokens, letters, question.numbers)), wanted):
+        formula = formula_of_answer(cut(answer, letters), letters, question.numbers, keeps_labels=has_labels)
+        if comparison.matches(parse(formula), wanted):
             return _CORRECT
     except UnreadableError as error:
         return Verdict("wrong", f"it cannot be read as one answer: {error}")
@@ -116,11 +128,20 @@ def _check_formula(question: Question, answer: str, key: str, *, thousands: bool
     return _WRONG
 
 
+def _heading(tokens: Sequence[Token]) -> set[str]:
+    """Return the words that name the value in `Net profit = 5`."""
+    words = [token.text.lower() for token in takewhile(lambda token: token.kind == "word", tokens)]
+    is_heading = len(tokens) > len(words) and tokens[len(words)].kind in ("=", ":")
+    return set(words) - {"the", "final", "answer", "result", "total"} if is_heading else set()
+
+
 def _spelling(tokens: Sequence[Token]) -> list[str]:
     """Return the tokens without what does not show: braces around a single one, and a closing stop."""
     spelled: list[str] = []
     for token in tokens:
-        if token.kind == "word":
+        if token.kind == "," or (token.kind, token.text) == ("word", "and"):
+            spelled.extend([] if spelled[-1:] == [","] else [","])
+        elif token.kind == "word":
             spelled.extend(token.text.lower())
         elif token.kind == "}" and spelled[-2:-1] == ["{"]:
             del spelled[-2]
@@ -146,6 +167,10 @@ def _words(text: str) -> str | None:
 
 def _says(answer: str, key_words: str) -> bool:
     """Whether the answer is those words, or one clause that ends in `is` and them."""
+    if reply := _YES_OR_NO.fullmatch(_bare(answer).lower()):
+        word, clause = reply.groups()
+        is_hedged = HEDGE.search(clause) or re.search(r"\b(?:or|but|yes)\b", clause)
+        return word == key_words and bool(_NEGATION.search(clause)) == (word == "no") and not is_hedged
     words = _words(answer)
     if words is None:
         return False

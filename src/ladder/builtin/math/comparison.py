@@ -8,12 +8,14 @@ from fractions import Fraction
 from ladder.builtin.math import sets
 from ladder.builtin.math.question import Question
 from ladder.builtin.math.tree import (
+    CONSTANTS,
     Node,
     as_fraction,
     negative,
     number,
     product,
     quotient,
+    replaced,
     shape,
     symbol,
     variables,
@@ -21,7 +23,13 @@ from ladder.builtin.math.tree import (
     without_unit,
 )
 from ladder.builtin.math.unevaluated import ASKS_FOR_A_FORM, is_unevaluated
-from ladder.builtin.math.units import FACTORS, split_factor
+from ladder.builtin.math.units import (
+    FACTORS,
+    measure_alike,
+    names_what_is_counted,
+    split_factor,
+    split_labels,
+)
 from ladder.builtin.math.values import are_equal, are_proportional, estimate
 
 _ASKS_FOR_AN_ORDER = (
@@ -29,6 +37,11 @@ _ASKS_FOR_AN_ORDER = (
     r"|(?:least|smallest|greatest|largest) to\b"
 )
 _ALLOWS_ANY_ORDER = r"in (?:any|either) order|(?:all|every)\b.*\bordered"
+_ASKS_FOR_ROUNDING = (
+    r"round(?:ed|ing| (?:it|your|the|to|up|down|off))\b|nearest|closest|approximate|estimate|significant"
+)
+# These change what a number says, so the problem has to call for them.
+_CALLED_FOR_BY = {"cent": r"cents?\b|penn(?:y|ies)|\d+ ?¢", "less": "less|fewer|difference"}
 # A float that was printed in full, such as 0.3333333333333333 or 0.30000000000000004.
 _PRINTED_FLOAT = re.compile(r"\d{1,6}\.\d{10,}")
 _DIGITS_OF_A_FLOAT = range(15, 18)
@@ -47,6 +60,8 @@ class Comparison:
             return self._same_range(answer, key)
 
         found, wanted = sets.items(answer), sets.items(key)
+        if key.kind == "list" and self._is_one_value(key.parts):
+            wanted = wanted[-1:]
         if len(wanted) == 1 and len(found) > 1:
             is_sequence = answer.kind == "list" and answer.text != "or"
             # One value may be said twice, as in `1/2 or 0.5`.
@@ -60,6 +75,13 @@ class Comparison:
         if is_ordered and not are_named:
             return self._in_order(found, wanted)
         return self._in_any_order(found, wanted)
+
+    def _is_one_value(self, parts: Sequence[Node]) -> bool:
+        """Whether a key spells one value in several ways. `2, 2` is a double root."""
+        if len(set(parts)) < len(parts) or any(map(_name, parts)):
+            return False
+        values = [part for part in parts if part.kind != "unit" and len(sets.items(part)) == 1]
+        return len(values) == len(parts) and all(_have_one_value(value, parts[0]) for value in values)
 
     def _same_range(self, answer: Node, key: Node) -> bool:
         found, wanted = sets.pieces(answer), sets.pieces(key)
@@ -111,11 +133,14 @@ class Comparison:
 
     def _item(self, answer: Node, key: Node) -> bool:
         if answer.kind == key.kind == "relation":
+            answer = _with_argument_of(key, answer)
             if self._same_relation(answer, key):
                 return True
             if not _names_agree(answer, key):
                 return False
-        found, wanted = self._results(answer, is_key=False), self._results(key, is_key=True)
+        has_decimals = any(part.kind == "number" and "." in part.text for part in key.walk())
+        found = self._results(answer, is_key=False, may_round=has_decimals)
+        wanted = self._results(key, is_key=True, may_round=True)
         return any(self._quantity(result, value) for result in found for value in wanted)
 
     def _same_relation(self, answer: Node, key: Node) -> bool:
@@ -137,8 +162,11 @@ class Comparison:
         found, wanted = (Node("sum", (node.parts[0], negative(node.parts[1]))) for node in (answer, key))
         return are_proportional(found, wanted, positively=key.text not in ("=", "!="))
 
-    def _results(self, node: Node, *, is_key: bool) -> list[Node]:
-        r"""Return what `x = 2 \cdot 9 = 18` comes to. A value with its rounding, `\pi ≈ 3.14`, gives both."""
+    def _results(self, node: Node, *, is_key: bool, may_round: bool) -> list[Node]:
+        r"""Return what `x = 2 \cdot 9 = 18` comes to.
+
+        `\pi ≈ 3.14` gives the exact value, and also the rounded one if it `may_round` or the problem says to.
+        """
         if node.kind != "relation":
             return [node]
         signs, sides = node.text.split(), list(node.parts)
@@ -150,11 +178,15 @@ class Comparison:
             signs, sides = signs[1:], sides[1:]  # A formula that is then filled in.
 
         for sign, left, right in zip(signs, sides, sides[1:], strict=False):
-            if not (_is_rounding(right, left) if sign == "≈" else _have_one_value(left, right)):
+            if not ((is_key or _is_rounding(right, left)) if sign == "≈" else _have_one_value(left, right)):
                 return []
-        if signs[-1:] == ["≈"] and without_sign(without_unit(sides[-2])).kind != "number":
-            return sides[-2:]
-        return sides[-1:] if "≈" in signs else sides
+        if "≈" not in signs:
+            return sides
+        is_exact = signs[-1] == "≈" and without_sign(without_unit(sides[-2])).kind != "number"
+        exact = sides[-2:-1] if is_exact else []
+        if may_round or self._question.says(_ASKS_FOR_ROUNDING) or _have_one_value(sides[0], sides[-1]):
+            return [*exact, sides[-1]]
+        return exact
 
     def _is_label(self, node: Node, *, is_key: bool) -> bool:
         """Whether it names what is asked for. `2x = 6` is unsolved, and a key `x + y = 6` is a line."""
@@ -168,8 +200,13 @@ class Comparison:
 
     def _quantity(self, answer: Node, key: Node) -> bool:
         """Either may leave its unit out. Units are not converted, but for percentages and the like."""
-        factor, units = split_factor(answer.text if answer.kind == "unit" else "")
-        key_factor, key_units = split_factor(key.text if key.kind == "unit" else "")
+        labels, unit = split_labels(answer.text if answer.kind == "unit" else "")
+        key_labels, key_unit = split_labels(key.text if key.kind == "unit" else "")
+        (factor, units), (key_factor, key_units) = split_factor(unit), split_factor(key_unit)
+        if key_labels and not self._labels_agree(labels, key_labels):
+            return False
+        if units and not key_units and not self._fits_the_question(units[0]):
+            return False
         found, wanted = without_unit(answer), without_unit(key)
         if ("degree" in units) != ("degree" in key_units) and self._is_same_angle(found, wanted, units):
             return True
@@ -194,6 +231,21 @@ class Comparison:
         if self._question.says(ASKS_FOR_A_FORM) and shape(answer) in map(shape, self._question.formulas):
             return False
         return _have_one_value(answer, key)
+
+    def _labels_agree(self, labels: Sequence[str], key_labels: Sequence[str]) -> bool:
+        """What is counted may be left out. Any other word, as in `5 east`, is part of the key."""
+        found, wanted = ([label.removesuffix("s") for label in side] for side in (labels, key_labels))
+        is_asked_for = self._question.says(rf"(?:how many|number of) {' '.join(wanted)}")
+        if is_asked_for or names_what_is_counted(key_labels):
+            return set(found) <= set(wanted) or set(wanted) <= set(found)
+        return found == wanted
+
+    def _fits_the_question(self, unit: str) -> bool:
+        """A key with no unit is in the one that the problem asks for."""
+        asked = [other for other in self._question.asked_units if measure_alike(unit, other)]
+        if asked:
+            return unit.partition("^")[0] in asked
+        return unit not in _CALLED_FOR_BY or self._question.says(_CALLED_FOR_BY[unit])
 
     def _is_same_angle(self, answer: Node, key: Node, units: Sequence[str]) -> bool:
         degrees, radians = (answer, key) if "degree" in units else (key, answer)
@@ -256,6 +308,16 @@ def _name(node: Node) -> str | None:
     return re.sub(r"_[\d,]+\Z", "", " ".join(names))
 
 
+def _with_argument_of(key: Node, answer: Node) -> Node:
+    """Write `f(n) = 2n` as `f(x) = 2x`, if the key defines `f(x)`."""
+    heads = [node.parts[0] for node in (answer, key)]
+    if not all(head.text == "f(x)" and _is_name(head) and head.parts[1].kind == "symbol" for head in heads):
+        return answer
+    old, new = (head.parts[1] for head in heads)
+    are_bound = all(node.text == "=" for node in (answer, key)) and {old.text, new.text}.isdisjoint(CONSTANTS)
+    return replaced(answer, old, new) if are_bound and new not in answer.walk() else answer
+
+
 def _names_agree(answer: Node, key: Node) -> bool:
     """`y` and `f(x)` both name a function's value."""
     names = {_name(answer), _name(key)}
@@ -285,8 +347,9 @@ def _is_rounding(rounded: Node, exact: Node) -> bool:
     if digits.kind != "number" or not near:
         return math.isclose(near, value, rel_tol=0.01)
     last_place = abs(near) / Fraction(digits.text) * 10.0 ** -len(digits.text.partition(".")[2])
-    is_cut_off = 0 <= abs(value) - abs(near) < last_place and near * value > 0
-    return is_cut_off or abs(near - value) <= last_place / 2
+    # A half rounds up. The margin is for the error of floats.
+    excess = (abs(value) - abs(near)) / last_place + 1e-9
+    return near * value > 0 and -0.5 <= excess < 0.5
 
 
 def _is_float_of(key: Node, answer: Node) -> bool:

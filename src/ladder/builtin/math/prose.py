@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from ladder.builtin.math.tokens import VALUE_ENDS, Token
-from ladder.builtin.math.units import read_units
+from ladder.builtin.math.units import LABEL, read_labels, read_units, unit_of
 from ladder.errors import UnreadableError
 
 _NUMBER_NAMES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
@@ -46,16 +46,16 @@ _MOST_WORDS_AFTER_A_KEY = 4
 
 
 def formula_of_answer(
-    tokens: Sequence[Token], variables: Collection[str], given: Collection[str]
+    tokens: Sequence[Token], variables: Collection[str], given: Collection[str], *, keeps_labels: bool
 ) -> list[Token]:
     """Return the answer without its words. `variables` are the key's, and `given` the problem's numbers."""
     tokens = _with_numbers_spelled_out(_with_letters_as_words(_without_asides(tokens), variables))
-    return _without_words(_with_context_as_words(tokens, given), is_key=False)
+    return _without_words(_with_context_as_words(tokens, given), is_key=False, keeps_labels=keeps_labels)
 
 
 def formula_of_key(tokens: Sequence[Token]) -> list[Token]:
-    """Return the key without its units and labels. Other words, as in `all odd n`, are part of it."""
-    return _without_words(_with_numbers_spelled_out(tokens), is_key=True)
+    """Return the key with its units and labels as tokens. One with other words, `all odd n`, is refused."""
+    return _without_words(_with_numbers_spelled_out(tokens), is_key=True, keeps_labels=True)
 
 
 def _kind(tokens: Sequence[Token], position: int) -> str:
@@ -127,7 +127,7 @@ def _with_context_as_words(tokens: Sequence[Token], given: Collection[str]) -> l
     return changed if any(token.kind == "number" for token in changed) else list(tokens)
 
 
-def _without_words(tokens: Sequence[Token], *, is_key: bool) -> list[Token]:
+def _without_words(tokens: Sequence[Token], *, is_key: bool, keeps_labels: bool) -> list[Token]:
     kept: list[Token] = []
     position = 0
     while position < len(tokens):
@@ -141,7 +141,7 @@ def _without_words(tokens: Sequence[Token], *, is_key: bool) -> list[Token]:
             _check_words_of_key(words, follows_value, _kind(tokens, end))
         if not follows_value and _kind(tokens, end) in ("=", ":", "≈"):
             words, end = [*words, "is"], end + 1  # The words are a label, as in `Area = 12`.
-        for token in _in_place_of(words, follows_value, tokens[end : end + 2]):
+        for token in _in_place_of(words, follows_value, tokens[end : end + 2], keeps_labels):
             _append(kept, token)
         position = end
     return kept[:-1] if kept and kept[-1].kind == "," else kept
@@ -190,14 +190,17 @@ def _power(tokens: Sequence[Token], start: int) -> tuple[str, int] | None:
 def _check_words_of_key(words: Sequence[str], follows_value: bool, following: str) -> None:
     is_separator = words[-1] in ("and", "or")
     is_label = following in ("=", ":")
-    is_unit = follows_value and len(words) <= _MOST_WORDS_AFTER_A_KEY and words[0] not in ("is", "are")
+    says_more = words[0] in ("is", "are") or not {"and", "or", "all", "if", "for"}.isdisjoint(words[:-1])
+    is_unit = follows_value and len(words) <= _MOST_WORDS_AFTER_A_KEY and not says_more
     if follows_value and following not in {"", ",", "."} | _OPERATORS | _RELATIONS | _CLOSERS:
         is_unit = is_unit and (is_separator or bool(read_units(words[-1:])))
     if not (is_unit or is_label or (is_separator and len(words) == 1)):
         raise UnreadableError(f"it has the words {' '.join(words)!r}")
 
 
-def _in_place_of(words: Sequence[str], follows_value: bool, rest: Sequence[Token]) -> list[Token]:
+def _in_place_of(
+    words: Sequence[str], follows_value: bool, rest: Sequence[Token], keeps_labels: bool
+) -> list[Token]:
     """Return the tokens that stand for these words. `rest` has the two that follow them."""
     phrase, following = " ".join(words).lower(), _kind(rest, 0)
     ends_clause = following in {"", ",", "."} | _CLOSERS
@@ -212,12 +215,20 @@ def _in_place_of(words: Sequence[str], follows_value: bool, rest: Sequence[Token
     changes_last = follows_value and (_CHANGES_LAST.match(phrase) or ("or" in words and ends_clause))
     # What is subtracted from, as in `abc - 2`, is no word.
     is_operand = not follows_value and (following in _OPERATORS - {"-", "±"} or _is_subtraction(rest))
-    if HEDGE.search(phrase) or changes_next or changes_last or (is_operand and words[-1] != "is"):
+    is_divisor = follows_value and words[0] == "/" and not unit_of(words[1])
+    if (
+        HEDGE.search(phrase)
+        or changes_next
+        or changes_last
+        or is_divisor
+        or (is_operand and words[-1] != "is")
+    ):
         raise UnreadableError(f"the words {phrase!r} qualify it")
 
     tokens = []
-    units = read_units(words) if follows_value else ""
-    if units:
+    labels = [LABEL + label for label in read_labels(words)] if keeps_labels else []
+    units = " ".join([read_units(words), *labels]).strip()
+    if units and follows_value:
         tokens.append(Token("unit", units))
     if follows_value and starts_value:
         is_equation = words[0] in ("is", "equals")

@@ -26,6 +26,22 @@ _SIZE = re.compile(
 _GROUP_SEPARATOR = re.compile(r"\{,\}|,\\!\s*|\\[,; ]| ")
 _GROUPED = re.compile(rf"(?<![\d_^.])[1-9]\d{{0,2}}(?:(?:{_GROUP_SEPARATOR.pattern})\d{{3}})+(?!\d)")
 _DOLLARS = re.compile(r"\\\$\s*(-?\d*\.?\d+(?:,\d{3})*(?:\.\d+)?)(?![\d,.]*[/\\]\s*(?:\d|d?frac))")
+_GAP = r"(?:[\s~]|\\[,; ])"
+_UPRIGHT = r"\\(?:text|mathrm)\{[\s~]*"
+
+
+def _prefixed_ohm(prefix: str) -> str:
+    ohm = r"\s*\\Omega\b"
+    return rf"{_UPRIGHT}{prefix}(?:\s*\}}{ohm}|{ohm}\s*\}})|(?<=\d){_GAP}+{prefix}{ohm}(?!\s*[\^_])"
+
+
+def _solar(letter: str) -> str:
+    """The sun's measures are units where they end a value, and variables inside a formula."""
+    sun = r"_(?:\\odot|\{\\odot\})"
+    name = rf"(?:{letter}{sun}|{_UPRIGHT}{letter}(?:\}}{sun}|{sun}\}}))"
+    return rf"(?<=[\d}}]){_GAP}*{name}(?=[\s$.]*\Z)"
+
+
 _REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -40,6 +56,12 @@ _REWRITES = tuple(
         (r"\b(sq|cu|ft|lbs?|oz|Mrs?|Ms|Dr)\.", r"\1"),
         (r"(?<=\d)(?: x (?=\$?\d)|x(?=10\^))", r"\\times "),
         (r"\\mu\s*(\\(?:text|mathrm)\{)[\s~]*", r"\1micro"),
+        (r"\\AA\b|\\mathring\s*\{\s*(?:A|\\(?:text|mathrm)\{A\})\s*\}", r"\\text{ Å}"),
+        (_prefixed_ohm("k"), r"\\text{ kiloohm}"),
+        (_prefixed_ohm("M"), r"\\text{ megaohm}"),
+        (_solar("M"), r"\\text{ solarmass}"),
+        (_solar("L"), r"\\text{ solarluminosity}"),
+        (_solar("R"), r"\\text{ solarradius}"),
         (r"\+/-", r"\\pm "),
         (r"\b(?:np|math)\.(?=[a-z])", ""),
         (r"(?i)\b(?:all|any) real(?: numbers?|s)\b", r"\\mathbb{R}"),

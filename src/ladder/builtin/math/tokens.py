@@ -53,6 +53,10 @@ _SHORT_WORD = re.compile(
     "|cry|dry|fly|fry|gym|sky|try|why|tvs?|cds?|dvds?"
 )
 _VOWEL = re.compile("[aeiou]")
+_NAME = re.compile("(?=.*[AEIOUaeiouy])[A-Z][a-z]+")
+_END_OF_AN_ITEM = re.compile(r"\s*(?:[,;.]|\Z)|\s+[A-Za-z]{2}")
+_AFTER_MICRO = re.compile(r"(?:\s|\\[,!])*([msgLFCATHJVW])(?=[\s$}]*(?:[,./]|\^\{?-?[23]\}?[\s$}]*\Z|\Z))")
+_ALSO_PRODUCTS = frozenset({"mg", "pc", "pa", "au"})
 
 
 @dataclass(frozen=True)
@@ -65,18 +69,28 @@ class Token:
     """Whether a space comes before it."""
 
 
-def tokenize(text: str, variables: Collection[str] | None = None, *, thousands: bool = True) -> list[Token]:
+def tokenize(
+    text: str,
+    variables: Collection[str] | None = None,
+    *,
+    stated: Collection[str] = (),
+    thousands: bool = True,
+) -> list[Token]:
     """Return the tokens of a key, or those of an answer if the key's `variables` are given.
 
-    They decide whether `2 mg` is a product. Without `thousands`, `30,150` is two numbers.
+    They decide whether `2 mg` is a product, as do the variables `stated` in the problem. Without `thousands`,
+    `30,150` is two numbers.
     """
-    return _Tokenizer(with_dollars_named(respell(text)), variables, thousands).run()
+    return _Tokenizer(with_dollars_named(respell(text)), variables, stated, thousands).run()
 
 
 class _Tokenizer:
-    def __init__(self, text: str, variables: Collection[str] | None, thousands: bool) -> None:
+    def __init__(
+        self, text: str, variables: Collection[str] | None, stated: Collection[str], thousands: bool
+    ) -> None:
         self._text = text
         self._variables = variables
+        self._known = {*stated, *(variables or ())}
         self._thousands = thousands
         self._tokens: list[Token] = []
         self._position = 0
@@ -147,12 +161,27 @@ class _Tokenizer:
     def _command(self, name: str) -> None:
         if name in _FUNCTION_NAMES:
             self._add("function", _FUNCTION_NAMES[name])
+        elif name == "Omega" and self._may_be_unit(name):
+            self._add("word", "ohm")
+        elif name == "mu" and self._may_be_unit(name) and (unit := self._ahead(_AFTER_MICRO)):
+            self._position = unit.end()
+            self._add("word", f"micro{unit[1]}")
         elif name in _NAMES:
             self._symbol(_NAMES[name])
         elif name in ("angle", "triangle", "therefore"):
             self._add("word", name)
         else:
             self._mark(name)
+
+    def _ahead(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return pattern.match(self._text, self._position)
+
+    def _may_be_unit(self, greek: str) -> bool:
+        r"""A key sets a unit apart from its number, so `2\Omega` is a product there."""
+        follows_number = bool(self._tokens) and self._tokens[-1].kind in ("number", "exponent", "}")
+        is_apart = self._spaced or self._variables is not None or self._position <= self._prose_until
+        is_factor = re.match(r"\s*[\^_(A-Za-z]", self._text[self._position :]) and greek != "mu"
+        return follows_number and is_apart and greek not in self._known and not is_factor
 
     def _symbol(self, name: str) -> None:
         subscript = _SUBSCRIPT.match(self._text, self._position)
@@ -184,9 +213,14 @@ class _Tokenizer:
             return len(run) > 1 or is_unit
         if run in ("and", "or"):
             return True
+        is_stated = set(run) <= self._known
+        if is_stated and follows_value and (not self._spaced or len(run) == 1 or run in _ALSO_PRODUCTS):
+            return False
         is_pronounceable = bool(_VOWEL.search(run.lower()))
         is_apart = self._spaced or not follows_value
         if self._variables is None:
+            if before in ("", ",", "word") and self._ahead(_END_OF_AN_ITEM) and _looks_like_a_word(run):
+                return not is_stated or run.lower() in ("yes", "no")
             if is_unit and len(run) > 1 and before in ("number", "word", "/"):
                 return self._spaced or run != "mg"
             return is_apart and is_pronounceable and len(run) > 3 and before not in ("{", "^")
@@ -199,6 +233,13 @@ class _Tokenizer:
         return (is_pronounceable and len(run) > (2 if is_apart else 3)) or (
             run.isupper() and not follows_value
         )
+
+
+def _looks_like_a_word(run: str) -> bool:
+    """Tell `no`, `odd` and `Tom` from `xy`, and from `abc`, whose letters are in order."""
+    if _SHORT_WORD.fullmatch(run.lower()) or _NAME.fullmatch(run):
+        return True
+    return len(run) > 2 and run.islower() and bool(_VOWEL.search(run)) and list(run) != sorted(set(run))
 
 
 def _repeating(head: str, period: str) -> Fraction:

@@ -65,6 +65,12 @@ def variables(node: Node) -> set[str]:
     return {part.text for part in node.walk() if part.kind == "symbol"} - CONSTANTS
 
 
+def replaced(node: Node, old: Node, new: Node) -> Node:
+    if node == old:
+        return new
+    return Node(node.kind, tuple(replaced(part, old, new) for part in node.parts), node.text)
+
+
 def without_unit(node: Node) -> Node:
     return node.parts[0] if node.kind == "unit" else node
 
