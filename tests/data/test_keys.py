@@ -18,6 +18,7 @@ def keyed(problem, answer, reference): return answer == reference
 def any_column(problem, answer, **columns): return answer == columns["reference"]
 def targeted(problem, answer, target): return answer == target
 def tested(problem, answer, tests): return answer in tests
+def by_id(completions, id, **kwargs): return [id == [7]]
 """
 STORIES = [
     {"story": "Ann has 3 pears and eats 1.", "problem": "How many are left?", "answer": 2},
@@ -105,3 +106,18 @@ def test_a_row_without_columns_is_a_duplicate_of_one_with_them(domain):
 
     with open_gate(domain("any_column"), ScreenConfig(unsolvable="keep"), []) as screen:
         assert screen.statuses(rows) == ["kept", "duplicate", "kept"]
+
+
+def test_a_list_reaches_a_checker_of_your_own_as_its_text(domain, save):
+    [problem] = load_problems(save({"problem": "How many?", "answer": ["2"]}), domain("keyed"))
+
+    assert problem.answer == "['2']"
+
+
+def test_a_function_gets_the_id_if_it_names_it(domain, save):
+    source = save({"id": 7, "problem": "How many?"})
+    [problem] = load_problems(source, domain("by_id"))
+    judge = domain("by_id").checker.judge
+
+    assert judge(problem.problem, "7", problem.for_checker(), tokens=1, context=None)
+    assert load_problems(source, domain("any_column"))[0].columns == {}

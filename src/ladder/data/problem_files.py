@@ -28,6 +28,7 @@ _MAX_FAULTS_SHOWN = 10
 MAX_PROBLEMS = 500_000
 MAX_SET_CHARACTERS = 1_000_000_000
 
+_NUMBER = re.compile(r"-?[\d.]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 IN_MEMORY = "<in memory>"
@@ -150,7 +151,9 @@ def other_columns(row: Row, domain: LoadedDomain, also: Collection[str] = ()) ->
     """Return the filled cells that the domain takes: as text, or typed if the format has types."""
     columns: dict[str, object] = {}
     for name, cell in row.cells.items():
-        if name and cell and name not in OWN_COLUMNS and (name in also or domain.keeps(name)):
+        # Rows differ in their ids, so passing those to every `**columns` would hide duplicates.
+        is_offered = name not in OWN_COLUMNS or (name == "id" and domain.names(name))
+        if name and cell and is_offered and (name in also or domain.keeps(name)):
             value = row.values[name]
             columns[name] = value if row.is_typed and name != REFERENCE else indented_text(value)
     return columns
@@ -233,9 +236,12 @@ def key_and_solution(answer: str, row: Row, domain: Domain) -> tuple[str | None,
     solution = written_text(row.values[SOLUTION]) if row.cells.get(SOLUTION) else ""
     if solution.strip():
         its_key, its_working = domain.read_answer(solution)
-        if its_working and not key:
-            key = its_key
-        working = its_working or solution
+        # A bare number is not marked as the key, even if the domain respells it.
+        is_marked = its_key.strip() != solution.strip() and not _NUMBER.fullmatch(solution.strip())
+        if its_working or is_marked:
+            key, working = key or its_key, its_working or working
+        else:
+            working = solution
     return key or None, working or None
 
 
@@ -269,7 +275,8 @@ def _warn_of_absent_solutions(source: str, problems: Sequence[Problem], renamed:
 def _warn_of_answers_as_text(source: str, rows: Sequence[Row], domain: LoadedDomain) -> None:
     typed = (row.values.get(name) for row in rows for name in ("answer", REFERENCE))
     is_as_text = domain.keeps(REFERENCE) and not domain.checker.reads_completions
-    if is_as_text and any(isinstance(answer, list | dict) for answer in typed):
+    texts = (cell_text(answer) for answer in typed if isinstance(answer, list | dict))
+    if is_as_text and any(domain.read_answer(text)[0] == text for text in texts):
         log.warning(
             "The checker gets the answers in %s as text, though some are lists or objects. A column of "
             "another name keeps its type.",

@@ -69,6 +69,10 @@ class LoadedDomain(Domain):
             return self.trains_with_reference and any(column in reward.named for reward in self._rewards)
         return any(reward.takes(column) for reward in self._rewards)
 
+    def names(self, column: str) -> bool:
+        """Whether the checker or a reward has a keyword for that column."""
+        return any(column in function.named for function in (self.checker, *self._rewards))
+
     @property
     def keeps_typed_answer(self) -> bool:
         """Whether a TRL function takes the official answer, and so expects its type in the file."""

@@ -4,6 +4,7 @@ import pytest
 
 import ladder
 from benchmarks import math_answers
+from ladder.data.problem_files import read_in_memory
 from ladder.domain import load_domain
 from ladder.grading.answers import extract_answer
 
@@ -25,6 +26,17 @@ def test_a_gsm8k_answer_is_a_key_and_its_working(math):
         (r"Halve it, to get $\boxed{\frac{1}{2}}$ cups.", r"\frac{1}{2}"),
         (r"A first guess is $\boxed{3}$, but in fact it is $\boxed{\{4\}}$.", r"\{4\}"),
         (r"The roots are $\boxed{2}$ and $\boxed{3}$.", "2, 3"),
+        (r"So $x=\boxed{2}$ and $y=\boxed{3}$.", "x = 2, y = 3"),
+        (r"It is $\boxed{2}$ or $\boxed{3}$.", "2, 3"),
+        (r"The least is $\boxed{2}$, and the greatest is $\boxed{3}$.", "2, 3"),
+        (r"One side is $\boxed{2}$, so the area is $\boxed{4}$.", "4"),
+        (r"the answer is $-\boxed{5}$", "-5"),
+        (r"Answer - \boxed{5}", "5"),
+        (r"x = \boxed{2}\sqrt{3}", r"2\sqrt{3}"),
+        (r"So $x = \frac{\boxed{1}}{2}.$", r"\frac{1}{2}"),
+        (r"So $x = 1 + \boxed{2}$ it is.", "1 + 2"),
+        ("So $\\boxed{7}$.\n#### See also", "7"),
+        ("So $\\boxed{7}$.\n#### Solution 2", "7"),
         (r"So we get $\boxed 9$.", "9"),
         ("#### Step 1\nAdd them.\n#### Answer: $\\boxed{031}$", "31"),
     ],
@@ -45,6 +57,24 @@ def test_a_solution_has_its_key_in_its_last_box(math, solution, key):
 )
 def test_a_bare_key_has_no_working_and_keeps_its_meaning(math, text, key):
     assert math.read_answer(text) == (key, None)
+
+
+@pytest.mark.parametrize(
+    ("cells", "key"),
+    [
+        ({"answer": ["$2$"]}, "2"),
+        ({"answer": [r"$\frac{1}{2}$", "f'(x)"]}, r"\frac{1}{2}, f'(x)"),
+        ({"answer": r'["\\sqrt{2}"]'}, r"\sqrt{2}"),
+        ({"reward_model": {"ground_truth": ["2"]}}, "2"),
+        ({"solution": r"\boxed{2}"}, "2"),
+        ({"solution": "#### 2"}, "2"),
+    ],
+)
+def test_a_key_is_found_in_a_list_and_in_a_solution_that_has_nothing_else(math, caplog, cells, key):
+    [problem] = read_in_memory([{"prompt": "How much?", **cells}], math, role="train", columns={})
+
+    assert (problem.answer, problem.solution) == (key, None)
+    assert not caplog.text
 
 
 def test_a_problem_leaks_in_any_layout_but_not_with_other_numbers(math):
