@@ -14,8 +14,8 @@ from ladder.grading.attempts import Attempt
 from ladder.grading.solver import Solver
 from ladder.sampling.sampler import Completion
 
-# Of a step's problems, while the model fails all that it tries.
-MAX_SHARE_TRIED = 0.5
+# Of a step's problems, while the model fails all that it tries. Solutions teach faster than hints do.
+MAX_SHARE_TRIED = 0.75
 
 log = logging.getLogger(__name__)
 
