@@ -1,3 +1,5 @@
+# Learns to sort six numbers on a CPU, from 600 questions with answers, of which 16 have a solution.
+# Run `python sorting.py` first. The settings were chosen on tune.jsonl.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 domain: sorting.py:check
 data: {train: train-16.jsonl, test: test.jsonl}
@@ -6,7 +8,7 @@ prompt:
   solve: "Sort: {problem}\nSorted:"
   max_new_tokens: 20
 train:
-  steps: 50
+  steps: 64
   problems_per_step: 8
   group_size: 8
   kl: 0
@@ -16,4 +18,3 @@ train:
   schedule: linear
   adam_betas: [0.9, 0.99]
   tokens_per_pass: 1024
-  checkpoint_every: 100

@@ -145,10 +145,10 @@ def test_the_seed_alone_decides_the_trees_however_the_roots_are_grouped_or_shard
     shards = [tmp_path / "shard0.json", tmp_path / "shard1.json"]
     for index, out in enumerate(shards):
         generate_shard(config, **paths, out=out, work=tmp_path / f"work{index}", shard=Shard(index, 2))
-    merge_generated(shards=shards[::-1], out=tmp_path / "merged.jsonl")
+    merge_generated(config, shards=shards[::-1], out=tmp_path / "merged.jsonl")
     assert read_records(tmp_path / "merged.jsonl", Variant) == whole
     with pytest.raises(LadderError, match="every shard once, but was given 1 of 2"):
-        merge_generated(shards=shards[1:], out=tmp_path / "merged.jsonl")
+        merge_generated(config, shards=shards[1:], out=tmp_path / "merged.jsonl")
 
 
 def test_an_interrupted_run_resumes_without_asking_for_anything_twice(grow, configure, pupil):

@@ -311,6 +311,13 @@ def test_a_few_solutions_among_many_roots_are_found_at_once(train, screened):
     assert len(loop.policy.batches[1].examples) == 8
 
 
+def test_right_answers_with_a_hint_take_no_tries_from_the_roots_with_solutions(train, screened):
+    loop = train(needs_three_steps, screened(roots(80, solved=80)))
+
+    assert any(hints_of(batch) for batch in loop.policy.batches)
+    assert {len(batch.examples) >= 4 * 6 for batch in loop.policy.batches[3:]} == {True}
+
+
 def test_sft_only_takes_every_solution_and_samples_nothing(train, with_solutions):
     loop = train(None, with_solutions, arm="sft_only", time_budget=1e-9)
 

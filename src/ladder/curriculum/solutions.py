@@ -57,6 +57,7 @@ class SolutionSampler:
         train = config.train
         self._settings, self._per_step = train.solutions, train.problems_per_step
         self._roots = {root.id: root for root in variants if root.solution and train.solutions}
+        self._all_roots = {root.id for root in variants if root.depth == 0}
         self._shuffle = None
         if self._roots and train.solutions and not train.grpo:
             count = min(self._per_step * train.solutions.repeats, len(self._roots))
@@ -74,7 +75,7 @@ class SolutionSampler:
         if not (self._roots and self._settings) or self._shuffle:
             return []
         since = max(step - self._settings.repeats, 0)
-        recent = [tally for tally in tallies.values() if tally.step >= max(since, 1)]
+        recent = [it for name, it in tallies.items() if it.step >= max(since, 1) and name in self._all_roots]
         failing = sum(tally.misses > 0 for tally in recent) / len(recent) if recent else 1.0
         count = int(self._per_step * MAX_SHARE_TRIED * failing + random.random())
 

@@ -111,7 +111,9 @@ def _cut_off(steps: Sequence[Step], train: TrainConfig) -> Diagnosis | None:
     """The replies to one problem are of a length, so a group counts as one observation."""
     recent = steps[-LONG_WINDOW:]
     is_often_right = _mean(recent, PASS_RATE) > 0.25 or _mean(recent, HINTED_PASS_RATE) > 0.25
-    if len(recent) < SHORTEST_WINDOW or is_often_right:
+    # The supervised loss soon teaches a model to end its replies.
+    least = LONG_WINDOW if _values(recent, SFT_LOSS) else SHORTEST_WINDOW
+    if len(recent) < least or is_often_right:
         return None
     error = 0.5 / math.sqrt(len(recent) * train.problems_per_step)
     is_most = min(_mean(recent, TRUNCATED), recent[-1].metrics.get(TRUNCATED, 0)) > 0.5
