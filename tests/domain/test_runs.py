@@ -175,7 +175,7 @@ def test_the_quiz_example_runs(tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(EXAMPLES / "quiz")
     summary = ladder.run("quiz.yaml", out=tmp_path / "run", overrides=SMALL | {"model": tiny_model})
 
-    assert (summary.funnel.writers, summary.training.steps) == ({"file": 6}, 1)
+    assert (summary.funnel.writers, summary.training.steps) == ({"hints": 12, "file": 6}, 1)
     assert summary.scores["ladder"].problems == 4
     kyiv = {"reference": "Kyiv", "columns": {"also": "Kiev"}, "domain": "quiz.py:check"}
     assert [bool(ladder.verify("?", a, **kyiv)) for a in ("kyiv.", "Kiev", "Odesa", ".")] == [1, 1, 0, 0]

@@ -130,7 +130,7 @@ def test_another_test_set_keeps_the_model_and_names_the_contaminated_problems(ti
     assert [attempt.id for attempt in ladder.load(out).attempts["ladder"]] == ["new", "root"]
     assert json.loads((out / "earlier/1/summary.json").read_text())["scores"]["ladder"]["problems"] == 2
     pages = (out / "earlier/1/report.html", out / "report.html")
-    assert ["Test accuracy during training" in page.read_text() for page in pages] == [True, False]
+    assert ["Test accuracy" in page.read_text() for page in pages] == [True, False]
     assert ladder.run(out) == summary
     assert not ladder.evaluate(out, test=["x*atan(x)"]).contaminated
 
