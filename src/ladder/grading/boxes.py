@@ -56,7 +56,7 @@ def find_boxes(reply: str) -> list[Span]:
     """There are none if one was left open. A box that begins a longer formula stands for all of it."""
     spans, end = [], 0
     while box := _BOX.search(reply, end):
-        closing = _closing_brace(reply, box.end())
+        closing = closing_brace(reply, box.end())
         if closing is None:
             return []
         degrees = _DEGREES.match(reply, closing + 1)
@@ -82,7 +82,7 @@ def unboxed(text: str) -> str:
     position = 0
     for _ in range(_MOST_BOXES):
         box = _BOX.search(text, position)
-        closing = _closing_brace(text, box.end()) if box else None
+        closing = closing_brace(text, box.end()) if box else None
         if box is None or closing is None:
             break
         position = box.start()
@@ -108,7 +108,8 @@ def _rest_of_the_formula(reply: str, start: int) -> str:
     return rest if formula.endswith(("+", "/", "^", "{", "\\cdot", "\\times")) else formula
 
 
-def _closing_brace(text: str, start: int) -> int | None:
+def closing_brace(text: str, start: int) -> int | None:
+    """Return the position of the brace that closes the group whose content begins at `start`."""
     depth = 1
     for brace in _BRACE.finditer(text, start):
         depth += (brace[0] == "{") - (brace[0] == "}")

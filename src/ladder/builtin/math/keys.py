@@ -8,7 +8,6 @@ from ladder.grading.boxes import MATHS_IN_LETTERS, Span, find_boxes, is_argument
 _KEY_LINE = re.compile(r"####[ \t]*([^\s#][^\n]*)(?:\s*\nThe answer is[^\n]*)?\Z")
 _CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*>>")
 _BOX_WITHOUT_BRACES = re.compile(r"\\(?:boxed|fbox)\s+([^\s${}]+)(?=\$)")
-_BRACE = re.compile(r"\\.|[{}]")
 _WORD = re.compile(r"(?<![\\A-Za-z])[^\W\d_]{2,}")
 
 # A list of texts, as JSON or Python spells it. One of numbers, `[1, 2]`, is an interval or a vector.
@@ -57,16 +56,6 @@ def read_key(text: str) -> tuple[str, str | None]:
     if not has_working and around.strip("$\\()[]. \n"):
         return text, None  # The box is part of a formula, as in `\boxed{90}\%`.
     return _plain(_joined(braced, parts)), text if has_working else None
-
-
-def closing_brace(text: str, start: int) -> int | None:
-    """Return the position of the brace that closes the group whose content begins at `start`."""
-    depth = 1
-    for brace in _BRACE.finditer(text, start):
-        depth += (brace[0] == "{") - (brace[0] == "}")
-        if not depth:
-            return brace.start()
-    return None
 
 
 def _read_list(text: str) -> tuple[str, str | None]:

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ladder.builtin.math.keys import closing_brace
 from ladder.builtin.math.spelling import GREEK, respell, with_dollars_named
 from ladder.builtin.math.units import unit_of
 from ladder.builtin.math.values import FUNCTIONS
+from ladder.grading.boxes import closing_brace
 
 VALUE_ENDS = frozenset({"number", "symbol", "unit", ")", "]", "}", "\\}", "!", "|", "rfloor", "rceil", "end"})
 """The kinds of token that a value may end with."""
