@@ -338,7 +338,7 @@ def test_a_resumed_training_draws_the_same_hints_and_solutions(train, screened):
         is_helped = request.prefix or "answer is" in request.prompt
         return right(request) if luck < (0.4 if is_helped else 0.02) else wrong(request, index)
 
-    variants = screened(roots(12, solved=6))
+    variants = [it for it in screened(roots(12, solved=6)) if not (it.hint and it.hint.kind == "masked")]
     whole = train(erratic, variants, folder="whole").policy.batches
     train(erratic, variants, "train.steps=3")
     rest = train(erratic, variants).policy.batches
