@@ -286,6 +286,6 @@ def test_the_hook_adds_a_version_only_when_the_content_changed(
         assert done.returncode == 0, done.stderr
         return len(kubeflow.versions)
 
-    assert [hook(), hook("mlflow.persistence.size=1Gi"), hook("tasks.training.gpus=2")] == [4, 4, 7]
+    assert [hook(), hook("mlflow.persistence.size=1Gi"), hook("tasks.training.gpus=2")] == [5, 5, 9]
     assert {"POLICY_ALWAYS" in str(added) for added in kubeflow.versions} == {version == (2, 18)}
     assert {pipeline.get("namespace") for pipeline in kubeflow.pipelines} == {"team" if multi_user else None}

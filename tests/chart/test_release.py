@@ -121,7 +121,7 @@ def test_a_release_installs_upgrades_rolls_back_and_leaves_only_its_data(
     assert "helm test ladder" in release.helm("install", *options)
     release.validate(release.helm("template", *options))
     first, kept = release.pipelines(), release.kept()
-    assert len(first) == 4
+    assert len(first) == 5
     assert kept
 
     release.helm("upgrade", *options, "--set=mlflow.resources.limits.memory=5Gi")
@@ -136,7 +136,7 @@ def test_a_release_installs_upgrades_rolls_back_and_leaves_only_its_data(
 
     release.helm("uninstall")
     assert not release.get(KINDS)
-    assert len(release.versions()) == (8 if registration == "resources" else 0)
+    assert len(release.versions()) == (10 if registration == "resources" else 0)
     assert release.kept() == kept
 
 
@@ -215,7 +215,7 @@ def test_going_back_to_earlier_values_makes_them_the_newest_version(release):
     first, _, again = (upgrade(tag) for tag in "aba")
 
     assert again == {f"{name}-2" for name in first} == upgrade("a")
-    assert len(release.versions()) == 12
+    assert len(release.versions()) == 15
 
 
 def test_resources_get_the_retry_policy_of_a_new_server_in_their_namespace(release, cluster, namespace):
