@@ -60,7 +60,7 @@ def test_a_preset_raises_no_alarm(forecast, sized, preset, tmp_path):
         (["train.temperature=0.1"], "give no gradient"),
         (["train.temperature=2"], "noise"),
         (["train.rewards.format=1"], "train.rewards.format"),
-        ([*CHAT, "prompt.solve=Solve {problem}"], "<answer> tags"),
+        ([*CHAT, "domain=integration", "prompt.solve=Solve {problem}"], "<answer> tags"),
         ([*CHAT, "prompt.max_new_tokens=32"], "cuts off most chat replies"),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",

@@ -114,10 +114,10 @@ def test_a_second_upload_adds_nothing_even_if_a_comment_changed(cli, kubeflow, t
     files = sorted(COMPILED.glob("*.yaml"))
     (commented := tmp_path / "commented.yaml").write_text(f"# mine\n{SMALL.read_text()}")
 
-    assert cli("upload", *files).count("added") == 4
-    assert cli("upload", *files, commented).count("has the version") == 5
+    assert cli("upload", *files).count("added") == 5
+    assert cli("upload", *files, commented).count("has the version") == 6
     assert {p["display_name"] for p in kubeflow.pipelines} == {file.stem for file in files}
-    assert len(kubeflow.versions) == 4
+    assert len(kubeflow.versions) == 5
 
 
 def test_going_back_to_old_content_makes_it_the_newest_version(cli, kubeflow, tmp_path):

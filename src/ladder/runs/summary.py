@@ -9,7 +9,7 @@ from ladder.config import Config
 from ladder.config.keys import get
 from ladder.curriculum.findings import Account, SftExample
 from ladder.curriculum.funnel import Funnel, funnel
-from ladder.data import GIVEN, RULES, Problem, Variant
+from ladder.data import HINTS, GIVEN, RULES, Problem, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
 from ladder.results.arms import (
@@ -239,7 +239,9 @@ def _variant_notes(config: Config, counts: Funnel) -> Iterator[str]:
     survivors = counts.variants
     outcome = "" if counts.statuses["kept"] else " No root was kept either, so nothing was trained."
     if note := needs_note(config):
-        yield f"{note} Screening kept {survivors} variant(s).{outcome}"
+        # With hints, the run has its trees, and lacks nothing unless a learning curve was asked for.
+        if HINTS not in counts.writers or config.evaluation.every:
+            yield f"{note} Screening kept {survivors} variant(s).{outcome}"
     elif survivors < config.train.problems_per_step:
         yield (
             f"Too few variants survived screening to learn from: {survivors}, where one step takes "
