@@ -9,7 +9,7 @@ from ladder.config import Config
 from ladder.config.keys import get
 from ladder.curriculum.findings import Account, SftExample
 from ladder.curriculum.funnel import Funnel, funnel
-from ladder.data import HINTS, GIVEN, RULES, Problem, Variant
+from ladder.data import GIVEN, HINTS, RULES, Problem, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
 from ladder.results.arms import (
