@@ -74,7 +74,8 @@ class RolloutHints(TrainingSource):
     def _choices(self, groups: Sequence[Group], random: Random) -> list[Variant]:
         variants, keys = [], []
         for group in groups:
-            key, attempts = group.variant.columns.get(REFERENCE), [one.attempt for one in group.rollouts]
+            key = group.variant.columns.get(REFERENCE, "")
+            attempts = [rollout.attempt for rollout in group.rollouts]
             # An answer that the checker could not grade may be right.
             wrong = [attempt.answer for attempt in attempts if attempt.answer and attempt.verdict == "wrong"]
             for hint in choices(key, wrong, random) if key else ():
