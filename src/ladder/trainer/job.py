@@ -102,6 +102,8 @@ def work(job: Job) -> None:
                 state=read_curriculum(resume),
                 spread=World.of(train).spread,
             ) as curriculum,
+            # SIGTERM ends a launched process on the spot, so it waits until MLflow has the last step.
+            deferred_signals() as is_interrupted,
             reporting(
                 train,
                 done=len(history.steps),
@@ -109,7 +111,6 @@ def work(job: Job) -> None:
                 time_budget=job.time_budget,
                 rollouts=job.rollouts,
             ) as report,
-            deferred_signals() as is_interrupted,
             explaining_full_disk(job.checkpoints, partial=checkpoints.scratch),
         ):
             loop = TrainingLoop(
