@@ -23,8 +23,9 @@ from ladder.runs.compare_page import write_comparison
 from ladder.runs.location import Source, locate, open_folder, stored_rollouts, trained_model
 from ladder.runs.stages import Options, Stage, every_stage, run_stages
 from ladder.runs.summary import Summary, summarize
-from ladder.runs.sweep import lay_out, run_sweep
+from ladder.runs.sweep import run_sweep
 from ladder.runs.sweep_folder import SweepSummary
+from ladder.runs.sweep_layout import lay_out
 from ladder.storage.files import read_records
 
 

@@ -7,7 +7,7 @@ from ladder.config.loading import to_yaml
 from ladder.errors import LadderError
 from ladder.kubeflow.form import Form
 from ladder.kubeflow.submit import form_fields
-from ladder.runs.sweep import lay_out
+from ladder.runs.sweep_layout import lay_out
 from pipelines.compile import COMPILED
 
 ABLATION = "controls.roots_only=true evaluation.samples=10"

@@ -17,8 +17,9 @@ from ladder.runs.location import open_folder
 from ladder.runs.plan import plan
 from ladder.runs.sharing import SHARED, in_common
 from ladder.runs.stages import Options, plan_run
-from ladder.runs.sweep import lay_out, leading_other_nodes, run_sweep
+from ladder.runs.sweep import leading_other_nodes, run_sweep
 from ladder.runs.sweep_folder import SweptRun, read_sweep, run_name
+from ladder.runs.sweep_layout import lay_out
 from ladder.runs.sweep_results import choose_best
 from ladder.storage.files import write_records
 from tests.fixtures.run_files import snapshot
@@ -115,9 +116,8 @@ def test_in_s3_a_later_seed_joins_the_earlier_ones_unless_their_settings_differ(
     )
     assert {"seed-3/summary.json", "seed-4/summary.json", "compare.html"} <= s3.names()
 
-    other, seeds = seeds_after([5], **{"train.learning_rate": 0.02})
-    assert seeds == ["5"]
-    assert "seed-3 is left out: it was made with another train.learning_rate." in other.notes
+    with pytest.raises(LadderError, match=r"seed-3 was made with another train\.learning_rate"):
+        seeds_after([5], **{"train.learning_rate": 0.02})
 
 
 @pytest.mark.slow

@@ -11,8 +11,9 @@ from ladder.results.tracker import start
 from ladder.runs import register as stage
 from ladder.runs.plan import Plan
 from ladder.runs.summary import Summary
-from ladder.runs.sweep import enter, lay_out
+from ladder.runs.sweep import enter
 from ladder.runs.sweep_folder import note_failure
+from ladder.runs.sweep_layout import lay_out
 from ladder.runs.sweep_results import conclude
 from ladder.storage.files import write_record, write_records, write_text
 from tests.fixtures.written_runs import attempts, problems, write_run
@@ -20,7 +21,7 @@ from tests.fixtures.written_runs import attempts, problems, write_run
 pytestmark = pytest.mark.slow
 
 RATE = "train.learning_rate"
-FAILS, FAILS_TO_BEGIN = "fails", "fails to begin"
+FAILS, FAILS_TO_BEGIN, IS_UNTRAINED = "fails", "fails to begin", "is untrained"
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +66,15 @@ def write_member(path, settings, solved):
     Plan(config, [], problems(range(20)), problems(range(20, 40))).write(folder.plan)
     if solved == FAILS:
         return
-    rows = {"base": attempts(range(20), ()), "ladder": attempts(range(20), range(solved))}
+    rows = {"base": attempts(range(20), ())}
+    if solved != IS_UNTRAINED:
+        rows["ladder"] = attempts(range(20), range(solved))
+        write_text(folder.path / "model/config.json", "{}")
+        write_text(folder.path / "model/model.safetensors", path.name)
+        folder.training("ladder").write_record(folder.path / "model")
     for arm, own in rows.items():
         write_records(folder.arm(arm), own)
         write_records(folder.validated(arm), own)
-    write_text(folder.path / "model/config.json", "{}")
-    write_text(folder.path / "model/model.safetensors", path.name)
-    folder.training("ladder").write_record(folder.path / "model")
     scores = {arm: score(own) for arm, own in rows.items()}
     write_record(folder.summary, Summary(model="m", scores=scores, funnel=None, training=None, notes=()))
     tracker = start(config, home=folder.parent, name=folder.name, link=folder.tracking, tags={})
@@ -87,6 +90,13 @@ def test_a_sweep_with_a_failed_run_has_no_best_and_no_champion_until_it_is_resum
     assert (incomplete.best, champion()) == (None, None)
     assert "learning_rate=0.1,seed=1" in incomplete.notes[-1]
     assert command(grid, [10, 4, 9, 9]).summary.best == champion() == "learning_rate=0.2,seed=0"
+
+
+def test_a_sweep_has_no_best_while_a_run_is_only_scored(command):
+    summary = command({"seed": [0, 1]}, [10, IS_UNTRAINED]).summary
+
+    assert summary.best is None
+    assert "without seed-1" in summary.notes[-1]
 
 
 def test_the_best_replaces_a_champion_that_it_was_chosen_over_and_no_other(command, champion):

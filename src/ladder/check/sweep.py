@@ -13,7 +13,8 @@ from ladder.config.dependencies import Result
 from ladder.runs.location import open_folder
 from ladder.runs.sharing import in_common
 from ladder.runs.stages import plan_run
-from ladder.runs.sweep import Sweep, naming, why_none_can_be_best
+from ladder.runs.sweep import why_none_can_be_best
+from ladder.runs.sweep_layout import Sweep, naming
 
 
 def check_combinations(sweep: Sweep, machine: Machine | None) -> Iterator[tuple[str, Static]]:

@@ -14,7 +14,8 @@ from ladder.errors import LadderError
 Source = Annotated[
     str,
     typer.Argument(
-        metavar="PRESET_OR_FILE", help=f"A YAML file, a run's folder, or one of {', '.join(PRESETS)}."
+        metavar="PRESET_OR_FILE",
+        help=f"A YAML file, a run's or a sweep's folder, or one of {', '.join(PRESETS)}.",
     ),
 ]
 Overrides = Annotated[

@@ -25,7 +25,7 @@ from ladder.cli.arguments import From, Out, Overrides, Redo, Seeds, Source, Swep
 from ladder.config.grid import read_grid
 from ladder.runs.location import locate, open_folder
 from ladder.runs.stages import Options
-from ladder.runs.sweep import Sweep, lay_out
+from ladder.runs.sweep_layout import Sweep, lay_out, runs_of_source
 
 
 def _limit(text: str, metavar: str = "GIB") -> Any:
@@ -56,7 +56,7 @@ def check(
     limits = Machine(gpus, _bytes(gpu_memory), _bytes(memory), _bytes(disk))
     machine = None if limits == Machine() else limits
     grid, options = read_grid(swept or (), seeds), Options(from_run, redo)
-    if grid:
+    if grid or runs_of_source(source):
         concerns = _check_sweep(lay_out(source, overrides or (), grid, out, options), machine, live)
     else:
         config, location = locate(source, overrides or (), out)

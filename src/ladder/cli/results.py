@@ -14,7 +14,7 @@ from ladder.results.links import result_links
 from ladder.results.scores import Score
 from ladder.results.tracker import linked_tracker
 from ladder.runs.layout import RunFolder
-from ladder.runs.seeds import Repeats
+from ladder.runs.seeds import Repeats, Spread
 from ladder.runs.summary import Summary
 from ladder.runs.sweep_folder import COMPARISON, mlflow_home
 from ladder.runs.sweep_results import Outcome
@@ -95,9 +95,15 @@ def _print_repeats(repeats: Repeats) -> None:
     seeds = repeats.seeds
     table = _table(*(f"Seed {seed}" for seed in seeds), "Mean", "Deviation")
     for arm, spread in repeats.scores.items():
-        figures = (*map(spread.accuracy.get, seeds), spread.mean, spread.deviation)
-        table.add_row(arm, *("" if figure is None else f"{figure:.1%}" for figure in figures))
+        table.add_row(arm, *_figures(spread, seeds))
+        for k in sorted({1, max(spread.pass_at)}) if spread.pass_at else ():
+            table.add_row(f"  pass@{k}", *_figures(spread.pass_at[k], seeds))
     _console().print(table)
+
+
+def _figures(spread: Spread, seeds: list[int]) -> list[str]:
+    figures = (*map(spread.accuracy.get, seeds), spread.mean, spread.deviation)
+    return ["" if figure is None else f"{figure:.1%}" for figure in figures]
 
 
 def _console() -> Console:

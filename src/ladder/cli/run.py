@@ -10,7 +10,7 @@ from ladder.check.check import admit
 from ladder.cli.arguments import DryRun, From, Out, Overrides, Redo, Seeds, Source, Swept
 from ladder.cli.results import print_results, print_sweep
 from ladder.config import Config
-from ladder.config.grid import read_grid
+from ladder.config.grid import Grid, read_grid
 from ladder.config.loading import to_yaml
 from ladder.data import Problem
 from ladder.errors import LadderError
@@ -20,7 +20,9 @@ from ladder.runs.layout import RunFolder
 from ladder.runs.location import locate, open_folder
 from ladder.runs.preview import preview
 from ladder.runs.stages import Options, Stage, every_stage, run_stages, ttrl_on_some
-from ladder.runs.sweep import Sweep, lay_out, naming, run_sweep
+from ladder.runs.sweep import report_sweep, run_sweep
+from ladder.runs.sweep_folder import sweep_location
+from ladder.runs.sweep_layout import Sweep, lay_out, naming, runs_of_source
 
 PROBLEMS_SHOWN = 3
 MAX_TEXT_SHOWN = 200
@@ -37,17 +39,7 @@ def run(
     seeds: Seeds = None,
 ) -> None:
     """Write variants, train on them, and score the model before and after."""
-    grid, options = read_grid(swept or (), seeds), Options(from_run, redo)
-    if not grid:
-        with _open(source, overrides, out, dry_run) as (config, folder):
-            _run_or_preview(config, folder, options, every_stage(config), dry_run)
-        return
-    sweep = lay_out(source, overrides or (), grid, out, options)
-    if dry_run:
-        _preview_sweep(sweep)
-    else:
-        with _resumable():
-            run_sweep(sweep, admit, after_run=print_results, at_end=print_sweep)
+    _start(source, overrides, out, read_grid(swept or (), seeds), Options(from_run, redo), None, dry_run)
 
 
 def stage_command(stages: Collection[Stage]) -> Callable[..., None]:
@@ -60,9 +52,12 @@ def stage_command(stages: Collection[Stage]) -> Callable[..., None]:
         from_run: From = None,
         redo: Redo = False,
         dry_run: DryRun = False,
+        swept: Swept = None,
+        seeds: Seeds = None,
     ) -> None:
-        with _open(source, overrides, out, dry_run) as (config, folder):
-            _run_or_preview(config, folder, Options(from_run, redo), stages, dry_run)
+        _start(
+            source, overrides, out, read_grid(swept or (), seeds), Options(from_run, redo), stages, dry_run
+        )
 
     return part
 
@@ -74,6 +69,8 @@ def ttrl(
     from_run: From = None,
     redo: Redo = False,
     dry_run: DryRun = False,
+    swept: Swept = None,
+    seeds: Seeds = None,
     problems: Annotated[
         list[str] | None,
         typer.Option(
@@ -86,21 +83,30 @@ def ttrl(
         raise LadderError(
             "--problem shares the folder with others. Give --from or --redo to `ladder evaluate` first."
         )
-    with _open(source, overrides, out, dry_run) as (config, folder):
-        if problems and not dry_run:
-            with _resumable():
-                ttrl_on_some(config, folder, problems)
-        else:
-            _run_or_preview(config, folder, Options(from_run, redo), ["evaluate", "ttrl"], dry_run)
+    grid, options = read_grid(swept or (), seeds), Options(from_run, redo)
+    if dry_run or not problems:
+        _start(source, overrides, out, grid, options, ["evaluate", "ttrl"], dry_run)
+        return
+    if grid or runs_of_source(source):
+        runs = [(run.config, run.location) for run in lay_out(source, overrides or (), grid, out).members]
+    else:
+        runs = [locate(source, overrides or (), out)]
+    for config, location in runs:
+        with open_folder(location) as folder, _resumable():
+            ttrl_on_some(config, folder, problems)
 
 
 def report(source: Source, overrides: Overrides = None, out: Out = None, dry_run: DryRun = False) -> None:
     """Write report.html and summary.json again, from what the run's folder holds."""
-    with _open(source, overrides, out, dry_run) as (config, folder):
-        if dry_run:
-            _preview(config, folder, Options(), [])
-        else:
-            print_results(stored.report_again(folder, overrides or ()), folder)
+    if dry_run:
+        _start(source, overrides, out, {}, Options(), [], dry_run)
+        return
+    location = (out or source) if runs_of_source(source) else locate(source, overrides or (), out)[1]
+    if runs_of_source(location):
+        print_sweep(report_sweep(sweep_location(location), overrides or (), print_results))
+        return
+    with open_folder(location) as folder:
+        print_results(stored.report_again(folder, overrides or ()), folder)
 
 
 def finish(
@@ -121,22 +127,28 @@ def finish(
         print_results(stored.finish(folder, step, overrides or (), redo=redo), folder)
 
 
-@contextmanager
-def _open(
-    source: str, overrides: list[str] | None, out: str | None, dry_run: bool
-) -> Iterator[tuple[Config, RunFolder]]:
+def _start(
+    source: str,
+    overrides: list[str] | None,
+    out: str | None,
+    grid: Grid,
+    options: Options,
+    stages: Collection[Stage] | None,
+    dry_run: bool,
+) -> None:
+    """Do the stages, or with None all of them, in one run or in each of a sweep's."""
+    if grid or runs_of_source(source):
+        sweep = lay_out(source, overrides or (), grid, out, options, stages=stages)
+        if dry_run:
+            _preview_sweep(sweep)
+        else:
+            with _resumable():
+                run_sweep(sweep, admit, after_run=print_results, at_end=print_sweep)
+        return
     config, location = locate(source, overrides or (), out)
     with open_folder(location, writing=not dry_run) as folder:
-        yield config, folder
-
-
-def _run_or_preview(
-    config: Config, folder: RunFolder, options: Options, stages: Collection[Stage], dry_run: bool
-) -> None:
-    if dry_run:
-        _preview(config, folder, options, stages)
-    else:
-        _run(config, folder, options, stages)
+        do = _preview if dry_run else _run
+        do(config, folder, options, every_stage(config) if stages is None else stages)
 
 
 def _preview(config: Config, folder: RunFolder, options: Options, stages: Collection[Stage]) -> None:
@@ -155,7 +167,7 @@ def _preview_sweep(sweep: Sweep) -> None:
     for member in sweep.members:
         show = _preview if member is sweep.members[0] else preview
         with naming(member.name), open_folder(member.location, writing=False) as folder:
-            show(member.config, folder, member.options, every_stage(member.config))
+            show(member.config, folder, member.options, member.stages)
 
 
 def _show_first(kind: str, problems: Sequence[Problem]) -> None:

@@ -60,13 +60,16 @@ def checked_grid(grid: Mapping[str, Iterable[Any]], seeds: Iterable[int] | None 
         if key.partition(".")[0] == "tracking":
             raise LadderError(f"{key} cannot be swept: the runs are tracked and registered together.")
         refuse_secrets((key, value) for value in checked[key])
-    count = prod(map(len, checked.values()))
+    check_count(prod(map(len, checked.values())))
+    return checked
+
+
+def check_count(count: int) -> None:
     if count > MAX_RUNS:
         raise LadderError(
             f"That is {count:,} runs, and one sweep starts at most {MAX_RUNS}. Give fewer values now, and "
             "the others later with the same --out."
         )
-    return checked
 
 
 def combinations(grid: Grid) -> list[dict[str, Any]]:

@@ -34,17 +34,9 @@ from ladder.runs.plan import Plan
 from ladder.runs.register import register
 from ladder.runs.sharing import in_common, take_shared
 from ladder.runs.stages import Options, screen_variants, write_variants
-from ladder.runs.sweep import (
-    Member,
-    Sweep,
-    check_runs,
-    enter,
-    join,
-    lay_out,
-    outliving_failure,
-    possible_donors,
-)
+from ladder.runs.sweep import check_runs, enter, join, outliving_failure, possible_donors
 from ladder.runs.sweep_folder import COMPARISON, SWEEP, SweptRun, read_sweep
+from ladder.runs.sweep_layout import Member, Sweep, lay_out
 from ladder.runs.sweep_results import Outcome, conclude, raise_failures
 from ladder.runs.train import every_arm
 from ladder.runs.ttrl import unsolved

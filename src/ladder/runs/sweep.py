@@ -1,58 +1,51 @@
 """Makes a run for each combination of some settings. `--seeds` is a sweep over `seed`.
 
-`lay_out` names the runs, `check_runs` refuses what any of them would, and `run_sweep` does them in turn.
-`sweep_results.py` then chooses the best. A pipeline calls the same functions from its tasks.
+`sweep_layout.py` names the runs, `check_runs` refuses what any of them would, and `run_sweep` does them in
+turn. `sweep_results.py` then chooses the best. A pipeline calls the same functions from its tasks.
 """
 
-import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from ladder.config import Config
 from ladder.config.dependencies import GRADING
-from ladder.config.grid import SEED, Grid, combinations
-from ladder.config.keys import get, leaves
-from ladder.config.loading import Overrides, read_overrides
-from ladder.data import Problem
+from ladder.config.keys import get
+from ladder.config.loading import Overrides
+from ladder.config.sections import TrackingConfig
 from ladder.errors import LadderError, describe
 from ladder.process.secrets import redact
 from ladder.results.status import TIMEOUT, TIMEOUT_SECONDS, heartbeat
 from ladder.results.sweep_runs import SWEPT, adopt, start_parent
 from ladder.results.tracker import FOLDER, Tracker, running
-from ladder.runs.changes import check_copying
 from ladder.runs.layout import RunFolder
-from ladder.runs.location import Source, locate, open_folder, stored_config
+from ladder.runs.location import open_folder
 from ladder.runs.plan import Plan, missing_problems
 from ladder.runs.sharing import take_shared, unaffected
 from ladder.runs.stages import (
-    PLAIN,
     Admit,
-    Options,
     check_nodes,
     check_start,
-    every_stage,
     open_origin,
     plan_run,
     run_stages,
 )
+from ladder.runs.stored import report_again
 from ladder.runs.summary import Summary
 from ladder.runs.sweep_folder import (
     SweepSummary,
     SweptRun,
+    begun_runs,
     mlflow_home,
     note_failure,
     read_sweep,
-    run_name,
     shown,
-    sweep_location,
     update_sweep,
 )
-from ladder.runs.sweep_results import Outcome, conclude, raise_failures
+from ladder.runs.sweep_layout import Member, Sweep, check_same_keys, naming
+from ladder.runs.sweep_results import Outcome, conclude, other_settings, raise_failures
 from ladder.storage.s3 import Prefix, is_s3
 from ladder.trainer.launch import is_first_node
 
@@ -61,67 +54,14 @@ HEARTBEAT = ".first-node"
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Member:
-    """One run of a sweep, as it is to be started."""
-
-    entry: SweptRun
-    config: Config
-    location: str
-    options: Options
-
-    @property
-    def name(self) -> str:
-        return self.entry.name
-
-
-@dataclass(frozen=True)
-class Sweep:
-    """The runs that one command names. The folder may have others, from earlier commands."""
-
-    location: str
-    members: Sequence[Member]
-
-    def by_combination(self) -> dict[str, list[Member]]:
-        """Group the runs that differ in their seed alone."""
-        groups: dict[str, list[Member]] = {}
-        for member in self.members:
-            groups.setdefault(member.entry.combination, []).append(member)
-        return groups
-
-
-def lay_out(
-    source: Source,
-    overrides: Overrides,
-    grid: Grid,
-    out: str | Path | None,
-    options: Options = PLAIN,
-    problems: Callable[[Config], Mapping[str, Sequence[Problem]]] = lambda _: {},
-) -> Sweep:
-    """Load each combination's config, just as `--set` would, and name its folder. Nothing is written.
-
-    `problems` reads those that are in memory.
-    """
-    members, common = {}, read_overrides(overrides)
-    for given in combinations(grid):
-        with naming(",".join(f"{key}={shown(value)}" for key, value in _as_json(given).items())):
-            config, location = locate(source, [*common, *given.items()], out)
-        location, settings = sweep_location(location), _as_validated(given, config)
-        entry = SweptRun(name=run_name(settings), settings=settings)
-        own = replace(options, problems=problems(config))
-        members[entry.name] = Member(entry, config, f"{location}/{entry.name}", own)
-    sweep = Sweep(location, list(members.values()))
-    _check_same_keys(sweep, read_sweep(location))
-    return _with_origins(sweep, options.source) if options.source else sweep
-
-
 def check_runs(sweep: Sweep, *, here: bool, admit: Admit | None = None) -> None:
     """Refuse the sweep if any of its runs would be refused. `here` says that this machine trains."""
+    _check_same_settings(sweep)
     for members in sweep.by_combination().values():
         for member in members:
-            stages, options = every_stage(member.config), member.options
+            stages, options = member.stages, member.options
             with naming(member.name), open_folder(member.location, writing=False) as folder:
-                if missing := missing_problems(member.config, roots=True):
+                if missing := missing_problems(member.config, roots="generate" in stages):
                     raise LadderError(missing)
                 check_nodes(member.config, folder)
                 planned = plan_run(member.config, folder, options)
@@ -150,16 +90,14 @@ def why_none_can_be_best(sweep: Sweep) -> str | None:
 
 def enter(sweep: Sweep) -> Tracker:
     """Add the runs to the folder's record, and return the MLflow run that they go under."""
-    home, first = mlflow_home(sweep.location), sweep.members[0]
-    tracking, name = first.config.tracking, PurePosixPath(sweep.location).name or home.name
+    first = sweep.members[0]
+    tracking = first.config.tracking
 
     def change(stored: SweepSummary) -> SweepSummary:
-        _check_same_keys(sweep, stored)
-        parent = start_parent(home, stored.mlflow_run, experiment=tracking.experiment, name=name)
-        joined = stored.with_runs(*(member.entry for member in sweep.members))
-        return SweepSummary(runs=joined.runs, mlflow_run=parent.run_id)
+        check_same_keys(sweep, stored)
+        return SweepSummary(runs=stored.with_runs(*(member.entry for member in sweep.members)).runs)
 
-    parent = Tracker(home, str(update_sweep(sweep.location, change).mlflow_run))
+    parent = _parent(sweep.location, tracking, change)
     own = {FOLDER: sweep.location, SWEPT: " ".join(first.entry.settings), TIMEOUT: str(TIMEOUT_SECONDS)}
     parent.tag(tracking.tags | own)
     return parent
@@ -179,7 +117,7 @@ def run_sweep(
     with running(enter(sweep)) as parent, leading_other_nodes(sweep):
         for number, member in enumerate(sweep.members, start=1):
             log.info("Run %d of %d: %s", number, len(sweep.members), member.name)
-            stages, prepare = every_stage(member.config), partial(join, sweep.location, member.entry, parent)
+            stages, prepare = member.stages, partial(join, sweep.location, member.entry, parent)
             with (
                 outliving_failure(sweep.location, member.name, is_fatal=_has_followers(member)),
                 open_folder(member.location) as folder,
@@ -190,6 +128,22 @@ def run_sweep(
         at_end(outcome)
         raise_failures(outcome.summary, names)
     return outcome.summary
+
+
+def report_sweep(
+    location: str, overrides: Overrides, after_run: Callable[[Summary, RunFolder], None]
+) -> Outcome:
+    """Write each run's report again, and then the sweep's own files. That takes no model."""
+    stored = read_sweep(location)
+    for run in begun_runs(location):
+        with naming(run.name), open_folder(f"{location}/{run.name}") as folder:
+            after_run(report_again(folder, overrides), folder)
+            tracking = folder.stored_plan().config.tracking
+    parent = _parent(location, tracking, lambda stored: stored)
+    # The runs that were left out of the choice of the best stay out of it.
+    names = [run.name for run in stored.runs if run.test or not stored.best]
+    with nullcontext() if parent.has_ended() else running(parent):
+        return conclude(location, names, parent)
 
 
 def join(
@@ -225,66 +179,41 @@ def outliving_failure(location: str, name: str, *, is_fatal: bool = False) -> It
         note_failure(location, name, redact(describe(error)))
 
 
-@contextmanager
-def naming(run: str) -> Iterator[None]:
-    """Have the block's error say which run it is about."""
-    try:
-        yield
-    except LadderError as error:
-        error.args = (redact(f"With {run}: {error}"),)
-        raise
+def _parent(
+    location: str, tracking: TrackingConfig, change: Callable[[SweepSummary], SweepSummary]
+) -> Tracker:
+    """Change the folder's record, and find or start the sweep's MLflow run under the same lock."""
+    home = mlflow_home(location)
+    name = PurePosixPath(location).name or home.name
+
+    def with_parent(stored: SweepSummary) -> SweepSummary:
+        changed = change(stored)
+        parent = start_parent(home, stored.mlflow_run, experiment=tracking.experiment, name=name)
+        return changed.model_copy(update={"mlflow_run": parent.run_id})
+
+    return Tracker(home, str(update_sweep(location, with_parent).mlflow_run))
 
 
-def _as_json(settings: dict[str, Any]) -> dict[str, Any]:
-    return dict(json.loads(json.dumps(settings, default=str)))
-
-
-def _as_validated(given: dict[str, Any], config: Config) -> dict[str, Any]:
-    """Return the settings as the config has read them, so that 1e-4 and 0.0001 are one run."""
-    settings, dump, known = _as_json(given), config.model_dump(mode="json"), leaves(Config)
-    for key in settings.keys() & known:
-        settings[key] = reduce(lambda section, name: section and section[name], key.split("."), dump)
-    return settings | {SEED: config.seed}
-
-
-def _check_same_keys(sweep: Sweep, stored: SweepSummary) -> None:
-    keys = sweep.members[0].entry.settings.keys()
-    if stored.runs and stored.runs[0].settings.keys() != keys:
+def _check_same_settings(sweep: Sweep) -> None:
+    """Refuse runs that could not be pooled with those that the folder has finished."""
+    first, names = sweep.members[0], {member.name for member in sweep.members}
+    others = []
+    with naming(first.name), open_folder(first.location, writing=False) as folder:
+        planned = plan_run(first.config, folder, first.options)
+    for run in begun_runs(sweep.location):
+        with open_folder(f"{sweep.location}/{run.name}", writing=False) as folder:
+            keys = other_settings(run, folder.stored_plan(), [planned])
+            if not keys:
+                return
+            if run.name not in names and folder.summary.exists():
+                others.append((run.name, keys))
+    if others:
+        name, keys = others[0]
         raise LadderError(
-            f"{sweep.location} is a sweep over {', '.join(stored.runs[0].settings)}, and not over "
-            f"{', '.join(keys)}. Sweep the same keys, with any values. Or start another sweep: "
-            f"--out NEW --from {sweep.location}"
+            f"{sweep.location}/{name} was made with another {', '.join(keys)}, so these runs could not be "
+            f"counted with it. Keep its settings, or change --out. To change all the runs, give "
+            f"{sweep.location} in place of the config, without --seeds or --sweep."
         )
-
-
-def _with_origins(sweep: Sweep, source: str) -> Sweep:
-    """Give each run the one to copy from. `source` is a run, or a sweep."""
-    source = sweep_location(source)
-    if source == sweep.location and not stored_config(source):
-        raise LadderError(f"--from and --out are both {source}. Change --out, or use --redo.")
-    theirs = read_sweep(source).runs
-    members = []
-    for member in sweep.members:
-        names = [run.name for run in theirs if run.settings[SEED] == member.config.seed]
-        candidates = [*(f"{source}/{name}" for name in dict.fromkeys([member.name, *names])), source]
-        origin = next((run for run in candidates if _has_something_for(member, run)), None)
-        members.append(replace(member, options=replace(member.options, source=origin)))
-    if not any(member.options.source for member in members):
-        raise LadderError(f"--from has nothing to take: no results in {source} suit a run of this sweep.")
-    return replace(sweep, members=members)
-
-
-def _has_something_for(member: Member, run: str) -> bool:
-    with open_folder(run, writing=False) as source:
-        if not source.contains_run:
-            return False
-        with naming(member.name):
-            planned = plan_run(member.config, source, replace(member.options, source=None))
-        try:
-            check_copying(source, planned, trains=True)
-        except LadderError:
-            return False
-    return True
 
 
 def _has_followers(member: Member) -> bool:
@@ -313,5 +242,5 @@ def _follow_first_node(sweep: Sweep) -> SweepSummary:
     for member in sweep.members:
         if not is_first_node(member.config.train):
             with open_folder(member.location) as folder:
-                run_stages(member.config, folder, every_stage(member.config), member.options, heartbeat=beats)
+                run_stages(member.config, folder, member.stages, member.options, heartbeat=beats)
     return read_sweep(sweep.location)

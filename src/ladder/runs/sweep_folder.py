@@ -116,6 +116,12 @@ def runs_in(location: str) -> list[str]:
     return sorted(begun, key=in_natural_order)
 
 
+def begun_runs(location: str) -> list[SweptRun]:
+    """Return the sweep's runs that have a plan. There are none if the folder is no sweep's."""
+    begun = runs_in(location)
+    return [run for run in read_sweep(location).runs if run.name in begun] if begun else []
+
+
 def in_natural_order(name: str) -> str:
     """`seed-2` comes before `seed-10`."""
     return re.sub(r"\d+", lambda number: number[0].zfill(12), name)

@@ -11,7 +11,7 @@ from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
 from ladder.results.arms import LADDER
 from ladder.results.links import run_url, runs_url
-from ladder.results.scores import score
+from ladder.results.scores import Score, score
 from ladder.results.sweep_runs import BEST, IS_BEST, adopt
 from ladder.results.tracker import Tracker, linked_tracker
 from ladder.runs.changes import changed_keys
@@ -46,7 +46,9 @@ class Outcome:
 @dataclass(frozen=True)
 class _Finished:
     entry: SweptRun
-    """With its scores."""
+    """With its accuracies."""
+    scores: dict[str, Score]
+    is_trained: bool
     plan: Plan
     tracker: Tracker
     weights: str | None
@@ -63,13 +65,13 @@ def conclude(
         finished = [run for entry in sweep.runs if (run := _read_finished(location, entry, names))]
         wanted, notes = _plans_to_match(location, names, finished), []
         for run in finished:
-            if keys := _other_settings(run, wanted):
+            if keys := other_settings(run.entry, run.plan, wanted):
                 notes.append(f"{run.entry.name} is left out: it was made with another {', '.join(keys)}.")
             else:
                 counted.append(run)
         if len(finished) < len(sweep.runs):
             notes.append(f"Only {len(finished)} of the {len(sweep.runs)} runs are finished.")
-        done = {run.entry.name for run in finished}
+        done = {run.entry.name for run in finished if run.is_trained}
         best, reasons = _choose(counted, unfinished=[name for name in names if name not in done])
         unscored = tuple(entry.model_copy(update={"validation": None, "test": {}}) for entry in sweep.runs)
         summary = SweepSummary(runs=unscored, best=best, notes=(*notes, *reasons), mlflow_run=parent.run_id)
@@ -77,7 +79,7 @@ def conclude(
 
     summary, repeats = update_sweep(location, sum_up), None
     if not summary.runs[0].combination:
-        repeats = Repeats.of({run.entry.settings[SEED]: run.entry.test for run in counted})
+        repeats = Repeats.of({run.entry.settings[SEED]: run.scores for run in counted})
         store(location, REPEATS, repeats.model_dump_json(indent=2) + "\n")
     compared = compare_exactly([f"{location}/{run.entry.name}" for run in counted]) if counted else None
     if compared:
@@ -146,12 +148,17 @@ def _read_finished(location: str, entry: SweptRun, names: Collection[str]) -> _F
     with open_folder(f"{location}/{entry.name}", writing=False) as folder:
         if not (folder.summary.exists() and folder.tracking.exists()):
             return None
-        test = {arm: found.accuracy for arm, found in read_record(folder.summary, Summary).scores.items()}
+        scores = read_record(folder.summary, Summary).scores
+        test = {arm: found.accuracy for arm, found in scores.items()}
         attempts = read_any_records(folder.validated(LADDER), Attempt)
-        scores = {"test": test, "validation": score(attempts).accuracy if attempts else None, "error": None}
-        tracker = linked_tracker(folder.parent, folder.tracking)
+        validation = score(attempts).accuracy if attempts else None
         return _Finished(
-            entry.model_copy(update=scores), folder.stored_plan(), tracker, registered_weights(folder)
+            entry=entry.model_copy(update={"test": test, "validation": validation, "error": None}),
+            scores=scores,
+            is_trained=folder.training(LADDER).is_trained,
+            plan=folder.stored_plan(),
+            tracker=linked_tracker(folder.parent, folder.tracking),
+            weights=registered_weights(folder),
         )
 
 
@@ -168,10 +175,10 @@ def _plans_to_match(location: str, names: Collection[str], finished: Sequence[_F
     return [run.plan for run in finished[-1:]]
 
 
-def _other_settings(run: _Finished, wanted: Sequence[Plan]) -> list[str]:
+def other_settings(entry: SweptRun, plan: Plan, wanted: Sequence[Plan]) -> list[str]:
     """Return the keys, besides the swept ones, in which a run differs from every one of the plans."""
-    differing = set.intersection(*(set(changed_keys(run.plan, plan)) for plan in wanted))
-    for swept in run.entry.settings:
+    differing = set.intersection(*(set(changed_keys(plan, other)) for other in wanted))
+    for swept in entry.settings:
         differing -= {
             key for key in differing if f"{key}.".startswith(f"{swept}.") or swept.startswith(f"{key}.")
         }
