@@ -120,3 +120,12 @@ def test_a_writers_key_that_the_user_has_not_named_is_fatal(forecast, tiny_confi
 
     assert concern.is_fatal
     assert "would send $UNNAMED" in concern.text
+
+
+def test_repeated_rows_do_not_make_a_test_set_large_enough(forecast, tmp_path):
+    (tmp_path / "repeated.txt").write_text("x*log(x)\nx*atan(x)\n" * 50)
+
+    few, repeated = forecast(*SOUND, "train.steps=11", f"data.test={tmp_path}/repeated.txt").concerns
+
+    assert "data.test has 2 problem(s), and it takes 6" in few.text
+    assert "evaluation.samples" in repeated.text

@@ -1,7 +1,7 @@
 import pytest
 
 from ladder.grading.attempts import Attempt
-from ladder.results.scores import Score, compare, score
+from ladder.results.scores import Score, compare_arms, score
 
 
 def row(name, verdict="wrong", answer="x", truncated=False):
@@ -39,7 +39,7 @@ def test_a_comparison_pairs_problems_by_id():
     ours = [row("a", "correct"), row("b", "correct"), row("c", "correct"), row("d")]
     theirs = [row("d", "correct"), row("c", "correct"), row("b"), row("a")]
 
-    pair = compare("ours", ours, "theirs", theirs)
+    [pair] = compare_arms({"ladder": ours, "base": theirs}, {})
 
     assert (pair.gained, pair.lost, pair.difference, pair.p_value) == (2, 1, 0.25, 1)
 

@@ -14,6 +14,10 @@ def test_with_one_seed_a_side_the_test_over_problems_is_mcnemars(gained, lost):
     assert p_over_problems([1] * gained + [-1] * lost + [0] * 5) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+def test_arms_that_agree_do_not_differ():
+    assert p_over_problems([0, 0]) == 1
+
+
 def test_with_pooled_seeds_it_is_the_chance_that_random_weights_undo_the_difference():
     differences = np.array([1, 2 / 3, 1 / 3, 1 / 3, 1, 0.5, -1 / 3, -0.2, 0, 1, 0.75])
     weights = np.random.default_rng(0).exponential(size=(100_000, len(differences) + 1))
@@ -23,10 +27,22 @@ def test_with_pooled_seeds_it_is_the_chance_that_random_weights_undo_the_differe
     assert p_over_problems(differences.tolist()) == pytest.approx(2 * undone, abs=0.004)
 
 
-def test_the_test_over_seeds_is_scipys_welch_test():
-    ours, theirs = [0.31, 0.36, 0.42], [0.22, 0.25]
+def test_where_only_the_seeds_vary_the_test_over_seeds_is_scipys_welch_test():
+    ours, theirs = [0.31, 0.36, 0.42], [0.22, 0.25, 0.23]
+    tables = (np.tile(accuracies, (10, 1)).T for accuracies in (ours, theirs))
 
-    assert p_over_seeds(ours, theirs) == pytest.approx(ttest_ind(ours, theirs, equal_var=False).pvalue)
+    assert p_over_seeds(*tables) == pytest.approx(ttest_ind(ours, theirs, equal_var=False).pvalue)
+
+
+def test_the_variation_of_problems_and_that_of_seeds_are_added():
+    by_problem, by_seed = np.linspace(-0.5, 0.5, 40), np.linspace(-0.2, 0.2, 10)[:, None]
+    flat = np.zeros((10, 40))
+
+    problems, seeds, both = (
+        p_over_seeds(flat + 0.12 + it, flat) for it in (by_problem, by_seed, by_problem + by_seed)
+    )
+
+    assert max(problems, seeds) < 0.05 < both
 
 
 def seeds_of(verdicts):

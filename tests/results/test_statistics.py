@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 from scipy.stats import binomtest
 
-from ladder.results.scores import interval, paired_p_value, pass_at
+from ladder.results.scores import interval, pass_at
 
 
 @pytest.mark.parametrize(("k", "correct"), [(1, 2), (3, 0), (3, 2), (5, 3), (7, 1)])
@@ -37,14 +37,3 @@ def test_the_interval_is_scipys_wilson_interval(correct, problems):
     expected = binomtest(correct, problems).proportion_ci(method="wilson")
 
     assert interval(correct / problems, problems) == pytest.approx(tuple(expected))
-
-
-@pytest.mark.parametrize(("gained", "lost"), [(1, 0), (6, 0), (3, 3), (2, 9), (96, 0), (700, 650)])
-def test_the_paired_test_is_scipys_exact_binomial_test(gained, lost):
-    assert paired_p_value(gained, lost) == pytest.approx(
-        binomtest(gained, gained + lost).pvalue, rel=1e-9, abs=0
-    )
-
-
-def test_arms_that_agree_do_not_differ():
-    assert paired_p_value(0, 0) == 1

@@ -10,7 +10,7 @@ from ladder.data import Problem, Variant
 from ladder.data.problems import Hint
 from ladder.grading.attempts import Attempt
 from ladder.results.rollouts import Rollouts, RolloutWriter
-from ladder.results.scores import compare, score
+from ladder.results.scores import compare_arms, score
 from ladder.results.steps import Step
 from ladder.runs.climbs import read_climbs
 from ladder.runs.report_page import Contents, render
@@ -56,7 +56,7 @@ def contents():
         notes=[MARKUP],
         test=[Problem(id=MARKUP, problem=PROBLEM, answer=MARKUP)],
         scores={arm: score(own, [wrong, right]) for arm, own in rows.items()},
-        comparisons=[compare("ttrl", [right], "ladder", [wrong])],
+        comparisons=compare_arms(rows, {}),
         answers={arm: {MARKUP: own[0]} for arm, own in rows.items()},
         histories={"ladder": History(steps=[Step(step=step, metrics=metrics) for step in (1, 2)])},
         trained_on={"ladder": 1},

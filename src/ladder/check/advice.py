@@ -8,9 +8,11 @@ from itertools import count
 from ladder.check.work import Measured, Scope, writer_sampler
 from ladder.config.sections import SamplerConfig
 from ladder.config.train import ADAPTER_RATE, FULL_RATE, TrainConfig
+from ladder.data.copies import copy_notes, without_copies
 from ladder.domain.base import overrides
 from ladder.errors import LadderError
-from ladder.results.scores import CONFIDENCE, paired_p_value
+from ladder.results.scores import CONFIDENCE
+from ladder.results.significance import p_over_problems
 
 ADAPTER_RATES = (5e-6, 3e-3)
 HIGHEST_FULL_RATE = 3e-5
@@ -21,7 +23,7 @@ FEW_TEST_PROBLEMS = 20
 SHORTEST_CHAT = 64
 TOO_SHORT_FOR_REASONING = 2048
 # The fewest problems that must be gained, with none lost, for the paired test to rule out chance.
-FEWEST_GAINS = next(gained for gained in count() if paired_p_value(gained, 0) < 1 - CONFIDENCE)
+FEWEST_GAINS = next(gained for gained in count() if p_over_problems([1] * gained) < 1 - CONFIDENCE)
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ def find_mistakes(scope: Scope) -> list[Concern]:
         found += _too_few_ttrl_variants(config.ttrl.variants, scope.ttrl.train)
     if "train" in scope.stages:
         found += [*_schedule(scope), *_test_set(scope)]
+    found += [
+        *copy_notes(scope.plan.test, "data.test"),
+        *copy_notes(scope.plan.validation, "data.validation"),
+    ]
     return [Concern(text) for text in found]
 
 
@@ -147,7 +153,7 @@ def _too_few_ttrl_variants(variants: int, train: TrainConfig) -> Iterator[str]:
 
 
 def _test_set(scope: Scope) -> Iterator[str]:
-    test, texts = scope.plan.test, {problem.problem for problem in scope.plan.test}
+    test, texts = without_copies(scope.plan.test), {problem.problem for problem in scope.plan.test}
     # Test-time RL trains once for each problem, so its sets are small on purpose.
     fewest = FEWEST_GAINS if scope.ttrl else FEW_TEST_PROBLEMS
     if 0 < len(test) < fewest and scope.config.train.steps > TRIAL_STEPS:

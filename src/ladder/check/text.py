@@ -15,6 +15,7 @@ from ladder.check.hours import Duration
 from ladder.check.memory import Demand, Need, Resource, gib
 from ladder.check.timed_step import TimedStep
 from ladder.check.trial import Tally, Trial
+from ladder.data.copies import without_copies
 from ladder.process.output import printable
 
 # A part below this share of the whole is not named.
@@ -132,7 +133,9 @@ def _heading(estimate: Estimate) -> str:
     elif scope.config.sampler.backend == "openai":
         size = "on a server, size unknown"
     seeds = f", {scope.seeds} seeds" if scope.seeds > 1 else ""
-    problems = f"{len(scope.plan.roots):,} roots, {len(scope.plan.test):,} test problems{seeds}"
+    problems = (
+        f"{len(scope.plan.roots):,} roots, {len(without_copies(scope.plan.test)):,} test problems{seeds}"
+    )
     return f"{scope.config.model} ({size}): {problems}"
 
 

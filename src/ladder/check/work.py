@@ -11,6 +11,7 @@ from ladder.config.sections import SamplerConfig, VariantsConfig
 from ladder.config.train import TrainConfig
 from ladder.curriculum.sources.library import EFFECTS
 from ladder.curriculum.sources.model_writer import Recipe
+from ladder.data.copies import without_copies
 from ladder.results.arms import GRPO_ONLY, ROOTS_ONLY, TIMED, control_sizes, timed_controls
 from ladder.runs.plan import Plan
 from ladder.sampling.backends import can_share
@@ -113,7 +114,7 @@ def count_work(scope: Scope) -> list[Work]:
 
 def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
     config, train = scope.config, scope.config.train
-    roots, test = len(scope.plan.roots), len(scope.plan.test)
+    roots, test = len(scope.plan.roots), len(without_copies(scope.plan.test))
     arms = 1 + len(scope.controls) if "train" in (*scope.stages, *scope.finished) else 0
 
     def solving(name: str, rollouts: int, pace: Pace, note: str = "") -> Work:
@@ -132,8 +133,9 @@ def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
         yield solving(
             "learning curve", arms * test * _times(train.steps, config.evaluation.every), "rollouts"
         )
+        problems = len(without_copies(scope.plan.validation))
         validations = _times(train.steps, config.validation.every)
-        yield solving("validation", arms * len(scope.plan.validation) * validations, "rollouts")
+        yield solving("validation", arms * problems * validations, "rollouts")
     if "evaluate" in scope.stages:
         yield solving("evaluation", (1 + arms) * test * (1 + config.evaluation.samples), "sampler")
     if ttrl := scope.ttrl:

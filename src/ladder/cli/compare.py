@@ -83,10 +83,12 @@ def _sentence(test: Difference) -> str:
         subject = f"{test.group}, {test.arm} against {test.against_arm}"
     else:
         subject = f"{test.group} against {test.against_group}, {test.arm}"
+    verdict = f"no p: {test.why_no_p}"
+    if test.p_value is not None:
+        verdict = f"paired p = {test.p_value:.2g} over problems{' and seeds' if test.covers_seeds else ''}"
     return (
         f"{subject}: {100 * test.difference:+.1f} points on {test.problems:,} problems "
-        f"({test.gained} gained, {test.lost} lost, paired p = {test.p_value:.2g} over problems"
-        f"{' and seeds' if test.covers_seeds else ''})"
+        f"({test.gained} gained, {test.lost} lost, {verdict})"
     )
 
 

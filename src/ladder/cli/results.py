@@ -37,9 +37,12 @@ def print_results(summary: Summary, folder: RunFolder) -> None:
                 table.add_row(f"  pass@{k}", f"{sampled.value:.1%}", _range(sampled.interval))
         out.print(table)
     for pair in summary.comparisons:
+        verdict = f"no p: {pair.why_no_p}"
+        if pair.p_value is not None:
+            verdict = f"paired p = {pair.p_value:.2g} over problems, for this one seed"
         out.print(
             f"{pair.arm} against {pair.against}: {100 * pair.difference:+.1f} points "
-            f"({pair.gained} gained, {pair.lost} lost, paired p = {pair.p_value:.2g})",
+            f"({pair.gained} gained, {pair.lost} lost, {verdict})",
             soft_wrap=True,
         )
     for note in summary.notes:

@@ -1,7 +1,7 @@
 """Finds the rows of a set that repeat an earlier one. Only a problem's first row counts in a score."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ladder.data.problems import Problem
 from ladder.domain.text_fingerprint import text_identity
@@ -34,3 +34,22 @@ def find_copies(problems: Sequence[Problem]) -> dict[str, str]:
 def without_copies(problems: Sequence[Problem]) -> list[Problem]:
     copies = find_copies(problems)
     return [problem for problem in problems if problem.id not in copies]
+
+
+def copy_notes(problems: Sequence[Problem], source: str) -> Iterator[str]:
+    """Tell the user of a set's copies, and what to do if they were meant."""
+    copies = find_copies(problems)
+    if not copies:
+        return
+    copy, first = next(iter(copies.items()))
+    yield (
+        f"{source} has {len(problems) - len(copies):,} problem(s) in {len(problems):,} rows. Only the first "
+        f"row of each counts, so not {copy!r}, which repeats {first!r}. For the mean of k samples a problem "
+        "(avg@k), set evaluation.samples=k, and read pass@1."
+    )
+    columns = {problem.id: problem.columns for problem in problems}
+    if differing := [copy for copy, first in copies.items() if columns[copy] != columns[first]]:
+        yield (
+            f"{len(differing):,} of the copies in {source}, such as {differing[0]!r}, have other columns "
+            "than the row that counts. If the checker needs those too, put them all in one row."
+        )

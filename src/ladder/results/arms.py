@@ -1,7 +1,7 @@
 """The arms of a run: their names, what the controls train on, and which arms are compared."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from random import Random
 
 from ladder.config import Config
@@ -13,6 +13,8 @@ BASE, LADDER, ROOTS_ONLY, TTRL, BEST_OF_N = "base", "ladder", "roots_only", "ttr
 GRPO_ONLY, SFT_ONLY = "grpo_only", "sft_only"
 TIMED = (GRPO_ONLY, SFT_ONLY)
 """The controls that train for as long as LADDER did, and so after it."""
+SEARCHES = (TTRL, BEST_OF_N)
+"""The arms that begin with another arm's answers, and look for better ones with the verifier."""
 # A number of steps that no training reaches. A timed control ends when its time is up.
 ENDLESS = 10**6
 
@@ -70,6 +72,16 @@ def control_set(variants: Sequence[Variant], size: int, seed: int) -> list[Varia
 def pairs(arms: Collection[str]) -> list[tuple[str, str]]:
     """Return LADDER against what it should beat, and test-time RL against its start and its baseline."""
     start = LADDER if LADDER in arms else BASE
-    wanted = [(LADDER, arm) for arm in arms if arm not in (LADDER, TTRL, BEST_OF_N)]
+    wanted = [(LADDER, arm) for arm in arms if arm not in (LADDER, *SEARCHES)]
     wanted += [(TTRL, start), (BEST_OF_N, start), (TTRL, BEST_OF_N)]
     return [(arm, against) for arm, against in wanted if arm in arms and against in arms]
+
+
+def why_no_p(arm: str, against: str, untestable: Mapping[str, str]) -> str | None:
+    """Say why a p-value between the two arms would mean nothing, if so.
+
+    `untestable` has, by arm, the reason why its score may enter no test.
+    """
+    if (arm in SEARCHES) != (against in SEARCHES):
+        return "a search keeps the verified answers that it starts from, so it can only gain"
+    return untestable.get(arm) or untestable.get(against)

@@ -4,13 +4,16 @@ The estimators treat the test problems as the random sample.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import comb, sqrt
 from statistics import NormalDist, fmean
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from ladder.data import Problem
 from ladder.grading.attempts import Attempt
+from ladder.results.arms import pairs, why_no_p
+from ladder.results.significance import paired_test
 
 CONFIDENCE = 0.95
 USUAL_KS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -73,7 +76,18 @@ class Comparison(BaseModel):
     """The problems that only `arm` solves."""
     lost: int
     """The problems that only `against` solves."""
-    p_value: float
+    p_value: float | None
+    """McNemar's exact test. It covers the choice of test problems, and not the luck of training."""
+    why_no_p: str | None = Field(default=None, exclude_if=lambda reason: not reason)
+
+    def metric(self, figure: str) -> str:
+        """Return the name in MLflow of one of its figures."""
+        return f"{self.arm}_vs_{self.against}/{figure}"
+
+
+def attempts_at(problems: Iterable[Problem], rows: Iterable[Attempt]) -> list[Attempt]:
+    ids = {problem.id for problem in problems}
+    return [row for row in rows if row.id in ids]
 
 
 def score(rows: Sequence[Attempt], samples: Sequence[Attempt] = ()) -> Score:
@@ -92,17 +106,25 @@ def score(rows: Sequence[Attempt], samples: Sequence[Attempt] = ()) -> Score:
     )
 
 
-def compare(arm: str, rows: Sequence[Attempt], against: str, other_rows: Sequence[Attempt]) -> Comparison:
-    ours, theirs = ({row.id for row in side if row.is_correct} for side in (rows, other_rows))
-    gained, lost = len(ours - theirs), len(theirs - ours)
-    return Comparison(
-        arm=arm,
-        against=against,
-        difference=(gained - lost) / len(rows),
-        gained=gained,
-        lost=lost,
-        p_value=paired_p_value(gained, lost),
-    )
+def compare_arms(rows: Mapping[str, Sequence[Attempt]], untestable: Mapping[str, str]) -> list[Comparison]:
+    """Compare a run's arms, given their answers to the same problems. `untestable` is as for `why_no_p`."""
+    outcomes = {arm: {row.id: row.is_correct for row in own} for arm, own in rows.items()}
+    comparisons = []
+    for arm, against in pairs(rows):
+        test = paired_test([outcomes[arm]], [outcomes[against]], list(outcomes[arm]))
+        reason = why_no_p(arm, against, untestable)
+        comparisons.append(
+            Comparison(
+                arm=arm,
+                against=against,
+                difference=test.difference,
+                gained=test.gained,
+                lost=test.lost,
+                p_value=None if reason else test.p_value,
+                why_no_p=reason,
+            )
+        )
+    return comparisons
 
 
 def _pass_at(samples: Sequence[Attempt]) -> dict[int, Estimate]:
@@ -140,10 +162,3 @@ def interval(mean: float, problems: int) -> tuple[float, float]:
     low = centre - radius if mean > 0 else 0.0
     high = centre + radius if mean < 1 else 1.0
     return low, high
-
-
-def paired_p_value(gained: int, lost: int) -> float:
-    """Return the two-sided p of McNemar's exact test, from the problems that only one of two arms solves."""
-    differing = gained + lost
-    tail = sum(comb(differing, count) for count in range(min(gained, lost) + 1))
-    return min(1.0, 2 * tail / 2**differing)

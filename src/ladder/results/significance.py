@@ -1,18 +1,17 @@
 """Tests whether two models differ, where each may have been trained with several seeds.
 
 Chance comes in twice: in the choice of test problems, and in training. `p_over_problems` covers the first,
-and `p_over_seeds` the second.
+and `p_over_seeds` both.
 """
 
 from collections.abc import Mapping, Sequence
 from math import sqrt
-from statistics import fmean, variance
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 Outcomes = Mapping[str, float]
-"""One seed's score at each problem: 1 or 0, or the mean over the problem's copies."""
+"""One seed's score at each problem: 1 or 0."""
 
 
 class PairedTest(BaseModel):
@@ -25,10 +24,10 @@ class PairedTest(BaseModel):
     gained: int
     """The problems that the first model solves more often, over its seeds."""
     lost: int
-    p_value: float
+    p_value: float | None
     """Two-sided. If it `covers_seeds`, it is the larger of the two tests' values."""
     covers_seeds: bool
-    """Both sides have several seeds, so the variation between trainings could be measured."""
+    """A side has several seeds, so the variation between trainings could be measured."""
 
 
 def paired_test(ours: Sequence[Outcomes], theirs: Sequence[Outcomes], problems: Sequence[str]) -> PairedTest:
@@ -37,10 +36,10 @@ def paired_test(ours: Sequence[Outcomes], theirs: Sequence[Outcomes], problems: 
     # Rounded, so that equal means over different numbers of seeds are equal.
     differences = (our_scores.mean(axis=0) - their_scores.mean(axis=0)).round(12)
     p_value = p_over_problems(differences.tolist())
-    covers_seeds = len(ours) > 1 and len(theirs) > 1
-    if covers_seeds:
-        by_seed = our_scores.mean(axis=1).tolist(), their_scores.mean(axis=1).tolist()
-        p_value = max(p_value, p_over_seeds(*by_seed))
+    covers_seeds = len(ours) > 1 or len(theirs) > 1
+    # Where the seeds all answer alike, as those of a base model do, training has brought no chance in.
+    if any((scores != scores[0]).any() for scores in (our_scores, their_scores)) and len(problems) > 1:
+        p_value = max(p_value, p_over_seeds(our_scores, their_scores))
     return PairedTest(
         problems=len(problems),
         accuracy=our_scores.mean(),
@@ -66,18 +65,45 @@ def p_over_problems(differences: Sequence[float]) -> float:
     return min(1.0, 2 * _chance_of_outweighing([*smaller, 1.0], larger))
 
 
-def p_over_seeds(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    """Return the two-sided p of Welch's t-test on the seeds' accuracies."""
+def p_over_seeds(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Return the two-sided p of a t-test that takes both the seeds and the problems as random samples.
+
+    Each table has a row for each seed, and a column for each problem. The variances of the two samples are
+    added: a test of each alone would both pass too often where both vary. A side with one seed is taken to
+    vary as the other does.
+    """
     from mpmath import betainc
 
-    difference = fmean(ours) - fmean(theirs)
-    our_noise, their_noise = variance(ours) / len(ours), variance(theirs) / len(theirs)
-    noise = our_noise + their_noise
+    differences = ours.mean(axis=0) - theirs.mean(axis=0)
+    noise = differences.var(ddof=1) / len(differences)
+    for side, other in ((ours, theirs), (theirs, ours)):
+        noise += _luck_of_training(side if len(side) > 1 else other) / len(side)
     if not noise:
-        return 0.0 if difference else 1.0
-    freedom = noise**2 / (our_noise**2 / (len(ours) - 1) + their_noise**2 / (len(theirs) - 1))
-    t = difference / sqrt(noise)
+        return 0.0 if differences.mean() else 1.0
+    freedom, t = _degrees_of_freedom(ours, theirs), differences.mean() / sqrt(noise)
     return float(betainc(freedom / 2, 0.5, 0, freedom / (freedom + t**2), regularized=True))
+
+
+def _luck_of_training(scores: np.ndarray) -> float:
+    """Return the variance of the seeds' accuracies, less the part that more problems would average away."""
+    seeds, problems = scores.shape
+    accuracies = scores.mean(axis=1)
+    residuals = scores - scores.mean(axis=0) - (accuracies - accuracies.mean())[:, None]
+    residual_variance = (residuals**2).sum() / ((seeds - 1) * (problems - 1))
+    return max(0.0, float(accuracies.var(ddof=1) - residual_variance / problems))
+
+
+def _degrees_of_freedom(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Return Welch's, for the seeds' accuracies, and no more than two of the smaller side would have.
+
+    Without that cap, two seeds that agree by chance would borrow the freedom of the other side's many.
+    """
+    several = [scores for scores in (ours, theirs) if len(scores) > 1]
+    freedoms = np.array([len(scores) - 1 for scores in several])
+    noises = np.array([scores.mean(axis=1).var(ddof=1) / len(scores) for scores in several]).round(12)
+    if not noises.any():
+        return float(freedoms.min())
+    return float(min(noises.sum() ** 2 / (noises**2 / freedoms).sum(), 2 * freedoms.min()))
 
 
 def _table(seeds: Sequence[Outcomes], problems: Sequence[str]) -> np.ndarray:

@@ -127,6 +127,14 @@ class Tracker:
             self._log_metrics(client, {k: value for k, value in results.items() if logged.get(k) != value}, 0)
 
     @retrying
+    def withdraw(self, names: Sequence[str]) -> None:
+        """Replace with NaN those of the results that were logged before. MLflow cannot delete a metric."""
+        with connected(self.home) as client:
+            logged = client.get_run(self.run_id).data.metrics
+            standing = [name for name in names if not math.isnan(logged.get(name, math.nan))]
+            self._log_metrics(client, dict.fromkeys(standing, math.nan), 0)
+
+    @retrying
     def log_files(self, paths: Sequence[Path]) -> None:
         with connected(self.home) as client:
             for path in paths:

@@ -13,9 +13,9 @@ from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ladder.config.dependencies import LIMITS, OPERATIONAL
+from ladder.config.dependencies import LIMITS, OPERATIONAL, TESTING
 from ladder.errors import LadderError
-from ladder.results.arms import BASE, pairs
+from ladder.results.arms import BASE, SEARCHES, pairs, why_no_p
 from ladder.results.scores import interval
 from ladder.results.significance import Outcomes, PairedTest, paired_test
 from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY
@@ -73,6 +73,8 @@ class Difference(PairedTest):
     arm: str
     against_group: str
     against_arm: str
+    why_no_p: str | None = None
+    """Why `p_value` is None, if it is."""
 
 
 class Compared(BaseModel):
@@ -91,20 +93,21 @@ class Compared(BaseModel):
     @property
     def coverage(self) -> list[str]:
         """Say what the p-values cover, and what they do not."""
-        kinds = {difference.covers_seeds for difference in self.differences}
+        tests = [difference for difference in self.differences if difference.p_value is not None]
+        kinds = {test.covers_seeds for test in tests}
         lines = []
         if False in kinds:
             lines.append(
                 "A p over problems covers the choice of test problems, and not the variation between "
-                "trainings: another seed may undo the difference. That takes two or more seeds on each side."
+                "trainings: another seed may undo the difference. To cover that, train several seeds."
             )
         if True in kinds:
             lines.append(
                 "A p over problems and seeds covers the choice of test problems and the variation between "
-                "trainings. It is the larger of a test of each, so with two seeds it is seldom small."
+                "trainings. With two seeds it is seldom small."
             )
-        if len(self.differences) > 1:
-            lines.append(f"No p is corrected for there being {len(self.differences)} tests.")
+        if len(tests) > 1:
+            lines.append(f"No p is corrected for there being {len(tests)} tests.")
         return lines
 
 
@@ -127,6 +130,14 @@ class _Group:
         """Those that none of the seeds was trained on."""
         scored = [frozenset(outcomes) for seeds in self.arms.values() for outcomes in seeds.values()]
         return frozenset.intersection(*scored) if scored else frozenset()
+
+    @cached_property
+    def untestable(self) -> dict[str, str]:
+        """By arm, the reason why one of the seeds that are pooled in it may enter no test."""
+        reasons: dict[str, str] = {}
+        for run in self.runs:
+            reasons |= {arm: reason for arm, reason in run.untestable.items() if arm in run.outcomes}
+        return reasons
 
     def differs(self, other: "_Group", keys: Collection[str]) -> list[str]:
         """Return those of the keys in which the two groups differ."""
@@ -152,6 +163,11 @@ def compare_exactly(folders: Sequence[str], notes: Sequence[str] = ()) -> Compar
             runs.append(read_run(folder))
     if not runs:
         raise LadderError("There is nothing to compare. Give the --out folders of runs, or of a sweep.")
+    return compare_results(runs, notes)
+
+
+def compare_results(runs: Sequence[ComparedRun], notes: Sequence[str] = ()) -> Compared:
+    """Compare runs that have been read."""
     groups = _grouped(runs)
     scored = [group for group in groups if group.problems]
     unlike = _unlike_curves(groups)
@@ -268,7 +284,10 @@ def _between_groups(groups: Sequence[_Group]) -> Iterator[Difference]:
             other = next((other for other in comparable if arm in other.arms), None)
             if other is None:
                 continue
-            difference = _difference(group, arm, other, arm)
+            reason = why_no_p(arm, arm, group.untestable | other.untestable) or _why_unequal(
+                group, other, arm
+            )
+            difference = _difference(group, arm, other, arm, reason)
             # Most runs start from one model, and its score against itself is no news.
             is_only_arm = len(group.arms) == len(other.arms) == 1
             if arm != BASE or is_only_arm or difference.gained or difference.lost:
@@ -278,17 +297,35 @@ def _between_groups(groups: Sequence[_Group]) -> Iterator[Difference]:
 def _between_arms(groups: Sequence[_Group]) -> Iterator[Difference]:
     for group in groups:
         for arm, against in pairs(group.arms):
-            yield _difference(group, arm, group, against)
+            # A seed that only one of the arms has finished would count its luck for that arm alone.
+            runs = [run for run in group.runs if arm in run.outcomes and against in run.outcomes]
+            if runs:
+                both = group if len(runs) == len(group.runs) else _Group(group.name, runs)
+                yield _difference(both, arm, both, against, why_no_p(arm, against, both.untestable))
+
+
+def _why_unequal(group: _Group, other: _Group, arm: str) -> str | None:
+    """Say so if one side is the other with more room, and so solves all that the other does."""
+    budgets = {run.budget for run in (*group.runs, *other.runs) if run.budget}
+    if arm in SEARCHES and len(budgets) > 1:
+        return "the searches had different budgets"
+    differing = set(differing_keys([group.runs[0].settings, other.runs[0].settings]))
+    limits, others = differing & set(SCORING), differing - {*SCORING, *OPERATIONAL, *TESTING}
+    is_one_model = not any(key.partition(":")[0] == "model" for key in others) if arm == BASE else not others
+    if limits and is_one_model:
+        return f"the sides differ in {', '.join(sorted(limits))}, not in the model, so one has more room"
+    return None
 
 
 def _can_be_paired(group: _Group, other: _Group) -> bool:
     return not group.problems.isdisjoint(other.problems) and not group.differs(other, CHECKER)
 
 
-def _difference(group: _Group, arm: str, other: _Group, against: str) -> Difference:
+def _difference(group: _Group, arm: str, other: _Group, against: str, reason: str | None) -> Difference:
     ours, theirs = list(group.arms[arm].values()), list(other.arms[against].values())
     test = paired_test(ours, theirs, sorted(group.problems & other.problems))
-    return Difference(**dict(test), group=group.name, arm=arm, against_group=other.name, against_arm=against)
+    figures = dict(test) | ({"p_value": None, "why_no_p": reason} if reason else {})
+    return Difference(**figures, group=group.name, arm=arm, against_group=other.name, against_arm=against)
 
 
 def _unlike_curves(groups: Sequence[_Group]) -> list[str]:

@@ -1,12 +1,11 @@
 """Reads what `ladder compare` needs of one run. Nothing is written, and none of the run's code is loaded."""
 
-import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from ladder.data import Problem
+from ladder.data.copies import content_key
 from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
 from ladder.results.arms import BASE, LADDER
@@ -17,8 +16,9 @@ from ladder.runs.contamination import read_contaminated
 from ladder.runs.curves import Curves, curves_of, history_so_far
 from ladder.runs.integrity import missing_rows
 from ladder.runs.layout import RunFolder
+from ladder.runs.scored import problems_to_score
 from ladder.runs.settings import Settings, settings_of
-from ladder.runs.summary import score_notes
+from ladder.runs.summary import score_notes, untestable_arms
 from ladder.storage.files import read_records
 
 
@@ -28,7 +28,11 @@ class ComparedRun:
     seed: int
     settings: Settings
     outcomes: Mapping[str, Outcomes]
-    """By arm, the score at each uncontaminated test problem. A problem is named by its content."""
+    """By arm, the score at each test problem that counts. A problem is named by its content."""
+    untestable: Mapping[str, str]
+    """By arm, the reason why no p-value may be made of its score."""
+    budget: int | None
+    """The tokens that each search had for a problem, if any was searched."""
     steps: int
     curves: Curves
     notes: Sequence[str]
@@ -38,18 +42,14 @@ class ComparedRun:
 
 def read_run(folder: RunFolder) -> ComparedRun:
     plan, training = folder.stored_plan(), folder.training(LADDER)
-    contents, contaminated = _contents(plan.test), set(read_contaminated(folder))
-    left_out = {contents[name] for name in contaminated if name in contents}
+    contaminated = read_contaminated(folder)
+    contents = contents_of(plan.test, contaminated)
     outcomes = {}
     for arm in folder.arms():
         if fault := missing_rows(folder, folder.arm(arm), plan.test):
             raise LadderError(f"{fault} `ladder run {folder.location}` makes it again.")
-        copies = defaultdict(list)
-        for row in read_records(folder.arm(arm), Attempt):
-            if contents[row.id] not in left_out:
-                copies[contents[row.id]].append(row.is_correct)
-        if copies:
-            outcomes[arm] = {problem: fmean(verdicts) for problem, verdicts in copies.items()}
+        if contents:
+            outcomes[arm] = outcomes_of(contents, read_records(folder.arm(arm), Attempt))
 
     steps = history_so_far(training).steps
     # The learning curve is over all the test problems of its time.
@@ -58,8 +58,6 @@ def read_run(folder: RunFolder) -> ComparedRun:
         curves[TEST_ACCURACY][0] = fmean(outcomes[BASE].values())
 
     notes = score_notes(plan.config, folder)
-    if repeats := len(plan.test) - len(set(contents.values())):
-        notes.append(f"{repeats:,} of the test problems repeat another. Each problem counts once here.")
     if not folder.arms():
         notes.append("It has no score yet.")
     elif steps and LADDER not in folder.arms():
@@ -69,6 +67,8 @@ def read_run(folder: RunFolder) -> ComparedRun:
         seed=plan.config.seed,
         settings=settings_of(plan),
         outcomes=outcomes,
+        untestable=untestable_arms(plan.config, folder),
+        budget=None,
         steps=len(steps),
         curves=curves,
         notes=notes,
@@ -76,11 +76,10 @@ def read_run(folder: RunFolder) -> ComparedRun:
     )
 
 
-def _contents(test: Sequence[Problem]) -> dict[str, str]:
-    """Return, by id, each problem's text with all that its copies are graded against."""
-    keys: dict[str, set[str]] = defaultdict(set)
-    texts = {problem.id: " ".join(problem.problem.split()) for problem in test}
-    for problem in test:
-        keys[texts[problem.id]].add(json.dumps(problem.for_checker(), sort_keys=True))
-    contents = {text: json.dumps([text, *sorted(found)]) for text, found in keys.items()}
-    return {name: contents[text] for name, text in texts.items()}
+def contents_of(test: Sequence[Problem], contaminated: Collection[str]) -> dict[str, str]:
+    """Return, by the id of each problem that counts, the name by which it is paired with another run's."""
+    return {problem.id: content_key(problem) for problem in problems_to_score(test, contaminated)}
+
+
+def outcomes_of(contents: Mapping[str, str], rows: Sequence[Attempt]) -> Outcomes:
+    return {contents[row.id]: row.is_correct for row in rows if row.id in contents}

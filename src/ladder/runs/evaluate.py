@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ladder.config import Config
@@ -20,7 +21,7 @@ from ladder.runs.model import fetch_model
 from ladder.runs.summary import arm_score
 from ladder.runs.sweep_folder import sweep_of
 from ladder.sampling.backends import open_sampler
-from ladder.sampling.sampler import Sampler
+from ladder.sampling.sampler import Completion, Sampler
 from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_records
 
@@ -103,10 +104,15 @@ def _attempt(config: Config, solver: Solver, sampler: Sampler, exam: _Exam) -> l
     size = max(1, config.sampler.batch_size // count) if is_batched else len(problems)
     seed = derive_seed(config.seed, "evaluate")
     rows: list[Attempt] = []
+    replies: dict[str, Sequence[Completion]] = {}
     with progress(exam.label, len(problems)) as advance:
         for start in range(0, len(problems), size):
             batch = problems[start : start + size]
-            groups = solver.attempt(sampler, batch, count=count, temperature=exam.temperature, seed=seed)
+            # Rows with one text would get the same seed and the same replies, so it is asked once.
+            if texts := list(dict.fromkeys(row.problem for row in batch if row.problem not in replies)):
+                ask = partial(solver.request, count=count, temperature=exam.temperature, seed=seed)
+                replies.update(zip(texts, sampler.sample([ask(text) for text in texts]), strict=True))
+            groups = solver.grade(batch, [replies[row.problem] for row in batch])
             rows += [attempt for group in groups for attempt in group]
-            advance(len(batch), f"{len({row.id for row in rows if row.is_correct})} solved")
+            advance(len(batch), f"{len({row.problem for row in rows if row.is_correct})} solved")
     return rows

@@ -27,6 +27,7 @@ def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
 
     _log_curves(config, folder, LADDER, tracker)
     tracker.log_results(summary.metrics())
+    tracker.withdraw([pair.metric("p_value") for pair in summary.comparisons if pair.p_value is None])
     training = folder.training(LADDER)
     found = [folder.screened, training.solved, training.grown]
     tracker.log_files([folder.config, folder.summary, folder.report, *found, folder.evaluation])
@@ -113,6 +114,7 @@ def write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
         checker_errors=summary.checker_errors,
         test=test,
         contaminated=frozenset(summary.contaminated),
+        copies=summary.copies,
         scores=summary.scores,
         comparisons=summary.comparisons,
         answers={

@@ -7,7 +7,7 @@ on the page, and says what it left out.
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
@@ -85,6 +85,7 @@ class Contents:
     results: Sequence[Result]
     checker_errors: CheckerErrors | None = None
     contaminated: frozenset[str] = frozenset()
+    copies: Mapping[str, str] = field(default_factory=dict)
     climbs: Climbs | None = None
 
     def training_charts(self) -> list[Chart]:
@@ -120,7 +121,7 @@ class Contents:
         def do_arms_agree(problem: Problem) -> bool:
             return len({rows[problem.id].is_correct for rows in self.answers.values()}) <= 1
 
-        return sorted(self.test, key=do_arms_agree)
+        return sorted(self.test, key=lambda problem: (problem.id in self.copies, do_arms_agree(problem)))
 
     def trees(self) -> list[Tree]:
         """Show the shallowest kept variants of each tree, with whatever dropped ones stand above them."""

@@ -18,6 +18,7 @@ from ladder.config.dependencies import Result
 from ladder.config.server_keys import require_trusted_keys
 from ladder.curriculum import generation, screening
 from ladder.data import Problem
+from ladder.data.copies import find_copies
 from ladder.errors import LadderError, OutageError
 from ladder.results.arms import BASE
 from ladder.results.tracker import FOLDER, Tracker, ending_on_error, note_versions, running, start
@@ -239,6 +240,8 @@ def ttrl_on_some(config: Config, folder: RunFolder, ids: Collection[str]) -> Non
     require_trusted_keys(planned.config, writing=True)
     if unknown := set(ids) - {problem.id for problem in planned.test}:
         raise LadderError(f"data.test has no problem with the id {min(unknown)!r}.")
+    copies = find_copies(planned.test)
+    ids = {copies.get(name, name) for name in ids}
     with folder.lock(shared=True):
         if not folder.arm(folder.start).exists() or check(folder, planned, trains=False).keys:
             raise LadderError(f"First run `ladder evaluate` on {folder.location} with these same settings.")

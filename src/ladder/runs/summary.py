@@ -1,7 +1,6 @@
 """Sums up whatever results are in a run's folder."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,27 +9,30 @@ from ladder.config.keys import get
 from ladder.curriculum.findings import Account, SftExample
 from ladder.curriculum.funnel import Funnel, funnel
 from ladder.data import GIVEN, HINTS, RULES, Problem, Variant
+from ladder.data.copies import copy_notes, find_copies, without_copies
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
 from ladder.results.arms import (
     BASE,
     BEST_OF_N,
     LADDER,
+    SEARCHES,
     SFT_ONLY,
     TIMED,
     TTRL,
     control_sizes,
-    pairs,
     timed_controls,
 )
-from ladder.results.scores import Comparison, Score, compare, score
-from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
+from ladder.results.scores import Comparison, Score, attempts_at, compare_arms, score
+from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY, training_seconds
 from ladder.runs.contamination import read_contaminated
 from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
+from ladder.runs.scored import scored_problems
 from ladder.storage.fetch import IN_A_RUN
 from ladder.storage.files import Record, read_any_records, read_records
 from ladder.trainer.history import History
+from ladder.trainer.schedule import is_over
 from ladder.trainer.ttrl.problems import read_results
 from ladder.trainer.ttrl.results import Totals
 
@@ -60,6 +62,8 @@ class Summary(Record):
     """The exceptions that the checker raised in training and evaluation."""
     contaminated: tuple[str, ...] = ()
     """The test problems that a model has been trained on. They are in no arm's score."""
+    copies: dict[str, str] = Field(default_factory=dict, exclude_if=lambda copies: not copies)
+    """By the id of each test row that repeats a problem, the id of the first, which alone is scored."""
     notes: tuple[str, ...]
     """What a reader must know before quoting the scores."""
 
@@ -67,8 +71,9 @@ class Summary(Record):
         """Return the figures by their names in MLflow, such as `base/accuracy` and `funnel/kept`."""
         figures = {f"{arm}/{name}": x for arm in self.scores for name, x in self.arm_metrics(arm).items()}
         for pair in self.comparisons:
-            name = f"{pair.arm}_vs_{pair.against}"
-            figures |= {f"{name}/difference": pair.difference, f"{name}/p_value": pair.p_value}
+            figures[pair.metric("difference")] = pair.difference
+            if pair.p_value is not None:
+                figures[pair.metric("p_value")] = pair.p_value
         if self.funnel:
             by_rule = self.funnel.writers.get(RULES, 0)
             figures |= {f"funnel/{status}": count for status, count in self.funnel.statuses.items()}
@@ -93,9 +98,12 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     training = None
     if history := _current_history(folder, LADDER):
         training = TrainingTotals(steps=len(history.steps), seconds=training_seconds(history.steps))
-    seen = read_contaminated(folder)
-    rows = {arm: found for arm in folder.arms() if (found := _unseen(folder.arm(arm), seen))}
-    scores = {arm: score(own, _unseen(folder.samples(arm), seen)) for arm, own in rows.items()}
+    problems = scored_problems(folder)
+    rows, scores = {}, {}
+    for arm in folder.arms():
+        if own := attempts_at(problems, read_records(folder.arm(arm), Attempt)):
+            samples = attempts_at(problems, read_any_records(folder.samples(arm), Attempt))
+            rows[arm], scores[arm] = own, score(own, samples)
     errors = CheckerErrors.total(_checker_errors(folder))
 
     notes = [errors.note] if errors else []
@@ -111,7 +119,7 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     return Summary(
         model=config.model,
         scores=scores,
-        comparisons=tuple(compare(arm, rows[arm], other, rows[other]) for arm, other in pairs(rows)),
+        comparisons=tuple(compare_arms(rows, untestable_arms(config, folder))),
         trained_on={
             arm: funnel(read_records(folder.training(arm).variants, Variant)).variants
             for arm in folder.trained_arms()
@@ -120,7 +128,8 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
         training=training,
         ttrl=totals,
         checker_errors=errors,
-        contaminated=tuple(seen),
+        contaminated=tuple(read_contaminated(folder)),
+        copies=find_copies(read_records(folder.test, Problem)),
         notes=tuple(notes),
     )
 
@@ -133,6 +142,26 @@ def score_notes(config: Config, folder: RunFolder) -> list[str]:
     if totals:
         notes += _ttrl_notes(totals)
     return notes
+
+
+def untestable_arms(config: Config, folder: RunFolder) -> dict[str, str]:
+    """Return, by arm, the reason why no p-value may be made of its score."""
+    reasons = {}
+    if _may_be_chosen_on_the_test(config, folder):
+        reasons[LADDER] = "the last step was chosen by hand, with a learning curve of these test problems"
+    totals = _ttrl_totals(folder)
+    if not (totals and totals.is_fair):
+        reasons |= dict.fromkeys(SEARCHES, "a search failed or is unfinished, or the two had unequal budgets")
+    return reasons
+
+
+def _may_be_chosen_on_the_test(config: Config, folder: RunFolder) -> bool:
+    """`ladder finish` can stop at the peak of the test curve, which even a model that learns nothing has."""
+    history = _current_history(folder, LADDER)
+    if not history or folder.read_state().has_late_test:
+        return False
+    was_ended_by_hand = history.note is not None and not is_over(history, config)
+    return was_ended_by_hand and any(TEST_ACCURACY in step.metrics for step in history.steps)
 
 
 def read_funnel(folder: RunFolder) -> Funnel | None:
@@ -164,15 +193,11 @@ def possible_timed_controls(config: Config, counts: Funnel) -> list[str]:
 
 
 def arm_score(folder: RunFolder, arm: str) -> Score | None:
-    """Score the uncontaminated problems. There is no score without any, or before evaluation."""
-    seen = read_contaminated(folder)
-    rows = _unseen(folder.arm(arm), seen)
-    return score(rows, _unseen(folder.samples(arm), seen)) if rows else None
-
-
-def _unseen(attempts: Path, seen: Collection[str]) -> list[Attempt]:
-    left_out = set(seen)
-    return [row for row in read_any_records(attempts, Attempt) if row.id not in left_out]
+    """There is no score before evaluation, or if every test problem is contaminated."""
+    problems = scored_problems(folder)
+    rows = attempts_at(problems, read_any_records(folder.arm(arm), Attempt))
+    samples = attempts_at(problems, read_any_records(folder.samples(arm), Attempt))
+    return score(rows, samples) if rows else None
 
 
 def _current_history(folder: RunFolder, arm: str) -> History | None:
@@ -200,8 +225,10 @@ def _arm_notes(config: Config, folder: RunFolder) -> Iterator[str]:
         yield from (f"{arm}: {note}" for note in _training_notes(folder, arm))
     yield from _training_notes(folder, LADDER)
     yield from _limit_notes(config, folder)
-    if seen := read_contaminated(folder):
-        yield _contamination_note(folder, seen)
+    yield from copy_notes(read_records(folder.test, Problem), "data.test")
+    yield from copy_notes(read_any_records(folder.validation, Problem), "data.validation")
+    if read_contaminated(folder):
+        yield _contamination_note(folder)
     if folder.arms() and _may_hide_contamination(config, folder):
         yield UNCHECKED
 
@@ -228,8 +255,10 @@ def _may_hide_contamination(config: Config, folder: RunFolder) -> bool:
     return is_unchecked and bool(IN_A_RUN.fullmatch(config.model) or folder.stored_plan().once_held_out)
 
 
-def _contamination_note(folder: RunFolder, seen: Sequence[str]) -> str:
-    total = len(read_records(folder.test, Problem))
+def _contamination_note(folder: RunFolder) -> str:
+    distinct = without_copies(read_records(folder.test, Problem))
+    scored = {problem.id for problem in scored_problems(folder)}
+    total, seen = len(distinct), [problem.id for problem in distinct if problem.id not in scored]
     shown = ", ".join(map(repr, seen[:MAX_IDS_SHOWN])) + (", ..." if len(seen) > MAX_IDS_SHOWN else "")
     outcome = "so there is no score" if len(seen) == total else "which are left out of every score"
     return f"Training is contaminated with {len(seen)} of the {total} test problems, {outcome}: {shown}."

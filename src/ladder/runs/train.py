@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ladder.config import Config
 from ladder.data import Problem, Variant
+from ladder.data.copies import without_copies
 from ladder.errors import OutageError
 from ladder.results.arms import (
     ENDLESS,
@@ -139,10 +140,10 @@ def job_of(config: Config, folder: RunFolder, arm: str, tracker: Tracker | None 
 
 
 def _curve(config: Config, folder: RunFolder) -> tuple[Problem, ...]:
-    """Like every score, the learning curve is of problems that training has not seen."""
+    """Like every score, the learning curve is of distinct problems that training has not seen."""
     if not config.has_learning_curve or folder.read_state().has_late_test:
         return ()
-    test = read_records(folder.test, Problem)
+    test = without_copies(read_records(folder.test, Problem))
     seen = set(contaminated(config, config.model, test))
     return tuple(problem.without_answer() for problem in test if problem.id not in seen)
 

@@ -11,6 +11,7 @@ from ladder.curriculum.curriculum import open_curriculum
 from ladder.curriculum.sources import TRAINING_SOURCES
 from ladder.curriculum.sources.answer_keys import RolloutHints
 from ladder.data import Problem, Variant
+from ladder.data.copies import without_copies
 from ladder.grading.solver import Solver
 from ladder.process.signals import deferred_signals
 from ladder.results.rollouts import RolloutWriter
@@ -71,7 +72,7 @@ def work(job: Job) -> None:
     config, train = job.config, job.config.train
     variants = [variant for variant in read_records(job.variants, Variant) if variant.status == "kept"]
     held_out = [problem.without_answer() for problem in read_records(job.held_out, Problem)]
-    validation = read_records(job.validation, Problem) if job.validation else []
+    validation = without_copies(read_records(job.validation, Problem)) if job.validation else []
     checkpoints = Checkpoints(job.checkpoints, keep=train.keep_checkpoints)
     resume = checkpoints.newest()
     history = resumed_history(resume, train, is_timed=job.time_budget is not None) if resume else History()

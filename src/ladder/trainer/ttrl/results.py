@@ -70,6 +70,10 @@ class Totals(BaseModel):
     best_of_n_missing: tuple[str, ...] = Field(default=(), exclude_if=lambda ids: not ids)
     """The problems on which test-time RL has ended, and best-of-n has not."""
 
+    @property
+    def is_fair(self) -> bool:
+        return not (self.failed or self.best_of_n_missing)
+
     @classmethod
     def of(cls, start: str, results: Sequence[Result]) -> Self:
         sampled = [result.best_of_n for result in results if result.best_of_n]
