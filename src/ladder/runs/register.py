@@ -11,23 +11,23 @@ from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 from ladder.config import Config
+from ladder.data.copies import without_copies
 from ladder.errors import LadderError
-from ladder.grading.attempts import Attempt
 from ladder.results.arms import BASE, LADDER
 from ladder.results.flavor import save_flavor
 from ladder.results.registry import Entry, Registration, Registry
-from ladder.results.scores import score
 from ladder.results.tracker import Tracker
 from ladder.runs.contamination import TRAINED_ON, seen_by
 from ladder.runs.layout import CONFIG, RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.plan import Plan, digest_of
+from ladder.runs.scored import problems_to_score, validation_accuracy
 from ladder.runs.summary import Summary
 from ladder.runs.sweep_folder import RUN_NAME, sweep_of
 from ladder.sampling.adapters import adapter_base
 from ladder.sampling.models import save_merged
 from ladder.storage.disk import explaining_full_disk
-from ladder.storage.files import Record, follow_umask, read_record, read_records, write_record
+from ladder.storage.files import Record, follow_umask, read_record, write_record
 from ladder.storage.mirror import upload_folder
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import SCHEME, Prefix, is_s3
@@ -84,14 +84,17 @@ def register(
 
 def _entries(config: Config, folder: RunFolder, summary: Summary) -> list[Entry]:
     """Return the model's score on the validation set, if there is one, and then that on the test set."""
-    planned, scores, seen = folder.stored_plan(), summary.scores, set(summary.contaminated)
+    planned, scores = folder.stored_plan(), summary.scores
     grading = _grading(config, planned)
-    scored = digest_of(problem for problem in planned.test if problem.id not in seen)
+    scored = digest_of(problems_to_score(planned.test, summary.contaminated))
     test = Entry(scores[LADDER].accuracy, scored, grading, scores[BASE].accuracy if BASE in scores else None)
-    if not all(folder.validated(arm).exists() for arm in (LADDER, BASE)):
+    own, base = validation_accuracy(folder, LADDER), validation_accuracy(folder, BASE)
+    if own is None or base is None:
         return [test]
-    own, base = (score(read_records(folder.validated(arm), Attempt)).accuracy for arm in (LADDER, BASE))
-    return [Entry(own, digest_of(planned.validation), grading, base, is_validation=True), test]
+    return [
+        Entry(own, digest_of(without_copies(planned.validation)), grading, base, is_validation=True),
+        test,
+    ]
 
 
 def _grading(config: Config, planned: Plan) -> str:

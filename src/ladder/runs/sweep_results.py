@@ -8,10 +8,9 @@ from statistics import fmean
 from ladder.config.dependencies import GRADING
 from ladder.config.grid import SEED
 from ladder.errors import LadderError
-from ladder.grading.attempts import Attempt
 from ladder.results.arms import LADDER
 from ladder.results.links import run_url, runs_url
-from ladder.results.scores import Score, score
+from ladder.results.scores import Score
 from ladder.results.sweep_runs import BEST, IS_BEST, adopt
 from ladder.results.tracker import Tracker, linked_tracker
 from ladder.runs.changes import changed_keys
@@ -20,11 +19,11 @@ from ladder.runs.compare_page import render_comparison
 from ladder.runs.location import open_folder
 from ladder.runs.plan import Plan
 from ladder.runs.register import register, registered_weights
+from ladder.runs.scored import validation_accuracy
 from ladder.runs.seeds import REPEATS, Repeats
-from ladder.runs.summary import Summary
+from ladder.runs.summary import arm_score
 from ladder.runs.sweep_folder import COMPARISON, SweepSummary, SweptRun, shown, store, update_sweep
 from ladder.runs.trust import recall
-from ladder.storage.files import read_any_records, read_record
 
 VALIDATION_METRIC = f"{LADDER}/validation_accuracy"
 
@@ -148,10 +147,10 @@ def _read_finished(location: str, entry: SweptRun, names: Collection[str]) -> _F
     with open_folder(f"{location}/{entry.name}", writing=False) as folder:
         if not (folder.summary.exists() and folder.tracking.exists()):
             return None
-        scores = read_record(folder.summary, Summary).scores
+        # Format 1's summary.json counted copies of a problem apart.
+        scores = {arm: found for arm in folder.arms() if (found := arm_score(folder, arm))}
         test = {arm: found.accuracy for arm, found in scores.items()}
-        attempts = read_any_records(folder.validated(LADDER), Attempt)
-        validation = score(attempts).accuracy if attempts else None
+        validation = validation_accuracy(folder, LADDER)
         return _Finished(
             entry=entry.model_copy(update={"test": test, "validation": validation, "error": None}),
             scores=scores,
