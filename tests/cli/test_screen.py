@@ -41,7 +41,7 @@ def test_json_rows_come_back_as_they_were_with_a_status(screen, tmp_path, caplog
 
 
 def test_rows_without_ids_are_numbered_and_flags_relax_the_rules(screen):
-    text = "problem;parent\nx**x;\nsin(x);1\nexp(t*log(t));\n"
+    text = "problem;parent\nx**x;\nsin(x);1\nt^t;\n"
     printed = screen("rows.csv", text, "--keep-unrelated", "--keep-unsolvable")
     assert [(row["id"], row["status"]) for row in printed] == [
         ("1", "kept"),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ladder.curriculum.findings import Findings, SftExample
+from ladder.curriculum.forms import Forms, without_form
 from ladder.curriculum.gate import Candidate, Gate
 from ladder.curriculum.likeness import Likeness, LikenessSampler
 from ladder.curriculum.proposals import Proposal
@@ -15,7 +16,8 @@ from ladder.data import Hint, Variant
 class Forest:
     """Every node of every tree, and a replay buffer of verified answers. Only the gate adds to either.
 
-    Problems are keyed by the identity of their fingerprint, which all spellings of one problem share.
+    Each form of a problem is a node of its own. Answers are keyed by the identity of the fingerprint, which
+    all the forms share, as they share the answer.
     """
 
     def __init__(
@@ -40,11 +42,23 @@ class Forest:
         self.explored = LikenessSampler(self.likeness, findings.explored, repeat_weight=2)
 
     @cached_property
-    def by_identity(self) -> dict[str, Variant]:
-        """The nodes without a hint. Training that only adds hints never needs their fingerprints."""
+    def _identities(self) -> dict[str, str]:
+        """By id, of the nodes without a hint. Training that only adds hints never needs them."""
         nodes = [node for node in self.nodes.values() if node.hint is None]
         rulings = self._gate.inspect([Candidate(node.problem, columns=node.columns) for node in nodes])
-        return {it.identity: node for node, it in zip(nodes, rulings, strict=True) if it.status == "kept"}
+        return {node.id: it.identity for node, it in zip(nodes, rulings, strict=True) if it.status == "kept"}
+
+    @cached_property
+    def _forms(self) -> Forms:
+        return Forms(self._identities.values())
+
+    @cached_property
+    def by_identity(self) -> dict[str, Variant]:
+        """The first node of each problem, by its key in the buffer."""
+        first: dict[str, Variant] = {}
+        for name, identity in self._identities.items():
+            first.setdefault(without_form(identity), self.nodes[name])
+        return first
 
     def admit_variants(self, proposals: Sequence[Proposal]) -> list[Variant]:
         """Add the proposed variants that pass the gate, and return them with their ids."""
@@ -57,7 +71,7 @@ class Forest:
                 Candidate(draft.problem, columns=draft.columns, has_hint=draft.hint is not None)
                 for draft in proposal.variants
             ]
-            known = () if all(draft.hint for draft in proposal.variants) else self.by_identity
+            known = () if all(draft.hint for draft in proposal.variants) else self._forms
             own = zip(proposal.variants, self._gate.admit(candidates, known=known), strict=True)
             kept = [(draft, ruling) for draft, ruling in own if ruling.status == "kept"]
             for draft, ruling in kept[: proposal.limit]:
@@ -66,7 +80,9 @@ class Forest:
                 if node.hint:
                     self.hints[node.root].append(node.hint)
                 else:
-                    self.by_identity[ruling.identity] = node
+                    self.by_identity.setdefault(without_form(ruling.identity), node)
+                    self._identities[name] = ruling.identity
+                    self._forms.add(ruling.identity)
                 self.nodes[name] = node
                 self.grown.append(node)
         return self.grown[first_new:]
@@ -81,9 +97,10 @@ class Forest:
         for draft, ruling in zip(drafts, self._gate.admit(candidates), strict=True):
             if ruling.status == "kept":
                 example = draft.model_copy(update={"problem": ruling.problem})
-                if ruling.identity not in self.buffer.examples:
-                    new[ruling.identity] = example
-                self.buffer.add(ruling.identity, example)
+                key = without_form(ruling.identity)
+                if key not in self.buffer.examples:
+                    new[key] = example
+                self.buffer.add(key, example)
         return new
 
     def are_right(self, nodes: Sequence[Variant], answers: Sequence[str]) -> list[bool]:
@@ -98,9 +115,9 @@ class Forest:
         if not self.buffer.examples:
             return ()
         return tuple(
-            node.id
-            for identity, node in self.by_identity.items()
-            if node.depth == 0 and identity in self.buffer.examples
+            name
+            for name, identity in self._identities.items()
+            if self.nodes[name].depth == 0 and without_form(identity) in self.buffer.examples
         )
 
     def unanswered_roots(self) -> list[Variant]:

@@ -1,17 +1,19 @@
 """The one gate through which every problem enters the curriculum: read, fingerprint, leak, duplicate, verify.
 
 A leak is a test problem in any form. A duplicate is an earlier problem in the same form, since a simpler form
-of a problem is a variant of it. Equal problems meet in a hash table, so no two are compared.
+of a problem is a variant of it, or one form too many. Equal problems meet in a hash table, so no two are
+compared.
 """
 
 import json
 import logging
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from ladder.config.sections import ScreenConfig
 from ladder.curriculum.domain_pool import Spread, on_one_rank
+from ladder.curriculum.forms import Forms, identity_of, without_form
 from ladder.curriculum.leaks import (
     HeldOut,
     Inspection,
@@ -78,16 +80,17 @@ class Gate:
     grader: Grader | None
     spread: Spread
 
-    def admit(self, candidates: Sequence[Candidate], known: Container[str] = ()) -> list[Ruling]:
+    def admit(self, candidates: Sequence[Candidate], known: Forms | Iterable[str] = ()) -> list[Ruling]:
         """Rule on what a source proposes. `known` has the identities of the problems that are in already."""
         rulings = self.inspect(candidates)
-        admitted: set[str] = set()
+        forms = Forms(earlier=known) if isinstance(known, Forms) else Forms(known)
         for at, (candidate, ruling) in enumerate(zip(candidates, rulings, strict=True)):
             # One with an answer repeats nothing, as its answer may be the better one.
             if ruling.status == "kept" and candidate.answer is None and not candidate.has_hint:
-                if ruling.identity in known or ruling.identity in admitted:
+                if forms.has_room_for(ruling.identity):
+                    forms.add(ruling.identity)
+                else:
                     rulings[at] = replace(ruling, status="duplicate")
-                admitted.add(ruling.identity)
         self._verify_answers(candidates, rulings)
         return rulings
 
@@ -144,23 +147,27 @@ class Gate:
             return Ruling(text, "unparsable")
         if result.fingerprint is None:
             return Ruling(result.problem, "trivial")
+        identity = identity_of(result.fingerprint)
         if result.fingerprint.is_giveaway:
-            return Ruling(result.problem, "trivial", result.fingerprint.identity)
-        return Ruling(
-            result.problem, "kept" if result.is_related else "unrelated", result.fingerprint.identity
-        )
+            return Ruling(result.problem, "trivial", identity)
+        return Ruling(result.problem, "kept" if result.is_related else "unrelated", identity)
 
     def _mark_duplicates(self, candidates: Sequence[Candidate], rulings: list[Ruling]) -> None:
         """A row repeats an earlier one with its identity, unless it gives the checker other columns."""
         seen: dict[str, set[str]] = {}
+        forms = Forms()
         for at, (candidate, ruling) in enumerate(zip(candidates, rulings, strict=True)):
             if not ruling.identity:
                 continue
             columns, earlier = self._checkers_columns(candidate), seen.get(ruling.identity, ())
-            if earlier and (not columns or columns in earlier):
+            is_repeat = earlier and (not columns or columns in earlier)
+            is_surplus = not earlier and ruling.status == "kept" and not forms.has_room_for(ruling.identity)
+            if is_repeat or is_surplus:
                 rulings[at] = replace(ruling, status="duplicate")
             elif ruling.status != "trivial":  # Spelled another way, the same problem may take work.
                 seen.setdefault(ruling.identity, set()).add(columns)
+                if ruling.status == "kept":
+                    forms.add(ruling.identity)
 
     def _checkers_columns(self, candidate: Candidate) -> str:
         """Return the columns that the checker gets, as a text that is empty if there are none."""
@@ -183,19 +190,24 @@ class Gate:
                 rulings[at] = replace(rulings[at], status="unsolvable")
 
     def _search_for_solutions(self, candidates: Sequence[Candidate], rulings: list[Ruling]) -> None:
-        solved = {rulings[at].identity for at, candidate in enumerate(candidates) if candidate.is_solved}
+        """A solution to any form of a problem is one to all."""
+        problems = [without_form(ruling.identity) for ruling in rulings]
+        solved = {problems[at] for at, candidate in enumerate(candidates) if candidate.is_solved}
         written = [
             at for at, ruling in enumerate(rulings) if ruling.status == "kept" and not candidates[at].is_given
         ]
-        doubtful = [at for at in written if rulings[at].identity not in solved]
+        doubtful = [at for at in written if problems[at] not in solved]
         if not doubtful:
             return
         with progress("Checking for solutions", len(doubtful)) as advance:
             results = self.solvers.map([rulings[at].problem for at in doubtful])
             for at, result in zip(doubtful, results, strict=True):
-                if isinstance(result, Failure) or not result:
-                    rulings[at] = replace(rulings[at], status="unsolvable")
+                if result and not isinstance(result, Failure):
+                    solved.add(problems[at])
                 advance()
+        for at in doubtful:
+            if problems[at] not in solved:
+                rulings[at] = replace(rulings[at], status="unsolvable")
 
 
 @contextmanager

@@ -107,12 +107,21 @@ def _inspect(domain: Domain, texts: tuple[str, str | None]) -> Inspection:
         problem = domain.read(text)
     except UnreadableError:
         return Inspection()
-    is_related = True
+    fingerprint, is_related = domain.fingerprint(problem), True
     if parent is not None:
         # Any variant counts as related to a parent that cannot be read.
         with suppress(UnreadableError):
-            is_related = domain.is_related(problem, domain.read(parent))
-    return Inspection(problem, domain.fingerprint(problem), is_related)
+            parent = domain.read(parent)
+            is_related = domain.is_related(problem, parent) or _is_form_of(domain, fingerprint, parent)
+    return Inspection(problem, fingerprint, is_related)
+
+
+def _is_form_of(domain: Domain, fingerprint: Fingerprint | None, parent: str) -> bool:
+    """The easier form may be the longer one, as `(1 - cos(2*x))/2` is of `sin(x)**2`."""
+    if not (fingerprint and fingerprint.form):
+        return False
+    parents = domain.fingerprint(parent)
+    return parents is not None and parents.identity == fingerprint.identity
 
 
 def _is_solvable(domain: Domain, problem: str) -> bool:

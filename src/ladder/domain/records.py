@@ -41,14 +41,19 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Two keys of a problem that do not depend on how it is written."""
+    """The keys by which problems are compared."""
 
     identity: str
-    """Shared by duplicates."""
+    """Shared by all ways to write one problem. Those that also share a `form` are duplicates."""
     family: str
     """Shared by problems so alike that training on one gives away the other."""
     is_giveaway: bool = field(default=False, compare=False)
     """As written, the problem earns its reward with no work. It is not trained on, but can still leak."""
+    form: str = field(default="", compare=False)
+    """The problem up to order and spelling, where it can be written in easier and harder ways.
+
+    A few forms of one problem are kept, and of further ones only those with a shorter `form`.
+    """
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,40 @@ def test_spellings_of_one_function_share_a_fingerprint(spellings):
     assert [text for text in spellings if fingerprint(text) != expected] == []
 
 
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("1/(x**2 + 1)", "(1 + t*t)**-1", r"\int \frac{du}{1+u^2}", "1.0/(x^2 + 2 - 1)"),
+        ("x*sin(x)/2", "0.5*sin(x)*x", "(x/2)*sin(x)", "(1/2)*(sin(1*x)*x**1)"),
+        ("exp(-2*x)*sqrt(x)", "x**0.5/E**(x*2)", "x**(1/2)*e^(-2x)"),
+        ("1/(1 - x)", "-1/(x - 1)", "1/(-x + 1)", "1/(-(x - 1))"),
+        ("x - (sin(x) + cos(x))", "-cos(x) + x - sin(x)"),
+        ("1/(x*log(x))", "1/x/log(x)", "ln(x)**-1/x"),
+        ("Max(x, 1 - x)", "Max(1 - x, x)"),
+        ("Sum(x**n/factorial(n), (n, 0, oo))", "Sum(t**k/factorial(k), (k, 0, oo))"),
+        ("x*10**4000*10**4000", "10**4000*x*10**4000"),
+    ],
+    ids=lambda spellings: spellings[0],
+)
+def test_an_expression_has_one_form_in_any_order_and_spelling(spellings):
+    assert len({fingerprint(text).form for text in spellings}) == 1
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("(x + 1)**2", "x**2 + 2*x + 1", "(x + 1)**3/(x + 1)", "x*(x + 2) + 1", "x**2 + x + x + 1"),
+        ("sec(x)**4 - tan(x)**4", "sec(x)**2 + tan(x)**2", "2*sec(x)**2 - 1", "2/cos(x)**2 - 1"),
+        ("sqrt(x)", "x/sqrt(x)", "exp(log(x)/2)", "(x + sqrt(x))/(1 + sqrt(x))"),
+    ],
+    ids=lambda forms: forms[0],
+)
+def test_expanding_cancelling_or_an_identity_gives_another_form_of_the_same_problem(forms):
+    prints = [fingerprint(text) for text in forms]
+    assert len({found.form for found in prints}) == len(forms)
+    assert len({found.identity for found in prints}) == 1
+
+
 @pytest.mark.parametrize(("one", "other"), NEAR_MISSES)
 def test_near_misses_are_neither_duplicates_nor_leaks(one, other):
     assert fingerprint(one).family != fingerprint(other).family

@@ -1,4 +1,4 @@
-"""Keys that are equal for all spellings of a function, made from its values at points that it chooses itself.
+"""Keys that are equal for all forms of a function, made from its values at points that it chooses itself.
 
 An analytic function is known by its values at a few fixed points. Any other is analytic between its seams, so
 two points in each piece complete the picture, however narrow or far off the piece is.
@@ -12,6 +12,7 @@ from itertools import pairwise
 from flint import arb, ctx
 
 from ladder.builtin.integration.expression import INFINITY, Call, Expression, Integral
+from ladder.builtin.integration.form import form
 from ladder.builtin.integration.giveaways import is_giveaway
 from ladder.builtin.integration.numerics.breaks import breaks
 from ladder.builtin.integration.numerics.evaluation import Reading, evaluate_constant, has_imaginary_constant
@@ -56,7 +57,8 @@ def fingerprint(integral: Integral) -> Fingerprint | None:
         values = real_values(integrand, variable, [*_FIXED_POINTS, *chosen], "complex")
         unit = next((value for value in values if value is not None and value != 0), arb(1))
         scaled = [None if value is None else value / unit for value in values]
-        return Fingerprint(_key(chosen, values, bounds), _key(chosen, scaled), is_giveaway(integral))
+        identity, family = _key(chosen, values, bounds), _key(chosen, scaled)
+        return Fingerprint(identity, family, is_giveaway(integral), form(integral))
 
 
 def _is_trivial(integral: Integral, bounds: Sequence[arb]) -> bool:
