@@ -1,10 +1,12 @@
-"""`ladder export`: plain weights for a model server."""
+"""`ladder export`: plain weights for a model server, or the variants as a data set."""
 
 from typing import Annotated
 
 import typer
 
+from ladder.errors import LadderError
 from ladder.runs import export as workflow
+from ladder.runs.export_variants import export_variants
 from ladder.sampling.models import Dtype
 
 
@@ -20,7 +22,15 @@ def export(
             show_default="as they are; for an adapter float32, or its base's after a run with vLLM",
         ),
     ] = None,
+    variants: Annotated[
+        bool, typer.Option("--variants", help="Write the run's kept variants instead, as a data set for TRL.")
+    ] = False,
 ) -> None:
     """Write a model with its adapter merged in, as vLLM and transformers load it, and with its prompt."""
-    workflow.export(model, out, dtype)
+    if variants and dtype:
+        raise LadderError("--dtype is for weights. Leave it out with --variants.")
+    if variants:
+        export_variants(model, out)
+    else:
+        workflow.export(model, out, dtype)
     typer.echo(out)

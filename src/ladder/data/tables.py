@@ -9,6 +9,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -201,12 +202,24 @@ def _arrow_rows(path: Path, columns: Schema, *, parquet: bool) -> Iterator[Row]:
     import pyarrow
 
     try:
-        records = (record for batch in _batches(path, parquet) for record in batch.to_pylist())
+        records = (record for batch in _batches(path, parquet) for record in _records(batch))
         for number, record in enumerate(records, start=1):
             if any(map(cell_text, record.values())):
                 yield columns.row(f"row {number}", record)
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise LadderError(f"Cannot read {path} as {'Parquet' if parquet else 'Arrow'}: {error}") from None
+
+
+def _records(batch: Any) -> list[dict[str, object]]:
+    """`datasets` stores values of differing shapes as JSON, which Arrow gives back as text."""
+    records: list[dict[str, object]] = batch.to_pylist()
+    for field in batch.schema:
+        if getattr(field.type, "extension_name", None) == "arrow.json":
+            for record in records:
+                text = record[field.name]
+                with suppress(ValueError, RecursionError):
+                    record[field.name] = JSON.decode(text) if isinstance(text, str) else text
+    return records
 
 
 def _batches(path: Path, parquet: bool) -> Iterator[Any]:

@@ -92,7 +92,7 @@ class TrlFunction:
         """Return what it pays for each of one problem's completions, or None where it does not apply."""
         count = len(completions)
         offered: dict[str, object] = {
-            name: [cell] * count for name, cell in self._row(problem, columns).items()
+            name: [cell] * count for name, cell in self.row(problem, columns).items()
         }
         prompts = [context.prompt(problem) for _ in completions]
         messages = [[{"role": "assistant", "content": text}] for text in completions]
@@ -116,7 +116,7 @@ class TrlFunction:
     def _column(self, keyword: str) -> str:
         return self._columns.get(keyword.lower(), keyword.lower())
 
-    def _row(self, problem: str, columns: Columns) -> dict[str, object]:
+    def row(self, problem: str, columns: Columns) -> dict[str, object]:
         """Return the problem's cells under each name that the function may know them by."""
         cells = {**columns, _PROBLEM: problem}
         typed = cells.pop(TYPED_ANSWER, None)
