@@ -12,7 +12,7 @@ def screen(run: Input[Artifact], parts: Input[List[Dataset]], variants: Output[D
     Args:
         run: From plan.
         parts: From generate, by dsl.Collected.
-        variants: Every root and variant with its status, as in screened.jsonl.
+        variants: The kept roots and variants. The run's screened.jsonl has the others too.
 
     Returns:
         The arms to train, to loop over: ladder, and the config's controls.

@@ -125,6 +125,8 @@ def test_with_nothing_to_write_or_to_train_on_each_loop_has_one_task_that_loads_
     assert tasks.screen(run, [artifact("part")], variants=artifact("variants")) == ["ladder"]
     tasks.train(run, "ladder", artifact("variants"), model=artifact("model"))
 
+    assert s3.get("mine-01234567/screened.jsonl").count(b'"status":"leak"') == 2
+    assert (tmp_path / "variants").read_text() == "", "a leak is not offered as a variant"
     assert read_record(tmp_path / "model", handle.Reference).uri == ""
 
 

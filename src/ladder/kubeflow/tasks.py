@@ -4,7 +4,6 @@ Each skips work that is done, so a restart costs only what was lost. A task's `w
 own, so it writes the artifacts' files, and returns what goes into their metadata.
 """
 
-import filecmp
 import logging
 import os
 import shutil
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from ladder.curriculum.generation import generate_shard, merge_generated
 from ladder.curriculum.shards import Shard
-from ladder.data import Problem
+from ladder.data import Problem, Variant
 from ladder.errors import LadderError
 from ladder.kubeflow.form import Form
 from ladder.kubeflow.handle import Artifact, Reference, RunHandle, Task, run_alone, run_task, write_reference
@@ -101,11 +100,17 @@ def screen(run: Artifact, parts: Sequence[Artifact], *, variants: Artifact) -> l
             shards = [Path(part.path) for part in parts]
             merge_generated(config, shards=shards, out=folder.variants, given=given_variants(folder.plan))
         screen_variants(config, folder)
-        shutil.copy(folder.screened, variants.path)
+        write_text(Path(variants.path), _kept_rows(folder))
         return folder.locate(folder.screened), arms_to_train(config, folder) or [LADDER]
 
     variants.metadata["location"], arms = run_task(run, "screen", "screen", work)
     return arms
+
+
+def _kept_rows(folder: RunFolder) -> str:
+    """A user's own component may train on the artifact, so it must have no leak."""
+    rows = read_records(folder.screened, Variant)
+    return "".join(f"{row.model_dump_json()}\n" for row in rows if row.status == "kept")
 
 
 def train(run: Artifact, arm: str, variants: Artifact | None, *, model: Artifact) -> None:
@@ -113,10 +118,10 @@ def train(run: Artifact, arm: str, variants: Artifact | None, *, model: Artifact
         config, folder = task.config, task.folder
         if not folder.screened.exists():
             raise LadderError(f"{folder.location} has no screened variants. Put `train` after `screen`.")
-        if variants and not filecmp.cmp(variants.path, folder.screened, shallow=False):
+        if variants and Path(variants.path).read_bytes() != _kept_rows(folder).encode():
             raise LadderError(
-                f"The input `variants` is not {folder.locate(folder.screened)}. Give it the output of this "
-                "run's `screen`. To train on variants of your own, set data.variants."
+                f"The input `variants` is not the kept rows of {folder.locate(folder.screened)}. Give it the "
+                "output of this run's `screen`. To train on variants of your own, set data.variants."
             )
         if not arms_to_train(config, folder):
             log.info("Screening kept nothing to train on.")
