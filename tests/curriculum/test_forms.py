@@ -143,6 +143,13 @@ def test_the_forms_of_one_function_are_bounded_and_a_shorter_one_still_gets_in()
         assert gate.statuses([Candidate(text) for text in ever_shorter]).count("kept") == 12
 
 
+def test_a_node_that_was_stored_without_its_form_is_not_admitted_again():
+    stored = load_domain("integration").fingerprint("x*exp(x)").identity
+    with open_gate("integration", ScreenConfig(), []) as gate:
+        rulings = gate.admit([Candidate("x*exp(x)"), Candidate("exp(x)")], known={stored})
+    assert [ruling.status for ruling in rulings] == ["duplicate", "kept"]
+
+
 def test_a_form_is_solvable_if_the_policy_solved_another():
     hard = "sqrt(tan(x**3 + sin(x)))*log(x + cos(x))**5"
     rows = [Candidate(f"{hard}*(x + 1)/(x + 1)"), Candidate(hard, is_solved=True)]

@@ -40,8 +40,10 @@ class Forms:
 
     def has_room_for(self, identity: str) -> bool:
         """Whether it is a new form, of a problem that does not have enough of them."""
-        forms = self._forms_of(without_form(identity))
-        if identity in forms or len(forms) >= MAX_FORMS:
+        problem = without_form(identity)
+        forms = self._forms_of(problem)
+        # An identity without a form, as in a tree that an earlier release stored, may be any of them.
+        if identity in forms or problem in forms or len(forms) >= MAX_FORMS:
             return False
         return len(forms) < FREE_FORMS or len(identity) < min(map(len, forms))
 
