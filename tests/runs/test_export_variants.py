@@ -252,3 +252,13 @@ def test_what_cannot_be_exported_is_refused_and_leaves_no_folder(generated):
     with pytest.raises(LadderError, match="imports only code that you name"):
         export_variants("run", "set")
     assert not Path("set").exists()
+
+
+def test_stock_trl_grades_the_first_line_in_the_completion_style(generated, monkeypatch):
+    prompt = {"style": "completion", "solve": "{problem} =\n", "max_new_tokens": 6}
+    folder = generated(problems("2*x", "3*x**2"), problems("sin(x)"), prompt=prompt)
+
+    export_variants(str(folder.path), "set")
+    logged = train_by_the_card("set/README.md", "x^2\nand so on", monkeypatch).state.log_history[0]
+
+    assert (logged["reward"], logged["completions/clipped_ratio"]) == (0.5, 1)

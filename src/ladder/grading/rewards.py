@@ -25,6 +25,7 @@ from ladder.grading.grader import Claim
 from ladder.grading.trl_completions import Turns, restore, reward_functions
 from ladder.grading.verification import shared_grader
 from ladder.process.secrets import redact
+from ladder.prompts import Style
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ def accuracy_reward(
     protocol: str | None = None,
     seed: int = 0,
     accept_boxed: bool = True,
+    prompt_style: Style = "chat",
     log_metric: Callable[[str, float], None] | None = None,
     **columns: object,
 ) -> list[float | None]:
@@ -68,7 +70,8 @@ def accuracy_reward(
 
     That is 0 unless the checker gives partial credit. One that was cut off, or ends inside its reasoning, has
     no final answer. One that was never graded, for a deadline or a killed worker, gets None. Bind the
-    settings, from `max_completion_length` to `accept_boxed`, with `functools.partial`.
+    settings, from `max_completion_length` to `prompt_style`, with `functools.partial`. In the style
+    `completion`, the final answer is the first line.
     """
     global _latest
     if problem is None:
@@ -80,12 +83,13 @@ def accuracy_reward(
         "protocol": protocol,
         "seed": seed,
         "accept_boxed": accept_boxed,
+        "prompt_style": prompt_style,
     }
     settings = _settings(accuracy_reward, log_metric, **passed)
     limit, accept_boxed = settings["max_completion_length"], settings["accept_boxed"]
     loaded = load_domain(trust(settings["domain"]), settings["domain_options"])
     final_answers = [
-        _final_answer(loaded, text, truncated=cut_off, accept_boxed=accept_boxed)
+        _final_answer(loaded, text, settings["prompt_style"], truncated=cut_off, accept_boxed=accept_boxed)
         for text, cut_off in restore(completions, prompts, completion_ids, limit, log_metric)
     ]
     # The trainer passes its own arguments among the columns. Only the columns are lists.
@@ -110,6 +114,7 @@ def format_reward(
     max_completion_length: int | None = None,
     domain: str | None = None,
     domain_options: Mapping[str, Any] | None = None,
+    prompt_style: Style = "chat",
     log_metric: Callable[[str, float], None] | None = None,
     **_: object,
 ) -> list[float | None]:
@@ -124,25 +129,28 @@ def format_reward(
         max_completion_length=max_completion_length,
         domain=domain,
         domain_options=domain_options,
+        prompt_style=prompt_style,
     )
+    style = settings["prompt_style"]
     replies = restore(completions, prompts, completion_ids, settings["max_completion_length"], log_metric)
     loaded = (
         load_domain(trust(settings["domain"]), settings["domain_options"]) if settings["domain"] else None
     )
     if loaded and overrides(loaded, "extract_answer"):
-        formed = [_final_answer(loaded, text, truncated=cut_off) is not None for text, cut_off in replies]
+        answers = [_final_answer(loaded, text, style, truncated=cut_off) for text, cut_off in replies]
+        formed = [answer is not None for answer in answers]
     else:
-        formed = [is_well_formed(text, truncated=cut_off) for text, cut_off in replies]
+        formed = [is_well_formed(text, style=style, truncated=cut_off) for text, cut_off in replies]
     return _latest.mask(completions, formed)
 
 
 def _final_answer(
-    domain: LoadedDomain, text: str, *, truncated: bool, accept_boxed: bool = True
+    domain: LoadedDomain, text: str, style: Style, *, truncated: bool, accept_boxed: bool = True
 ) -> str | None:
     if domain.checker.reads_completions:
-        return text
+        return text if style == "chat" else text.partition("\n")[0]
     try:
-        return final_answer(domain, text, truncated=truncated, accept_boxed=accept_boxed)
+        return final_answer(domain, text, style=style, truncated=truncated, accept_boxed=accept_boxed)
     except Exception:  # in a domain's own `extract_answer`
         ErrorLog(domain.name).add(redact(traceback.format_exc()))
         return None
