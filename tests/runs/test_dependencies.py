@@ -76,7 +76,7 @@ EXPECTED = {
         REWRITTEN,
     ),
     **dict.fromkeys(["prompt", "verifier"], RETRAINED | BASE),
-    **dict.fromkeys(["train", "validation"], RETRAINED),
+    **dict.fromkeys(["train", "validation", "verifier.protocol"], RETRAINED),
     **dict.fromkeys(["data.validation", "screen"], frozenset({"screening", *RETRAINED})),
     **dict.fromkeys(["verifier.seconds", "sampler.context"], RESCORED),
     "sampler.url": BASE | TTRL,

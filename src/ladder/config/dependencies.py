@@ -63,7 +63,6 @@ _SAMPLING = _keys(sampler="backend extra_body")
 _SOLVING = _MODEL + _keys(
     top="seed domain domain_options",
     prompt="style solve max_new_tokens system chat_template_kwargs accept_boxed",
-    verifier="protocol",
 )
 _SCORING = _keys(verifier="seconds", sampler="context")
 _WRITING = _keys(
@@ -81,6 +80,7 @@ _WRITING = _keys(
     verifier="needs",
 )
 _LEARNING = _keys(
+    verifier="protocol",
     train="""problems_per_step group_size updates_per_step temperature curriculum loss clip clip_high kl
     scale_advantages frozen_layers learning_rate adam_betas weight_decay max_grad_norm schedule warmup_steps
     kl_on_equal_groups grpo fsdp bf16 rollouts.backend""",
@@ -119,7 +119,7 @@ LIMITS = _keys(verifier="seconds", prompt="max_new_tokens")
 """A command that does not train takes these as the limits of scoring, and scores the same models again."""
 
 GRADING = _keys(
-    top="domain domain_options", data="validation", verifier="protocol needs seconds", prompt="accept_boxed"
+    top="domain domain_options", data="validation", verifier="needs seconds", prompt="accept_boxed"
 )
 """These decide what a validation score means. A sweep chooses no best among runs that differ in one."""
 

@@ -38,7 +38,7 @@ from ladder.process.secrets import hide_secrets
 
 class VerifierConfig(Section):
     protocol: str | None = None
-    """How answers are checked: for integrals `exact` (the default) or `paper`."""
+    """What pays the rewards: for integrals `exact` (the default) or `paper`. Scores are always `exact`."""
     needs: tuple[Name, ...] | None = None
     """The [columns](your-task.md#what-the-checker-needs) that the checker needs, found if not given."""
     seconds: PositiveFloat = 10.0

@@ -31,7 +31,7 @@ class Domain:
     problem_sets: Mapping[str, Path] = MappingProxyType({})
     """Shipped problem files, by the name that `data.train` and `data.test` accept."""
     protocols: Sequence[str] = ("exact",)
-    """The ways of verifying an answer. The first is the default."""
+    """The ways of verifying an answer. The first gives every score, and by default the rewards too."""
     needs: Sequence[str] | None = None
     """The columns without which `verify` cannot grade, beside those that it names with no default."""
     trains_with_reference: bool = True

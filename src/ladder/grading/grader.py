@@ -142,11 +142,12 @@ class Grader:
         self.has_worked = False
 
     @classmethod
-    def of(cls, config: "Config", *, quiet: bool = False) -> Self:
+    def of(cls, config: "Config", *, protocol: str | None = None, quiet: bool = False) -> Self:
+        """Return the config's grader, which by default is the one for scores: the domain's first protocol."""
         verifier = config.verifier
         return cls(
             config.load_domain(),
-            protocol=verifier.protocol,
+            protocol=protocol,
             seed=config.seed,
             seconds=verifier.seconds,
             workers=verifier.workers,

@@ -35,7 +35,10 @@ class Reward:
 
 
 class Solver:
-    """Prompts and grades as the config says. Use it in a `with` block, which ends the verifier's workers."""
+    """Prompts and grades as the config says. Use it in a `with` block, which ends the verifier's workers.
+
+    Every verdict is by the domain's first protocol. `verifier.protocol` decides only what `rewards` pays.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -44,6 +47,9 @@ class Solver:
         self._domain = config.load_domain()
         self._template = solving_template(config)
         self._grader = Grader.of(config)
+        self._reward_grader: Grader | None = None
+        if config.verifier.protocol not in (None, self._domain.protocols[0]):
+            self._reward_grader = Grader.of(config, protocol=config.verifier.protocol)
         self._further: FurtherRewards | None = None
 
     def __enter__(self) -> Self:
@@ -51,6 +57,8 @@ class Solver:
 
     def __exit__(self, *_: object) -> None:
         self._grader.close()
+        if self._reward_grader:
+            self._reward_grader.close()
         if self._further:
             self._further.close()
 
@@ -106,7 +114,7 @@ class Solver:
         for problem, group in zip(problems, groups, strict=True):
             readings.append([self._read(problem, completion) for completion in group])
         claims = [claim for group in readings for _, claim in group if isinstance(claim, Claim)]
-        verdicts = self._verdicts(claims, seconds)
+        verdicts = _verdicts(self._grader, claims, seconds)
 
         graded = []
         for problem, group, group_readings in zip(problems, groups, readings, strict=True):
@@ -139,6 +147,10 @@ class Solver:
         seconds: float = math.inf,
     ) -> list[list[Reward]]:
         """Return each rollout's whole reward: `reward`, and those of `train.rewards.functions`."""
+        if self._reward_grader:
+            started = time.monotonic()
+            groups = _graded_by(self._reward_grader, problems, groups, seconds)
+            seconds -= time.monotonic() - started
         # Scoring never calls those functions, and so needs neither their files nor trust in them.
         self._further = self._further or FurtherRewards(self._config)
         values = self._further.values(problems, groups, token_ids, step=step, seconds=seconds)
@@ -169,16 +181,6 @@ class Solver:
             return attempt.answer is not None
         return is_well_formed(attempt.completion, style=self._prompt.style, truncated=attempt.truncated)
 
-    def _verdicts(self, claims: Sequence[Claim], seconds: float) -> dict[Claim, Verdict]:
-        verdicts = dict.fromkeys(claims, Verdict("unverifiable", BATCH_TIMED_OUT))
-        deadline = time.monotonic() + seconds
-        for claim, verdict in zip(claims, self._grader.grade(claims), strict=True):
-            verdicts[claim] = verdict
-            if time.monotonic() > deadline:
-                break
-        self._grader.require_working()
-        return verdicts
-
     def _read(self, problem: Problem, completion: Completion) -> tuple[str | None, Claim | Verdict]:
         """Return the final answer, with what the checker is to judge or else the verdict that needs none."""
         answer = self._answer(completion)
@@ -206,6 +208,36 @@ class Solver:
             self._grader.errors.add(trace)
             return Verdict("unverifiable", reason[:200], traceback=trace)
         return answer or Verdict("wrong", _why_no_answer(completion))
+
+
+def _verdicts(grader: Grader, claims: Sequence[Claim], seconds: float) -> dict[Claim, Verdict]:
+    verdicts = dict.fromkeys(claims, Verdict("unverifiable", BATCH_TIMED_OUT))
+    deadline = time.monotonic() + seconds
+    for claim, verdict in zip(claims, grader.grade(claims), strict=True):
+        verdicts[claim] = verdict
+        if time.monotonic() > deadline:
+            break
+    grader.require_working()
+    return verdicts
+
+
+def _graded_by(
+    grader: Grader, problems: Sequence[Problem], groups: Sequence[Sequence[Attempt]], seconds: float
+) -> list[list[Attempt]]:
+    """Return the attempts with that grader's verdicts on their final answers."""
+    claims = {}
+    for row, (problem, group) in enumerate(zip(problems, groups, strict=True)):
+        for place, attempt in enumerate(group):
+            if attempt.answer is not None:
+                claims[row, place] = Claim.at(problem, attempt.answer)
+    verdicts = _verdicts(grader, list(claims.values()), seconds)
+
+    graded = [list(group) for group in groups]
+    for (row, place), claim in claims.items():
+        attempt = graded[row][place]
+        completion = Completion(attempt.completion, attempt.truncated, attempt.tokens)
+        graded[row][place] = _attempt(problems[row], completion, attempt.answer, verdicts[claim])
+    return graded
 
 
 def _why_no_answer(completion: Completion) -> str:

@@ -127,6 +127,7 @@ def _state_after(change: Change, folder: RunFolder, old: Plan, new: Plan) -> Sta
     return State(
         has_late_test=before.has_late_test or has_other_problems,
         trained_with={key: limit for key, limit in limits.items() if limit != get(new.config, key)},
+        curves_scored_by=before.curves_scored_by or old.scored_by,
     )
 
 

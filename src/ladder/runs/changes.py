@@ -26,6 +26,7 @@ from ladder.trainer.history import History
 from ladder.trainer.schedule import is_over, why_early
 
 MAX_VALUE_SHOWN = 40
+SCORED_BY = "the scores' verifier"
 MODELS = (Result.TRAINING, Result.GRPO_ONLY)
 
 
@@ -142,9 +143,10 @@ def _assess(folder: RunFolder, old: Plan, new: Plan, *, trains: bool) -> Change:
     for result in Result:
         if (keys.keys() - limits) & (keys_of(result, old.config) | keys_of(result, new.config)):
             invalid.add(result)
-    if limits:
+    is_graded_otherwise = bool(limits) or SCORED_BY in keys
+    if is_graded_otherwise:
         invalid.add(Result.TTRL)
-    if limits or "data.test" in keys:
+    if is_graded_otherwise or "data.test" in keys:
         repeated |= {Result.BASE_SCORE, Result.SCORES}
 
     untrained = _untrained_arms(folder) if trains else []
@@ -176,6 +178,8 @@ def changed_keys(old: Plan, new: Plan) -> dict[str, str]:
         before, after = get(old.config, key), get(new.config, key)
         if before != after and key not in OPERATIONAL and not key.startswith("data."):
             changes[key] = _difference(before, after)
+    if old.scored_by != new.scored_by:
+        changes[SCORED_BY] = f"was `{old.scored_by}`, which now pays only the rewards"
     if _has_same_code(old, new):
         changes.pop("domain", None)
     if _rewards(old) == _rewards(new):

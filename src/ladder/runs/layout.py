@@ -35,6 +35,8 @@ class State(Record):
     """The test set was chosen after training began, so screening and the learning curve knew another."""
     trained_with: dict[str, float] = Field(default_factory=dict)
     """By key, the limits that training had, where the models have since been scored with others."""
+    curves_scored_by: str | None = Field(default=None, exclude_if=lambda protocol: not protocol)
+    """The plan's `scored_by` at the time of training, whose curves cannot be scored again."""
     copying_from: str | None = None
     """The run given by `--from`, until all its results are here."""
 

@@ -64,6 +64,11 @@ def drop_default_key(settings: dict[str, Any]) -> None:
             sampler["key_variable"] = None
 
 
+def scoring_protocol(config: Config) -> str | None:
+    """In a plan without `scored_by`, `verifier.protocol` gave the scores too. Return it unless it is exact."""
+    return None if config.verifier.protocol == "exact" else config.verifier.protocol
+
+
 def with_first_weights(settings: dict[str, Any]) -> dict[str, Any]:
     """A stored config that names another run's `model/` means the weights that stood there at the time."""
     model = settings.get("model")

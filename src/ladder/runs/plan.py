@@ -49,6 +49,7 @@ class _Settings(Record):
     needs_were_tried: bool = False
     defaults: dict[str, Any] = Field(default_factory=dict)
     reads_solutions: bool = False
+    scored_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Plan:
     """By key, the defaults that the run was made with and that have changed since."""
     reads_solutions: bool = True
     """False for a run that began before roots had solutions, until it gets other roots."""
+    scored_by: str | None = None
+    """The protocol that gave the stored scores, in a run from when `verifier.protocol` decided that."""
 
     def problems(self) -> dict[str, Sequence[Problem]]:
         return dict(zip(ROLES, (self.roots, self.test, self.validation), strict=True))
@@ -102,6 +105,7 @@ class Plan:
             needs_were_tried=self.needs_were_tried,
             defaults=dict(self.defaults),
             reads_solutions=self.reads_solutions,
+            scored_by=self.scored_by,
         )
         write_record(folder / SETTINGS, settings)
 
@@ -132,6 +136,9 @@ class Plan:
         if migrate.is_format_1(folder / SETTINGS):
             config, defaults = migrate.config_and_defaults(config)
             held_out += migrate.former_test_problems(folder.parent)
+        scored_by = settings.scored_by
+        if "scored_by" not in settings.model_fields_set:
+            scored_by = migrate.scoring_protocol(config)
         stored = cls(
             config.replace(migrate.with_first_weights({"model": config.model})),
             read_records(folder / ROOTS, Problem),
@@ -142,6 +149,7 @@ class Plan:
             settings.needs_were_tried,
             defaults=defaults,
             reads_solutions=settings.reads_solutions,
+            scored_by=scored_by,
         )
         return stored.remembering(held_out)
 

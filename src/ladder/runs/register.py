@@ -96,7 +96,7 @@ def _entries(config: Config, folder: RunFolder, summary: Summary) -> list[Entry]
 
 def _grading(config: Config, planned: Plan) -> str:
     """Name what decides a verdict: the protocol, a checker's own file, and the domain's options."""
-    protocol = config.verifier.protocol or config.load_domain().protocols[0]
+    protocol = planned.scored_by or config.load_domain().protocols[0]
     options = _digest([], json.dumps(config.domain_options, sort_keys=True)) if config.domain_options else ""
     return "@".join(part for part in (protocol, planned.contents.get("domain"), options) if part)
 

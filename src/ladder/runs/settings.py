@@ -18,6 +18,7 @@ from ladder.runs.plan import Plan
 # These only label a run, or show in its problems.
 _LEFT_OUT = ("seed", "tracking", "data")
 _DIGEST_SHOWN = 6
+SCORED_BY = "verifier of the scores"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def settings_of(plan: Plan) -> dict[str, Setting]:
             state = "off" if value is None else "on"
             settings[key] = Setting(state, state)
     settings["verifier.protocol"] = _plain("verifier.protocol", _protocol(config))
+    settings[SCORED_BY] = _plain(SCORED_BY, plan.scored_by or "exact")
     settings["verifier.needs"] = _plain("verifier.needs", config.verifier.needs or ())
 
     for part, digest in plan.contents.items():

@@ -28,6 +28,7 @@ from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
 from ladder.runs.contamination import read_contaminated
 from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
+from ladder.runs.plan import Plan
 from ladder.storage.fetch import IN_A_RUN
 from ladder.storage.files import Record, read_any_records, read_records
 from ladder.trainer.history import History
@@ -200,6 +201,7 @@ def _arm_notes(config: Config, folder: RunFolder) -> Iterator[str]:
         yield from (f"{arm}: {note}" for note in _training_notes(folder, arm))
     yield from _training_notes(folder, LADDER)
     yield from _limit_notes(config, folder)
+    yield from _protocol_notes(folder)
     if seen := read_contaminated(folder):
         yield _contamination_note(folder, seen)
     if folder.arms() and _may_hide_contamination(config, folder):
@@ -220,6 +222,17 @@ def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
 def _limit_notes(config: Config, folder: RunFolder) -> Iterator[str]:
     for key, limit in folder.read_state().trained_with.items():
         yield f"Training began with {key}={limit:g}, and the scores are with {get(config, key):g}."
+
+
+def _protocol_notes(folder: RunFolder) -> Iterator[str]:
+    stored = Plan.stored(folder.plan)
+    if stored and stored.scored_by:
+        yield (
+            f"These scores are by the verifier `{stored.scored_by}`, and not by the exact one. "
+            "`ladder evaluate` scores the models again."
+        )
+    elif protocol := folder.read_state().curves_scored_by:
+        yield f"The learning curve and the validation scores of training are by the verifier `{protocol}`."
 
 
 def _may_hide_contamination(config: Config, folder: RunFolder) -> bool:

@@ -44,7 +44,7 @@ def _of_rollouts(groups: Sequence[Group], seconds: float) -> dict[str, float]:
         "completion_length": tokens / len(attempts),
         "share/truncated": fmean(attempt.truncated for attempt in attempts),
         "share/unverifiable": fmean(attempt.verdict == "unverifiable" for attempt in attempts),
-        "share/ungraded": fmean(attempt.is_ungraded for attempt in attempts),
+        "share/ungraded": fmean(it.attempt.is_ungraded or it.reward is None for it in rollouts),
         "share/no_gradient_groups": fmean(not group.has_gradient for group in groups),
         "tokens": tokens,
         "tokens_per_second": tokens / seconds,
