@@ -66,7 +66,9 @@ class Comparison:
             asked, spent = sum(tree.spent for tree in trees), cost_of(trees).tokens
             price = spent / asked if asked else FIRST_GUESS_AT_TOKENS_PER_VARIANT
             per_root = max(0, round((tokens - spent) / len(rest) / price))
-            grower = replace(grower, config=config.replace({"variants.per_root": per_root}))
+            grower = replace(
+                grower, config=config.replace({"variants.per_root": per_root, "variants.top_ups": 0})
+            )
             settings = grower.config.variants
             cohort = grower.plant(rest[: ceil(len(rest) / 2)])
             while cohort:

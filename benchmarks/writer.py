@@ -28,7 +28,8 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = parser.parse_args()
 
-    config = load_config(options.config, options.set)
+    # Without top-ups, the figures are shares of what was asked for.
+    config = load_config(options.config, options.set).replace({"variants.top_ups": 0})
     out = options.out or Path(mkdtemp())
     roots, test, written, screened = (
         out / f"{name}.jsonl" for name in ("roots", "test", "variants", "screened")

@@ -13,9 +13,11 @@ from pydantic.fields import FieldInfo
 import ladder
 from ladder import components
 from ladder.cli.app import app
-from ladder.config import Config
+from ladder.config import Config, load_config
 from ladder.config.admission import LIMITS
 from ladder.config.keys import keys
+from ladder.runs.departures import Departure, departures
+from ladder.runs.paper import EXPERIMENTS
 from pipelines.flows import PIPELINES
 from tests.fixtures.families import FAMILIES
 
@@ -48,6 +50,14 @@ TEMPLATE = """\
 
 {config_keys}
 
+## Departures from the paper
+
+The presets `llama-3b` and `mit-bee` follow every setting that the paper or its authors' public configuration
+gives, but for these. A run's report and its `summary.json` list its own departures. Those include what your
+settings change, and any gap of over a tenth in its test problems, its kept variants or its epochs.
+
+{departures}
+
 ## Model families
 
 For a tiny random model of each, `tests/trainer/test_families.py` holds sampling, scoring and a training step
@@ -79,6 +89,7 @@ def page() -> str:
         commands=_commands(),
         functions="\n".join(_signature(function) for function in FUNCTIONS),
         config_keys=_config_keys(),
+        departures=_departures(),
         families=_families(),
         pipelines=_pipelines(),
         parameters=_parameters(),
@@ -125,6 +136,15 @@ def _config_keys() -> str:
 def _is_section(field: FieldInfo) -> bool:
     kinds = (field.annotation, *get_args(field.annotation))
     return any(isinstance(kind, type) and issubclass(kind, BaseModel) for kind in kinds)
+
+
+def _departures() -> str:
+    presets: dict[Departure, list[str]] = {}
+    for name in EXPERIMENTS:
+        for departure in departures(load_config(name)):
+            presets.setdefault(departure, []).append(name)
+    rows = [[_names(names), it.setting, it.paper, it.ours, it.reason] for it, names in presets.items()]
+    return _table(["Preset", "Setting", "The paper", "Here", "Why"], rows)
 
 
 def _families() -> str:

@@ -77,6 +77,15 @@ NEW_DEFAULTS = {
     "sampler.key_variable",
     "variants.writer.sampler.key_variable",
     "tracking.champion_must_beat_base",
+    "variants.top_ups",
+}
+AS_THE_PAPER = {
+    *("reproduces", "variants.hints", "screen.unrelated", "train.steps", "train.patience"),
+    *("train.solutions.weight", "train.solutions.repeats", "train.rollouts.importance_cap"),
+}
+NEW_IN_A_PRESET = {
+    "llama-3b": {*AS_THE_PAPER, "variants.equivalent_share", "screen.unsolvable"},
+    "mit-bee": {*AS_THE_PAPER, "variants.per_root"},
 }
 
 
@@ -217,4 +226,5 @@ def test_its_presets_keep_their_meaning(release):
     """The release gives the values, so that a changed default shows."""
     for name, then in json.loads(in_release(release, PRESETS)).items():
         old, new = Config.validated(then), load_config(name)
-        assert {key for key in leaves(Config) if get(old, key) != get(new, key)} <= NEW_DEFAULTS, name
+        changed = {key for key in leaves(Config) if get(old, key) != get(new, key)}
+        assert changed <= NEW_DEFAULTS | NEW_IN_A_PRESET.get(name, set()), name

@@ -30,7 +30,7 @@ def configure(sums):
                 "data": {"train": "roots", "test": "test"},
                 "prompt": {"style": style},
                 "verifier": {"workers": 1},
-                "variants": {"per_root": 30, "library": {"source": "shipped"}} | variants,
+                "variants": {"per_root": 30, "top_ups": 0, "library": {"source": "shipped"}} | variants,
             }
         )
 

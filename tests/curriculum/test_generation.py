@@ -1,13 +1,17 @@
 import json
+import logging
+from collections import Counter
 
 import pytest
 
-from ladder.curriculum.funnel import funnel
+from ladder.curriculum.funnel import funnel, shortfall
 from ladder.curriculum.generation import generate, generate_shard, merge_generated
+from ladder.curriculum.screening import screen
 from ladder.curriculum.shards import Shard
 from ladder.curriculum.sources.library import Library
 from ladder.curriculum.tree import Tree
 from ladder.data import RULES, Variant
+from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.sampling.sampler import Completion
 from ladder.storage.files import read_record, read_records
@@ -51,6 +55,62 @@ def test_each_root_gets_its_budget_spread_over_the_depth_and_each_variant_record
         assert row.persona in ("a grocer", "a banker")
         assert row.temperature in (0.8, 1.0, 1.2, 1.4)
         assert row.pass_rate is None
+
+
+def screened(config, tmp_path):
+    paths = {"variants": tmp_path / "run.jsonl", "test": tmp_path / "test.jsonl"}
+    screen(config, **paths, out=tmp_path / "screened.jsonl")
+    return read_records(tmp_path / "screened.jsonl", Variant)
+
+
+def kept_by_root(rows):
+    return Counter(row.root for row in rows if row.depth and row.status == "kept")
+
+
+@pytest.mark.parametrize("rule_share", [0, 0.3, 1])
+def test_the_budget_counts_the_variants_that_screening_keeps(grow, configure, tmp_path, rule_share):
+    config = configure(per_root=20, depth=2, rule_share=rule_share, top_ups=3)
+    roots = ["1 + 2 + 3 + 4 + 5 + 6 + 7 + 8", ROOTS[2]]
+    grow(config, roots=roots, test=["1 + 2 + 3 + 4 + 5 + 6 + 7"])
+
+    rows = screened(config, tmp_path)
+
+    assert kept_by_root(rows) == {"root1": 20, "root2": 20}
+    assert max(row.depth for row in rows) == 2
+    assert {"leak", "duplicate"} & {row.status for row in rows}
+    assert shortfall(rows, config) is None
+    assert (RULES in funnel(rows).writers, "pupil" in funnel(rows).writers) == (
+        rule_share > 0,
+        rule_share < 1,
+    )
+
+
+def test_a_tree_that_cannot_be_filled_is_asked_up_to_the_bound_and_its_shortfall_is_told(
+    grow, configure, pupil, tmp_path, caplog
+):
+    caplog.set_level(logging.INFO, "ladder")
+    config = configure(per_root=20, depth=2, top_ups=2)
+    grow(config, roots=["1 + 2"])
+
+    assert kept_by_root(screened(config, tmp_path)) == {"root1": 2}
+    assert sum("give 10 " in request.prompt for request in pupil.requests) == len(pupil.requests) == 3 * 2
+    assert "the budget of 20 short by 18" in caplog.text
+
+
+def test_variants_without_a_solution_are_replaced(grow, configure, tmp_path):
+    (tmp_path / "picky.py").write_text(
+        "from ladder_sums import Sums\n"
+        "class Picky(Sums):\n"
+        "    def is_solvable(self, problem): return '11' in problem\n"
+    )
+    config = configure(per_root=12, depth=2, rule_share=1, top_ups=3)
+    config = config.replace({"domain": trust(f"{tmp_path}/picky.py:Picky")})
+    grow(config, roots=ROOTS[2:])
+
+    rows = screened(config, tmp_path)
+
+    assert kept_by_root(rows) == {"root1": 12}
+    assert funnel(rows).statuses["unsolvable"]
 
 
 def test_adaptive_growth_stops_at_what_is_solved_and_names_a_root_without_ground(grow, configure):
@@ -136,9 +196,9 @@ def test_nothing_grows_under_a_leak_unless_it_is_the_target(grow, configure):
 
 
 def test_the_seed_alone_decides_the_trees_however_the_roots_are_grouped_or_sharded(grow, configure, tmp_path):
-    config = configure(growth="adaptive")
+    config = configure(growth="adaptive", top_ups=2)
     whole = grow(config)
-    assert grow(configure(growth="adaptive", roots_at_once=1), name="singly") == whole
+    assert grow(configure(growth="adaptive", top_ups=2, roots_at_once=1), name="singly") == whole
     assert grow(config.model_copy(update={"seed": 1}), name="reseeded") != whole
 
     paths = {"roots": tmp_path / "root.jsonl", "test": tmp_path / "test.jsonl"}
@@ -151,8 +211,11 @@ def test_the_seed_alone_decides_the_trees_however_the_roots_are_grouped_or_shard
         merge_generated(config, shards=shards[1:], out=tmp_path / "merged.jsonl")
 
 
-def test_an_interrupted_run_resumes_without_asking_for_anything_twice(grow, configure, pupil):
-    config = configure(roots_at_once=2)
+@pytest.mark.parametrize(
+    "settings", [{"roots_at_once": 2}, {"top_ups": 3}], ids=["among the levels", "among the top-ups"]
+)
+def test_an_interrupted_run_resumes_without_asking_for_anything_twice(grow, configure, pupil, settings):
+    config = configure(**settings)
     whole, requests = grow(config, name="whole"), list(pupil.requests)
     pupil.requests.clear()
     pupil.calls_left = 4

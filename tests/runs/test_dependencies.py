@@ -48,6 +48,7 @@ BASE = {"base", "base samples"}
 RESCORED = {"scores", "samples", "grpo_only's score", *BASE, *TTRL}
 # These say how the work is done, or add to it.
 NOTHING = [
+    "reproduces",
     *("data.columns", "data.description", "verifier.workers", "variants.roots_at_once", "sampler"),
     *("variants.writer.sampler", "evaluation.every", "controls", "ttrl.enabled", "tracking"),
     *("train.gpus", "train.nodes", "train.cpu_processes", "train.activation_checkpointing"),
@@ -67,7 +68,7 @@ EXPECTED = {
     **dict.fromkeys(
         [
             "variants",
-            "screen.unrelated",
+            "screen",
             "verifier.needs",
             "data.train",
             "data.variants",
@@ -77,7 +78,7 @@ EXPECTED = {
     ),
     **dict.fromkeys(["prompt", "verifier"], RETRAINED | BASE),
     **dict.fromkeys(["train", "validation", "verifier.protocol"], RETRAINED),
-    **dict.fromkeys(["data.validation", "screen"], frozenset({"screening", *RETRAINED})),
+    "data.validation": frozenset({"screening", *RETRAINED}),
     **dict.fromkeys(["verifier.seconds", "sampler.context"], RESCORED),
     "sampler.url": BASE | TTRL,
     "data.test": RESCORED - {"ttrl"},
@@ -91,6 +92,7 @@ VALUES = {
     "domain": "mine:check",
     "domain_options": {"largest": 3},
     "verifier.protocol": "paper",
+    "reproduces": "mit-bee",
     "train.rewards.functions": {"mine:short": 0.5},
     "variants.rule_share": 0.5,
     "ttrl.problems_per_step": 2,
@@ -380,3 +382,21 @@ def test_a_chat_run_from_before_boxes_counted_resumes_with_tags_alone(tmp_path):
         assert not again.config.prompt.accept_boxed
     with pytest.raises(LadderError, match="accept_boxed: was False, is True"):
         claim(folder, plan(chat.replace({"prompt.accept_boxed": True}), folder.stored_plan()))
+
+
+def test_a_run_whose_budget_counted_requests_resumes_with_that_budget(tmp_path):
+    (tmp_path / "roots.txt").write_text("x*exp(x)\n")
+    config = load_config({"model": str(tmp_path), "data": {"train": str(tmp_path / "roots.txt")}})
+    config = config.replace({"prompt.style": "completion"})
+    folder = RunFolder(tmp_path / "run")
+    claim(folder, plan(config))
+    fill(folder, "variants")
+    settings = json.loads((folder.plan / "settings.json").read_text())
+    del settings["config"]["variants"]["top_ups"]
+    (folder.plan / "settings.json").write_text(json.dumps(settings))
+
+    for _ in range(2):
+        claim(folder, plan(config, folder.stored_plan()))
+
+    assert (config.variants.top_ups, folder.stored_plan().config.variants.top_ups) == (3, 0)
+    assert "variants" not in missing(folder)

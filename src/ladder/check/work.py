@@ -165,12 +165,15 @@ def _probes_per_tree(settings: VariantsConfig) -> int:
     if settings.growth == "blind":
         return 0
     share = settings.probe.share if settings.growth == "adaptive" else 1
-    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in _level_budgets(settings)))
+    # Only what is kept is probed, which top-ups bring no further than the budget.
+    levels = _level_budgets(settings)[: settings.depth]
+    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in levels))
 
 
 def _level_budgets(settings: VariantsConfig) -> list[int]:
+    """Each top-up counts at its largest."""
     each, extra = divmod(settings.per_root, settings.depth)
-    return [each + 1] * extra + [each] * (settings.depth - extra)
+    return [each + 1] * extra + [each] * (settings.depth - extra) + [settings.per_root] * settings.top_ups
 
 
 def _rollouts(train: TrainConfig) -> int:

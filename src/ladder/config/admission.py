@@ -34,6 +34,7 @@ LIMITS = {
     "variants.probe.first_attempts": 10_000,
     "variants.per_prompt": 10_000,
     "variants.per_root": 1_000_000,
+    "variants.top_ups": 100,
     "ttrl.variants": 1_000_000,
     "train.problems_per_step": 100_000,
     "ttrl.problems_per_step": 100_000,

@@ -46,6 +46,10 @@ def _probes(config: Config) -> bool:
     return config.variants.growth != "blind"
 
 
+def _replaces_the_unsolvable(config: Config) -> bool:
+    return config.variants.top_ups > 0 and config.screen.unsolvable == "drop"
+
+
 def _policy_writes(config: Config) -> bool:
     return config.variants.rule_share < 1 and config.variants.writer.model in (None, config.model)
 
@@ -70,7 +74,7 @@ _WRITING = _keys(
     data="train variants",
     prompt="style",
     variants="""per_root depth growth per_prompt temperatures transformations personas equivalent_share
-    rule_share hints""",
+    rule_share hints top_ups""",
     variants__writer="""model style prompt max_new_tokens min_p system chat_template_kwargs
     sampler.extra_body""",
     variants__library="source size prompt",
@@ -97,6 +101,7 @@ TABLE = (
     Row(Result.VARIANTS, (*_MODEL, "prompt.chat_template_kwargs"), when=_policy_writes),
     Row(Result.VARIANTS, _SAMPLING, when=_sampler_writes),
     Row(Result.VARIANTS, _SOLVING + _SAMPLING, when=_probes),
+    Row(Result.VARIANTS, _keys(screen="unsolvable seconds"), when=_replaces_the_unsolvable),
     Row(Result.SCREENING, _keys(data="validation", screen="unsolvable seconds"), after=[Result.VARIANTS]),
     Row(Result.TRAINING, _SOLVING + _LEARNING, after=[Result.SCREENING]),
     Row(Result.TRAINING, _keys(validation="every keep_best"), when=lambda config: config.data.validation),
@@ -125,6 +130,7 @@ GRADING = _keys(
 
 _SERVING = "batch_size gpus engines gpu_memory key_variable concurrency seconds retries token_limit_field"
 OPERATIONAL = _keys(
+    top="reproduces",
     # What these do shows in the problems, which are compared by content.
     data="columns description",
     sampler=_SERVING,

@@ -11,6 +11,8 @@ _FOR_ITS_TEST_SET = ("data.description",)
 _FOR_ITS_DOMAIN = (
     *("data.train", "data.test", "data.validation", "data.description"),
     *("prompt.solve", "variants.writer.prompt", "ttrl.writer_prompt"),
+    # What only makes a run of integrals follow the paper.
+    *("reproduces", "variants.hints", "train.solutions"),
 )
 _FOR_ITS_KIND_OF_TRAINING = ("train.learning_rate", "controls.grpo_learning_rate")
 
@@ -22,7 +24,7 @@ def drop_lapsed(preset: Settings, settings: dict[str, Any], named: Collection[st
     for key in _lapsed(preset, settings):
         is_named = any(key == name or key.startswith(f"{name}.") for name in named)
         section, _, last = key.rpartition(".")
-        values = _value(settings, section)
+        values = _value(settings, section) if section else settings
         if not is_named and isinstance(values, dict):
             values.pop(last, None)
 

@@ -1,7 +1,7 @@
 """The whole config of a run."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -58,6 +58,8 @@ class Config(Section):
     """The [kind of problem](your-task.md): an installed one, or code at `FILE.py:NAME` or `MODULE:NAME`."""
     domain_options: DomainOptions = Field(default={})
     """Keyword arguments for the domain's class or function."""
+    reproduces: Literal["llama-3b", "mit-bee"] | None = None
+    """The paper's experiment, from which the report lists [departures](#departures-from-the-paper)."""
     data: DataConfig = DataConfig()
     prompt: PromptConfig = PromptConfig()
     sampler: SamplerConfig = SamplerConfig()

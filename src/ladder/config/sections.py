@@ -214,7 +214,9 @@ class ProbeConfig(Section):
 
 class VariantsConfig(Section):
     per_root: NonNegativeInt = 500
-    """The budget: how many variants are asked for under each root, before screening."""
+    """The budget: how many variants are to be [kept](method.md#the-budget) under each root."""
+    top_ups: NonNegativeInt = 3
+    """How often a short tree is asked for up to `per_root` more. With 0, the budget counts requests."""
     depth: PositiveInt = 3
     """The most steps from a root to a variant."""
     growth: Literal["blind", "probed", "adaptive"] = "blind"

@@ -6,6 +6,7 @@ from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ladder.config import Config
 from ladder.data import Status, Variant
 
 
@@ -38,6 +39,28 @@ def funnel(variants: Sequence[Variant]) -> Funnel:
         writers=dict(writers.most_common()),
         roots_without_ground=[root for root in probed if root not in grounded],
         solutions=sum(variant.status == "kept" and variant.solution is not None for variant in variants),
+    )
+
+
+def shortfall(variants: Sequence[Variant], config: Config) -> str | None:
+    """Say which of the screened trees have kept fewer variants than their budget, if it counts those.
+
+    Adaptive growth is meant to stop short, and a task whose checker needs columns may have only hints.
+    """
+    settings = config.variants
+    if not settings.top_ups or settings.growth == "adaptive" or config.verifier.needs:
+        return None
+    roots = [row.id for row in variants if row.depth == 0 and row.status == "kept"]
+    kept = Counter(row.root for row in variants if row.depth and row.status == "kept" and not row.hint)
+    short = [root for root in roots if kept[root] < settings.per_root]
+    if not short:
+        return None
+    missing = sum(settings.per_root - kept[root] for root in short)
+    return (
+        f"{len(short):,} of the {len(roots):,} kept roots have fewer than {settings.per_root:,} kept "
+        f"variants, and {sum(not kept[root] for root in short):,} have none. That leaves the budget of "
+        f"{settings.per_root * len(roots):,} short by {missing:,}. Raise variants.top_ups or variants.depth "
+        "if that matters."
     )
 
 

@@ -130,11 +130,13 @@ def _grow(
 
 
 def _levels_done(trees: Iterable[Tree], settings: VariantsConfig) -> int:
-    return sum(settings.depth if is_grown(tree, settings) else tree.levels for tree in trees)
+    """A tree's last level is done once its top-ups are."""
+    depth = settings.depth
+    return sum(depth if is_grown(tree, settings) else min(tree.levels, depth - 1) for tree in trees)
 
 
 def _variants_in(trees: Iterable[Tree]) -> int:
-    return sum(len(tree.nodes[1:]) for tree in trees)
+    return sum(tree.kept for tree in trees)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What a source is, and what it hands to the gate. `sources/` has the sources themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -59,6 +59,8 @@ class Level:
     budget: int
     temperatures: Sequence[float]
     seed: int
+    tried: Container[str] = ()
+    """Problems that need not be proposed, as the tree has had them."""
 
 
 Writer = Source[Sequence[Level]]

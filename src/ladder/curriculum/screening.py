@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ladder.config import Config
-from ladder.curriculum.funnel import describe, funnel
+from ladder.curriculum.funnel import describe, funnel, shortfall
 from ladder.curriculum.gate import candidates, open_gate
 from ladder.curriculum.leaks import HeldOut, leak_keys, open_inspectors
 from ladder.data import Problem, Variant
@@ -28,6 +28,8 @@ def screen(config: Config, *, variants: Path, test: Path, out: Path, target: str
     rows = [row.model_copy(update={"status": status}) for row, status in zip(rows, statuses, strict=True)]
     write_records(out, rows)
     _tell(rows)
+    if short := shortfall(rows, config):
+        log.info("%s", short)
 
 
 def overlap(config: Config, test: Sequence[Problem], others: Sequence[Problem]) -> list[str]:

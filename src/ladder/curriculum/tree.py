@@ -22,12 +22,25 @@ class Tree(Record):
     identities: tuple[str, ...] = ()
     """The nodes' fingerprints."""
     levels: int = 0
-    """The rounds of writing that are done."""
+    """The levels that have been written."""
+    top_ups: int = 0
+    """The rounds of writing after those."""
+    unsolvable: int = 0
+    """The nodes that screening will drop for want of a solution."""
     spent: int = 0
     """The variants that have been asked for."""
     temperature_index: int = Field(default=0, alias="heat")
     """In adaptive growth, which of the temperatures the next level gets, counted from the lowest."""
     cost: Cost = Cost()
+
+    @property
+    def rounds(self) -> int:
+        return self.levels + self.top_ups
+
+    @property
+    def kept(self) -> int:
+        """The variants that count towards the budget."""
+        return len(self.nodes[1:]) - self.unsolvable
 
     @classmethod
     def bare(cls, root: Problem) -> Self:
@@ -69,7 +82,7 @@ class TreeStore:
         for file in files:
             tree = read_record(file, Tree)
             other = trees.get(tree.root.id)
-            if _file_name(tree.root) in names and (other is None or tree.levels > other.levels):
+            if _file_name(tree.root) in names and (other is None or tree.rounds > other.rounds):
                 trees[tree.root.id] = tree
         return trees
 

@@ -1,5 +1,10 @@
-"""Grows trees before training, a level at a time: choose parents, propose, admit, probe."""
+"""Grows trees before training, a level at a time: choose parents, propose, admit, probe.
 
+The levels ask for `variants.per_root` between them. A tree that has kept fewer then gets top-ups. It looks at
+no other tree, so shards of the roots grow the same trees as one process does.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
@@ -12,7 +17,11 @@ from ladder.curriculum.probing import Prober
 from ladder.curriculum.proposals import Cost, Level, Proposal, Writer
 from ladder.curriculum.tree import Tree
 from ladder.data import RULES, Problem, Variant
+from ladder.process.workers import Failure
 from ladder.seeds import derive_seed
+
+# A top-up asks for this many times what should suffice, as a writer repeats itself more as a tree fills.
+TOP_UP_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -37,59 +46,69 @@ class Grower:
         return self._probe(planted, bare)
 
     def extend(self, trees: Sequence[Tree]) -> list[Tree]:
-        """Write a level under each tree, with an equal share of the budget that the tree has left."""
+        """Write a level under each tree, or a top-up under one that has all its levels."""
         levels = [self._next_level(tree) for tree in trees]
+        left = list(levels)
         proposals: list[list[Proposal]] = [[] for _ in trees]
         for writer in self.writers:
-            for at, proposal in enumerate(writer.propose(levels)):
-                levels[at] = replace(levels[at], budget=levels[at].budget - proposal.spent)
+            for at, proposal in enumerate(writer.propose(left)):
+                left[at] = replace(left[at], budget=left[at].budget - proposal.spent)
                 # The model writes last and is admitted first, so it has the credit for all that it wrote.
                 proposals[at].insert(0, proposal)
-        extended = [self._admit(tree, own) for tree, own in zip(trees, proposals, strict=True)]
-        return self._probe(extended, trees)
+        extended = [self._admit(*own) for own in zip(trees, levels, proposals, strict=True)]
+        return self._count_unsolvable(self._probe(extended, trees), trees)
 
     def _next_level(self, tree: Tree) -> Level:
         settings = self.config.variants
-        seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.levels)
-        budget = ceil((settings.per_root - tree.spent) / (settings.depth - tree.levels))
+        seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.rounds)
         temperatures = settings.temperatures
         if settings.growth == "adaptive":
             temperatures = (sorted(temperatures)[tree.temperature_index],)
         parents = _choose_parents(tree, settings, seed, self.config.load_domain().size)
-        return Level(parents, budget, temperatures, seed)
+        tried = {variant.problem for variant in (*tree.nodes, *tree.rejects)} if settings.top_ups else ()
+        return Level(parents, _how_many_to_ask_for(tree, settings), temperatures, seed, tried)
 
-    def _admit(self, tree: Tree, proposals: Sequence[Proposal]) -> Tree:
+    def _admit(self, tree: Tree, level: Level, proposals: Sequence[Proposal]) -> Tree:
         """Make nodes of the variants that pass the gate, so that no budget goes under one that does not."""
-        drafts = [draft for proposal in proposals for draft in proposal.variants]
+        settings = self.config.variants
         cost = sum((proposal.cost for proposal in proposals), Cost())
-        rulings = self.gate.admit(candidates(drafts, among=tree.nodes), known=set(tree.identities))
+        wanted = min(level.budget, settings.per_root - tree.kept)
 
         nodes, rejects, identities = list(tree.nodes), list(tree.rejects), list(tree.identities)
         duplicates, invalid = 0, cost.replies_cut_off
-        for draft, ruling in zip(drafts, rulings, strict=True):
-            name = f"{draft.root}#{len(nodes) + len(rejects)}"
-            variant = draft.model_copy(update={"id": name, "problem": ruling.problem})
-            if ruling.status == "kept":
-                nodes.append(variant)
-                identities.append(ruling.identity)
-                continue
-            rejects.append(variant)
-            if draft.writer != RULES:
-                duplicates += ruling.status == "duplicate"
-                invalid += ruling.status != "duplicate"
+        for at, proposal in enumerate(proposals):
+            # A writer that has more than is wanted leaves the later ones their share.
+            reserved = wanted * sum(later.spent for later in proposals[at + 1 :]) // level.budget
+            full_at = len(tree.nodes) + wanted - reserved
+            rulings = self.gate.admit(candidates(proposal.variants, among=tree.nodes), known=set(identities))
+            for draft, ruling in zip(proposal.variants, rulings, strict=True):
+                if len(nodes) >= full_at:
+                    break
+                name = f"{draft.root}#{len(nodes) + len(rejects)}"
+                variant = draft.model_copy(update={"id": name, "problem": ruling.problem})
+                if ruling.status == "kept":
+                    nodes.append(variant)
+                    identities.append(ruling.identity)
+                    continue
+                rejects.append(variant)
+                if draft.writer != RULES:
+                    duplicates += ruling.status == "duplicate"
+                    invalid += ruling.status != "duplicate"
 
         # A higher temperature gives fewer duplicates and more invalid variants. Avoid what costs more.
         index = tree.temperature_index
         if duplicates > invalid:
-            index = min(index + 1, len(self.config.variants.temperatures) - 1)
+            index = min(index + 1, len(settings.temperatures) - 1)
         elif duplicates < invalid:
             index = max(index - 1, 0)
+        is_top_up = _has_all_levels(tree, settings)
         return tree.model_copy(
             update={
                 "nodes": tuple(nodes),
                 "rejects": tuple(rejects),
                 "identities": tuple(identities),
-                "levels": tree.levels + 1,
+                "levels": tree.levels + (not is_top_up),
+                "top_ups": tree.top_ups + is_top_up,
                 "spent": tree.spent + sum(proposal.spent for proposal in proposals),
                 "temperature_index": index,
                 "cost": tree.cost + cost,
@@ -100,29 +119,64 @@ class Grower:
         new_nodes = [tree.nodes[len(old.nodes) :] for tree, old in zip(trees, before, strict=True)]
         return self.prober.probe(trees, new_nodes) if self.prober else trees
 
+    def _count_unsolvable(self, trees: list[Tree], before: Sequence[Tree]) -> list[Tree]:
+        """Find the new nodes that screening will drop, so that top-ups replace them. They may be parents."""
+        if not (self.config.variants.top_ups and self.config.screen.unsolvable == "drop"):
+            return trees
+        doubtful = []
+        for at, (tree, old) in enumerate(zip(trees, before, strict=True)):
+            doubtful += [(at, node.problem) for node in tree.nodes[len(old.nodes) :] if not node.pass_rate]
+        counts = [tree.unsolvable for tree in trees]
+        results = self.gate.solvers.map([problem for _, problem in doubtful])
+        for (at, _), result in zip(doubtful, results, strict=True):
+            counts[at] += isinstance(result, Failure) or not result
+        return [tree.model_copy(update={"unsolvable": n}) for tree, n in zip(trees, counts, strict=True)]
+
 
 def is_grown(tree: Tree, settings: VariantsConfig) -> bool:
-    return tree.levels >= settings.depth or tree.spent >= settings.per_root or not _open_nodes(tree, settings)
+    if not _open_nodes(tree, settings):
+        return True
+    is_short = tree.kept < settings.per_root and tree.top_ups < settings.top_ups
+    return _has_all_levels(tree, settings) and not is_short
+
+
+def _has_all_levels(tree: Tree, settings: VariantsConfig) -> bool:
+    return tree.levels >= settings.depth or tree.spent >= settings.per_root
+
+
+def _how_many_to_ask_for(tree: Tree, settings: VariantsConfig) -> int:
+    """A level gets an equal share of what is left. A top-up goes by the share that was kept so far."""
+    if not _has_all_levels(tree, settings):
+        return ceil((settings.per_root - tree.spent) / (settings.depth - tree.levels))
+    missing, asked_for_each = settings.per_root - tree.kept, max(tree.spent, 1) / max(tree.kept, 1)
+    return min(ceil(TOP_UP_MARGIN * missing * asked_for_each), settings.per_root)
 
 
 def _choose_parents(
     tree: Tree, settings: VariantsConfig, seed: int, size: Callable[[str], float]
 ) -> list[Variant]:
-    """Return where the next level goes, best first: the open leaves, or with none left, any open node."""
-    nodes = _open_nodes(tree, settings)
-    inner = {node.parent for node in tree.nodes}
-    parents = [node for node in nodes if node.id not in inner] or nodes
+    """Return where the next round goes, best first.
+
+    A level goes under the open leaves, or with none left, under any open node, as a top-up always does.
+    """
+    nodes, is_top_up = _open_nodes(tree, settings), _has_all_levels(tree, settings)
+    children = Counter(node.parent for node in tree.nodes)
+    leaves = [node for node in nodes if not children[node.id]]
+    parents = nodes if is_top_up or not leaves else leaves
     Random(seed).shuffle(parents)
     if settings.growth == "adaptive":
         # A solvable variant is likeliest under a parent that is nearly solved, and then under a small one.
         parents.sort(key=lambda node: (-(node.pass_rate or 0), size(node.problem)))
+    elif is_top_up:
+        parents.sort(key=lambda node: children[node.id])
     else:
         parents.sort(key=lambda node: -node.depth)
     return parents
 
 
 def _open_nodes(tree: Tree, settings: VariantsConfig) -> list[Variant]:
+    nodes = [node for node in tree.nodes if node.depth < settings.depth]
     if settings.growth != "adaptive":
-        return list(tree.nodes)
+        return nodes
     solved_at = settings.probe.solved_at
-    return [node for node in tree.nodes if node.pass_rate is not None and node.pass_rate < solved_at]
+    return [node for node in nodes if node.pass_rate is not None and node.pass_rate < solved_at]

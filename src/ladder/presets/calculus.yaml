@@ -14,6 +14,8 @@ prompt:
 # So small a model writes poor variants.
 variants:
   per_root: 6
+  # Time is short on a CPU, so the budget counts requests.
+  top_ups: 0
   depth: 2
   rule_share: 1
 # The check for solutions would ask SymPy's integrator.

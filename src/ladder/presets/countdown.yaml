@@ -14,6 +14,8 @@ prompt:
   max_new_tokens: 18
 variants:
   per_root: 2
+  # Time is short on a CPU, so the budget counts requests.
+  top_ups: 0
   depth: 1
   rule_share: 1
 # The check for solutions would ask a solver.

@@ -16,6 +16,8 @@ prompt:
   max_new_tokens: 40
 variants:
   per_root: 10
+  # Time is short on a CPU, so the budget counts requests.
+  top_ups: 0
   depth: 2
   per_prompt: 5
   temperatures: [0.8, 1.0]

@@ -1,5 +1,6 @@
 # The paper's second experiment, with test-time RL, for one node of 8 GPUs with 80 GB each.
-# Training: the paper's objective, on all weights, with uniform draws.
+# docs/reference.md#departures-from-the-paper lists where it differs from the paper, and why.
+reproduces: mit-bee
 model: deepseek-ai/DeepSeek-R1-Distill-Qwen-7B
 data:
   description: >-
@@ -13,17 +14,20 @@ sampler:
   backend: vllm
   context: 16384
 variants:
-  # About 9,000 variants under 300 roots.
-  per_root: 30
+  # About 9,000 variants under 290 roots.
+  per_root: 31
   depth: 2
   equivalent_share: 0.3
+  hints: false
   writer:
     max_new_tokens: 8192
 screen:
-  # SymPy finds no closed form for many exam integrals that have one.
+  unrelated: keep
   unsolvable: keep
 train:
-  steps: 250
+  # Eight epochs of those roots and variants, with no early end.
+  steps: 580
+  patience: 580
   problems_per_step: 128
   group_size: 8
   # Mini-batches of 16 problems.
@@ -32,12 +36,13 @@ train:
   loss: grpo
   kl: 0.001
   lora: null
+  solutions: null
   learning_rate: 0.000001
   gpus: 8
   fsdp: true
   activation_checkpointing: true
   tokens_per_pass: 8192
-  rollouts: {backend: vllm, gpu_memory: 0.4}
+  rollouts: {backend: vllm, gpu_memory: 0.4, importance_cap: null}
 ttrl:
   enabled: true
   variants: 800

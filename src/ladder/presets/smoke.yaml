@@ -9,6 +9,8 @@ prompt:
   max_new_tokens: 32
 variants:
   per_root: 16
+  # Time is short on a CPU, so the budget counts requests.
+  top_ups: 0
   depth: 2
   per_prompt: 8
   temperatures: [0.8, 1.0]

@@ -64,8 +64,13 @@ def drop_default_key(settings: dict[str, Any]) -> None:
             sampler["key_variable"] = None
 
 
+def before_top_ups(config: Config) -> dict[str, Any]:
+    """Return the default that a stored config is to keep if its budget still counted requests."""
+    return {} if "top_ups" in config.variants.model_fields_set else {"variants.top_ups": 0}
+
+
 def scoring_protocol(config: Config) -> str | None:
-    """In a plan without `scored_by`, `verifier.protocol` gave the scores too. Return it unless it is exact."""
+    """In a plan without `scored_by`, `verifier.protocol` gave the scores too. Return it unless `exact`."""
     return None if config.verifier.protocol == "exact" else config.verifier.protocol
 
 

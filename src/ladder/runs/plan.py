@@ -136,6 +136,8 @@ class Plan:
         if migrate.is_format_1(folder / SETTINGS):
             config, defaults = migrate.config_and_defaults(config)
             held_out += migrate.former_test_problems(folder.parent)
+        old_budget = migrate.before_top_ups(config)
+        config, defaults = config.replace(old_budget), defaults | old_budget
         scored_by = settings.scored_by
         if "scored_by" not in settings.model_fields_set:
             scored_by = migrate.scoring_protocol(config)

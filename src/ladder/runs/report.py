@@ -123,7 +123,9 @@ def write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
         variants=variants,
         account=read_account(folder),
         climbs=climbs,
+        departures=summary.departures,
         funnel=summary.funnel,
+        shortfall=summary.shortfall,
         totals=summary.ttrl,
         results=read_results(test, folder.ttrl_results) if summary.ttrl else [],
     )

@@ -26,6 +26,7 @@ from ladder.results.steps import PASS_RATE_AT_DEPTH, TEST_ACCURACY
 from ladder.runs.charts import Chart, line_chart, metric_charts
 from ladder.runs.climbs import Climbs, Reach
 from ladder.runs.curves import Curves, curves_of
+from ladder.runs.departures import Departure
 from ladder.runs.pages import cut, templates
 from ladder.trainer.history import History
 from ladder.trainer.ttrl.results import Result, Totals
@@ -86,6 +87,8 @@ class Contents:
     checker_errors: CheckerErrors | None = None
     contaminated: frozenset[str] = frozenset()
     climbs: Climbs | None = None
+    shortfall: str | None = None
+    departures: Sequence[Departure] = ()
 
     def training_charts(self) -> list[Chart]:
         curves = {arm: curves_of(history.steps) for arm, history in self.histories.items()}

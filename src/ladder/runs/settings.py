@@ -16,7 +16,7 @@ from ladder.process.secrets import find_secret, hide_secrets, redact
 from ladder.runs.plan import Plan
 
 # These only label a run, or show in its problems.
-_LEFT_OUT = ("seed", "tracking", "data")
+_LEFT_OUT = ("seed", "tracking", "data", "reproduces")
 _DIGEST_SHOWN = 6
 SCORED_BY = "verifier of the scores"
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ladder.config import Config
 from ladder.config.keys import get
 from ladder.curriculum.findings import Account, SftExample
-from ladder.curriculum.funnel import Funnel, funnel
+from ladder.curriculum.funnel import Funnel, funnel, shortfall
 from ladder.data import GIVEN, HINTS, RULES, Problem, Variant
 from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.needs import needs_note
@@ -26,6 +26,7 @@ from ladder.results.arms import (
 from ladder.results.scores import Comparison, Score, compare, score
 from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
 from ladder.runs.contamination import read_contaminated
+from ladder.runs.departures import Departure, departures_of_run
 from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan
@@ -55,12 +56,16 @@ class Summary(Record):
     trained_on: dict[str, int] = Field(default_factory=dict)
     """The variants that each trained arm had, beside the roots."""
     funnel: Funnel | None
+    shortfall: str | None = Field(default=None, exclude_if=lambda text: not text)
+    """How far the kept variants fall short of their budget."""
     training: TrainingTotals | None
     ttrl: Totals | None = None
     checker_errors: CheckerErrors | None = Field(default=None, exclude_if=lambda errors: not errors)
     """The exceptions that the checker raised in training and evaluation."""
     contaminated: tuple[str, ...] = ()
     """The test problems that a model has been trained on. They are in no arm's score."""
+    departures: tuple[Departure, ...] = Field(default=(), exclude_if=lambda departures: not departures)
+    """Where the run departs from the paper's experiment that it `reproduces`."""
     notes: tuple[str, ...]
     """What a reader must know before quoting the scores."""
 
@@ -90,7 +95,8 @@ class Summary(Record):
 
 def summarize(config: Config, folder: RunFolder) -> Summary:
     check_whole(folder)
-    counts = read_funnel(folder)
+    variants = read_any_records(folder.screened, Variant)
+    counts = funnel(variants) if folder.screened.exists() else None
     training = None
     if history := _current_history(folder, LADDER):
         training = TrainingTotals(steps=len(history.steps), seconds=training_seconds(history.steps))
@@ -118,10 +124,12 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
             for arm in folder.trained_arms()
         },
         funnel=counts,
+        shortfall=shortfall(variants, config),
         training=training,
         ttrl=totals,
         checker_errors=errors,
         contaminated=tuple(seen),
+        departures=tuple(departures_of_run(config, folder, counts, training.steps if training else None)),
         notes=tuple(notes),
     )
 

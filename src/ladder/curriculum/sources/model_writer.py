@@ -94,6 +94,9 @@ class Recipe:
         random = Random(level.seed)
         parents, temperatures, per_prompt = level.parents, level.temperatures, self._settings.per_prompt
         counts = [min(per_prompt, left) for left in range(level.budget, 0, -per_prompt)]
+        if self._style == "chat" and self._settings.top_ups:
+            # Short lists repeat themselves, and a tree takes no more than it wants of a whole one.
+            counts = [per_prompt] * len(counts)
         start = random.randrange(len(temperatures))
         # Each parent's prompts are consecutive, so that the cycle gives it a spread of temperatures.
         turns = sorted(index % len(parents) for index in range(len(counts)))

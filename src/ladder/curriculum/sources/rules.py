@@ -40,8 +40,9 @@ class RuleWriter:
         variants: dict[str, Variant] = {}
         for turn in zip_longest(*by_parent):
             for parent, rewrite in zip(level.parents, turn, strict=True):
-                if rewrite is not None and rewrite.problem not in variants:
-                    variants[rewrite.problem] = _variant(parent, rewrite, "easier")
+                if rewrite is None or rewrite.problem in variants or rewrite.problem in level.tried:
+                    continue
+                variants[rewrite.problem] = _variant(parent, rewrite, "easier")
         return list(variants.values())
 
 
