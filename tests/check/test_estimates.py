@@ -190,8 +190,8 @@ def test_writing_probing_and_test_time_rl_are_counted_from_their_budgets(forecas
     tokens = {work.name: work.tokens for work in found.work}
 
     assert rollouts(found)["writing"] == 3 * 2 * (2 + 2 + 3 * 3)
-    assert rollouts(found)["probing"] == 3 * 2 * 26 * 8
-    assert rollouts(found)["test-time RL"] == 3 * 2 * (1 + 3 + 11 * 8 + 5 * 16 + 3 * 2)
+    assert rollouts(found)["probing"] == 3 * 2 * (26 + 3 * 25) * 8
+    assert rollouts(found)["test-time RL"] == 3 * 2 * (1 + 3 + (11 + 3 * 10) * 8 + 5 * 16 + 3 * 2)
     assert tokens["best-of-n"] == tokens["test-time RL"]
 
 

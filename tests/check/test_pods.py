@@ -82,7 +82,7 @@ def test_four_arms_are_warned_of_the_nodes_disk_and_the_store_until_both_are_lar
     training, registering, store = concerns("llama-3b", "3B", *arms)[1]
 
     # A checkpoint has 12 bytes for each of 3.2 billion parameters, which is 36 GiB. The download has 6.
-    assert "about 115 GiB of disk, for the rollouts, 3 checkpoint(s) and the model" in training
+    assert "about 114 GiB of disk, for the rollouts, 3 checkpoint(s) and the model" in training
     assert "tasks.registering.scratch" in registering
     assert "12 checkpoint(s) of 4 arm(s) and the models, and the store has 200 GiB" in store
     in_turns = ["tasks.parallelism=1", "seaweedfs.persistence.size=350Gi"]

@@ -49,6 +49,7 @@ def test_sympy_finds_no_duplicate_or_leak_among_a_real_models_kept_variants(
         "prompt": {"style": "completion"},
         "variants": {"per_root": 20, "depth": 2, "per_prompt": 5, "writer": {"max_new_tokens": 32}},
     }
+    settings["variants"]["top_ups"] = 0
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(settings))
     done = ladder_cli("generate", tmp_path / "config.yaml", "--out", tmp_path / "run")
     assert done.returncode == 0, done.stderr

@@ -22,7 +22,7 @@ def test_a_writer_and_probing_take_turns_with_a_root_for_each_engine(
 
     monkeypatch.setattr("ladder.curriculum.generation.open_sampler", open_and_note)
     overrides = [
-        "variants={per_root: 2, depth: 1, growth: probed, roots_at_once: 1, rule_share: 0}",
+        "variants={per_root: 2, top_ups: 0, depth: 1, growth: probed, roots_at_once: 1, rule_share: 0}",
         "variants.probe.attempts=1",
         f"variants.writer={{model: {tiny_model}, max_new_tokens: 2, sampler: {{backend: vllm}}}}",
     ]

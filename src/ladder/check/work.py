@@ -165,9 +165,7 @@ def _probes_per_tree(settings: VariantsConfig) -> int:
     if settings.growth == "blind":
         return 0
     share = settings.probe.share if settings.growth == "adaptive" else 1
-    # Only what is kept is probed, which top-ups bring no further than the budget.
-    levels = _level_budgets(settings)[: settings.depth]
-    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in levels))
+    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in _level_budgets(settings)))
 
 
 def _level_budgets(settings: VariantsConfig) -> list[int]:
