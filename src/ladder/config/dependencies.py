@@ -46,6 +46,10 @@ def _probes(config: Config) -> bool:
     return config.variants.growth != "blind"
 
 
+def _replaces_the_unsolvable(config: Config) -> bool:
+    return config.variants.top_ups > 0 and config.screen.unsolvable == "drop"
+
+
 def _policy_writes(config: Config) -> bool:
     return config.variants.rule_share < 1 and config.variants.writer.model in (None, config.model)
 
@@ -63,7 +67,6 @@ _SAMPLING = _keys(sampler="backend extra_body")
 _SOLVING = _MODEL + _keys(
     top="seed domain domain_options",
     prompt="style solve max_new_tokens system chat_template_kwargs accept_boxed",
-    verifier="protocol",
 )
 _SCORING = _keys(verifier="seconds", sampler="context")
 _WRITING = _keys(
@@ -71,7 +74,7 @@ _WRITING = _keys(
     data="train variants",
     prompt="style",
     variants="""per_root depth growth per_prompt temperatures transformations personas equivalent_share
-    rule_share hints""",
+    rule_share hints top_ups""",
     variants__writer="""model style prompt max_new_tokens min_p system chat_template_kwargs
     sampler.extra_body""",
     variants__library="source size prompt",
@@ -81,6 +84,7 @@ _WRITING = _keys(
     verifier="needs",
 )
 _LEARNING = _keys(
+    verifier="protocol",
     train="""problems_per_step group_size updates_per_step temperature curriculum loss clip clip_high kl
     scale_advantages frozen_layers learning_rate adam_betas weight_decay max_grad_norm schedule warmup_steps
     kl_on_equal_groups grpo fsdp bf16 rollouts.backend""",
@@ -97,6 +101,7 @@ TABLE = (
     Row(Result.VARIANTS, (*_MODEL, "prompt.chat_template_kwargs"), when=_policy_writes),
     Row(Result.VARIANTS, _SAMPLING, when=_sampler_writes),
     Row(Result.VARIANTS, _SOLVING + _SAMPLING, when=_probes),
+    Row(Result.VARIANTS, _keys(screen="unsolvable seconds"), when=_replaces_the_unsolvable),
     Row(Result.SCREENING, _keys(data="validation", screen="unsolvable seconds"), after=[Result.VARIANTS]),
     Row(Result.TRAINING, _SOLVING + _LEARNING, after=[Result.SCREENING]),
     Row(Result.TRAINING, _keys(validation="every keep_best"), when=lambda config: config.data.validation),
@@ -119,12 +124,13 @@ LIMITS = _keys(verifier="seconds", prompt="max_new_tokens")
 """A command that does not train takes these as the limits of scoring, and scores the same models again."""
 
 GRADING = _keys(
-    top="domain domain_options", data="validation", verifier="protocol needs seconds", prompt="accept_boxed"
+    top="domain domain_options", data="validation", verifier="needs seconds", prompt="accept_boxed"
 )
 """These decide what a validation score means. A sweep chooses no best among runs that differ in one."""
 
 _SERVING = "batch_size gpus engines gpu_memory key_variable concurrency seconds retries token_limit_field"
 OPERATIONAL = _keys(
+    top="reproduces",
     # What these do shows in the problems, which are compared by content.
     data="columns description",
     sampler=_SERVING,

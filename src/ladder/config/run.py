@@ -1,7 +1,7 @@
 """The whole config of a run."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -38,7 +38,7 @@ from ladder.process.secrets import hide_secrets
 
 class VerifierConfig(Section):
     protocol: str | None = None
-    """How answers are checked: for integrals `exact` (the default) or `paper`."""
+    """What pays the rewards: for integrals `exact` (the default) or `paper`. Scores are always `exact`."""
     needs: tuple[Name, ...] | None = None
     """The [columns](your-task.md#what-the-checker-needs) that the checker needs, found if not given."""
     seconds: PositiveFloat = 10.0
@@ -58,6 +58,8 @@ class Config(Section):
     """The [kind of problem](your-task.md): an installed one, or code at `FILE.py:NAME` or `MODULE:NAME`."""
     domain_options: DomainOptions = Field(default={})
     """Keyword arguments for the domain's class or function."""
+    reproduces: Literal["llama-3b", "mit-bee"] | None = None
+    """The paper's experiment, from which the report lists [departures](#departures-from-the-paper)."""
     data: DataConfig = DataConfig()
     prompt: PromptConfig = PromptConfig()
     sampler: SamplerConfig = SamplerConfig()

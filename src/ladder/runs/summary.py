@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ladder.config import Config
 from ladder.config.keys import get
 from ladder.curriculum.findings import Account, SftExample
-from ladder.curriculum.funnel import Funnel, funnel
+from ladder.curriculum.funnel import Funnel, funnel, shortfall
 from ladder.data import GIVEN, HINTS, RULES, Problem, Variant
 from ladder.data.copies import copy_notes, find_copies, without_copies
 from ladder.grading.attempts import Attempt, CheckerErrors
@@ -26,8 +26,10 @@ from ladder.results.arms import (
 from ladder.results.scores import Comparison, Score, attempts_at, compare_arms, score
 from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY, training_seconds
 from ladder.runs.contamination import read_contaminated
+from ladder.runs.departures import Departure, departures_of_run
 from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
+from ladder.runs.plan import Plan
 from ladder.runs.scored import scored_problems
 from ladder.storage.fetch import IN_A_RUN
 from ladder.storage.files import Record, read_any_records, read_records
@@ -56,6 +58,8 @@ class Summary(Record):
     trained_on: dict[str, int] = Field(default_factory=dict)
     """The variants that each trained arm had, beside the roots."""
     funnel: Funnel | None
+    shortfall: str | None = Field(default=None, exclude_if=lambda text: not text)
+    """How far the kept variants fall short of their budget."""
     training: TrainingTotals | None
     ttrl: Totals | None = None
     checker_errors: CheckerErrors | None = Field(default=None, exclude_if=lambda errors: not errors)
@@ -64,6 +68,8 @@ class Summary(Record):
     """The test problems that a model has been trained on. They are in no arm's score."""
     copies: dict[str, str] = Field(default_factory=dict, exclude_if=lambda copies: not copies)
     """By the id of each test row that repeats a problem, the id of the first, which alone is scored."""
+    departures: tuple[Departure, ...] = Field(default=(), exclude_if=lambda departures: not departures)
+    """Where the run departs from the paper's experiment that it `reproduces`."""
     notes: tuple[str, ...]
     """What a reader must know before quoting the scores."""
 
@@ -94,7 +100,8 @@ class Summary(Record):
 
 def summarize(config: Config, folder: RunFolder) -> Summary:
     check_whole(folder)
-    counts = read_funnel(folder)
+    variants = read_any_records(folder.screened, Variant)
+    counts = funnel(variants) if folder.screened.exists() else None
     training = None
     if history := _current_history(folder, LADDER):
         training = TrainingTotals(steps=len(history.steps), seconds=training_seconds(history.steps))
@@ -125,11 +132,13 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
             for arm in folder.trained_arms()
         },
         funnel=counts,
+        shortfall=shortfall(variants, config),
         training=training,
         ttrl=totals,
         checker_errors=errors,
         contaminated=tuple(read_contaminated(folder)),
         copies=find_copies(read_records(folder.test, Problem)),
+        departures=tuple(departures_of_run(config, folder, counts, training.steps if training else None)),
         notes=tuple(notes),
     )
 
@@ -225,6 +234,7 @@ def _arm_notes(config: Config, folder: RunFolder) -> Iterator[str]:
         yield from (f"{arm}: {note}" for note in _training_notes(folder, arm))
     yield from _training_notes(folder, LADDER)
     yield from _limit_notes(config, folder)
+    yield from _protocol_notes(folder)
     yield from copy_notes(read_records(folder.test, Problem), "data.test")
     yield from copy_notes(read_any_records(folder.validation, Problem), "data.validation")
     if read_contaminated(folder):
@@ -247,6 +257,17 @@ def _training_notes(folder: RunFolder, arm: str) -> Iterator[str]:
 def _limit_notes(config: Config, folder: RunFolder) -> Iterator[str]:
     for key, limit in folder.read_state().trained_with.items():
         yield f"Training began with {key}={limit:g}, and the scores are with {get(config, key):g}."
+
+
+def _protocol_notes(folder: RunFolder) -> Iterator[str]:
+    stored = Plan.stored(folder.plan)
+    if stored and stored.scored_by:
+        yield (
+            f"These scores are by the verifier `{stored.scored_by}`, and not by the exact one. "
+            "`ladder evaluate` scores the models again."
+        )
+    elif protocol := folder.read_state().curves_scored_by:
+        yield f"The learning curve and the validation scores of training are by the verifier `{protocol}`."
 
 
 def _may_hide_contamination(config: Config, folder: RunFolder) -> bool:
