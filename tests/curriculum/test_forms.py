@@ -189,3 +189,12 @@ def test_a_users_domain_can_tell_the_forms_of_a_problem_apart(tmp_path):
     with open_gate(config.load_domain(), config.screen, [Problem(id="1", problem="4+5")]) as gate:
         statuses = gate.statuses([Candidate(text) for text in ("1+2+3", "3+3", "3+2+1", "1+8")])
     assert statuses == ["kept", "kept", "duplicate", "leak"]
+
+
+@pytest.mark.parametrize("test", ["x", PAPERS_PATH[0]], ids=["variant", "root"])
+def test_a_leak_is_marked_as_one_before_screening_too(screened, tmp_path, test):
+    rows = screened({PAPERS_PATH[0]: ["x**2", "3*x"]}, test=test)
+
+    written = read_records(tmp_path / "variants.jsonl", Variant)
+    assert [row.status == "leak" for row in written] == [row.status == "leak" for row in rows]
+    assert [row.status for row in written].count("leak") == 1

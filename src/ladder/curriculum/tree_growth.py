@@ -42,6 +42,9 @@ class Grower:
         for tree, ruling in zip(bare, rulings, strict=True):
             if ruling.identity:
                 tree = tree.model_copy(update={"nodes": (tree.root,), "identities": (ruling.identity,)})
+            else:
+                root = tree.root.model_copy(update={"status": ruling.status})
+                tree = tree.model_copy(update={"root": root})
             planted.append(tree)
         return self._probe(planted, bare)
 
@@ -90,7 +93,7 @@ class Grower:
                     nodes.append(variant)
                     identities.append(ruling.identity)
                     continue
-                rejects.append(variant)
+                rejects.append(variant.model_copy(update={"status": ruling.status}))
                 if draft.writer != RULES:
                     duplicates += ruling.status == "duplicate"
                     invalid += ruling.status != "duplicate"

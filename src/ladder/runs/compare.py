@@ -23,9 +23,9 @@ from ladder.runs.compared_run import ComparedRun, read_run
 from ladder.runs.curves import Curves
 from ladder.runs.find import find_runs
 from ladder.runs.location import open_folder
-from ladder.runs.settings import differing_keys
+from ladder.runs.settings import SCORED_BY, differing_keys
 
-CHECKER = ("domain", "domain:imports", "domain_options", "verifier.protocol")
+CHECKER = ("domain", "domain:imports", "domain_options", SCORED_BY)
 SCORING = (*LIMITS, "prompt.accept_boxed")
 # How `--seeds` and `--sweep` end the name of a run's folder.
 SEED_ENDING = re.compile(r"(/seed-|,seed=)\d+$")
