@@ -7,13 +7,13 @@ from typing import Literal
 
 from ladder.check.models import Prompted, Shape, Trained
 from ladder.config import Config
-from ladder.config.sections import SamplerConfig, VariantsConfig
+from ladder.config.sections import SamplerConfig
 from ladder.config.train import TrainConfig
-from ladder.curriculum.sources.library import EFFECTS
-from ladder.curriculum.sources.model_writer import Recipe
+from ladder.curriculum.most_replies import model_writes, probes_per_tree, writers_replies
 from ladder.results.arms import GRPO_ONLY, ROOTS_ONLY, TIMED, control_sizes, timed_controls
 from ladder.runs.plan import Plan
 from ladder.sampling.backends import can_share
+from ladder.trainer.ttrl.budget import token_budget
 
 WITHOUT_HINDSIGHT = (ROOTS_ONLY, GRPO_ONLY)
 
@@ -64,7 +64,7 @@ class Scope:
     @property
     def writings(self) -> list[Config]:
         """The configs under which a model, and not rules alone, writes variants."""
-        return [config for config in self._configs("generate") if _model_writes(config)]
+        return [config for config in self._configs("generate") if model_writes(config)]
 
     @property
     def probes(self) -> bool:
@@ -98,7 +98,7 @@ def loads_both(config: Config) -> bool:
     writer = (config.variants.writer.model or config.model, writer_sampler(config))
     is_probed = config.variants.growth != "blind"
     is_other = writer != (config.model, config.sampler)
-    return _model_writes(config) and is_probed and is_other and can_share(config.sampler, writer[1])
+    return model_writes(config) and is_probed and is_other and can_share(config.sampler, writer[1])
 
 
 def count_work(scope: Scope) -> list[Work]:
@@ -120,9 +120,9 @@ def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
         return Work(name, rollouts, rollouts * config.prompt.max_new_tokens, pace, note)
 
     if "generate" in scope.stages:
-        replies = _writers_replies(config, roots)
+        replies = writers_replies(config, roots)
         yield Work("writing", replies, replies * config.variants.writer.max_new_tokens, "variants")
-        yield solving("probing", roots * _probes_per_tree(config.variants), "variants")
+        yield solving("probing", roots * probes_per_tree(config.variants), "variants")
     if "train" in scope.stages:
         survey = min(train.hindsight.survey, roots) * train.group_size if train.hindsight else 0
         yield solving("training", _rollouts(train) + survey, "steps")
@@ -137,40 +137,10 @@ def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
     if "evaluate" in scope.stages:
         yield solving("evaluation", (1 + arms) * test * (1 + config.evaluation.samples), "sampler")
     if ttrl := scope.ttrl:
-        replies = _writers_replies(ttrl, test)
-        tries = _times(ttrl.train.steps, ttrl.ttrl.every) * (1 + ttrl.ttrl.samples)
-        rollouts = test * (_probes_per_tree(ttrl.variants) + _rollouts(ttrl.train) + tries)
-        tokens = replies * ttrl.variants.writer.max_new_tokens + rollouts * config.prompt.max_new_tokens
-        yield Work("test-time RL", replies + rollouts, tokens, "steps", "if no test problem is ever solved")
-        yield Work("best-of-n", None, tokens, "rollouts")
-
-
-def _model_writes(config: Config) -> bool:
-    return config.variants.rule_share < 1 and config.variants.per_root > 0 and not config.verifier.needs
-
-
-def _writers_replies(config: Config, roots: int) -> int:
-    """The model is counted for the rules' share too, which falls to it where they run out."""
-    if not (_model_writes(config) and roots):
-        return 0
-    settings = config.variants
-    per_reply = settings.per_prompt if (settings.writer.style or config.prompt.style) == "chat" else 1
-    replies = roots * sum(ceil(budget / per_reply) for budget in _level_budgets(settings))
-    if settings.library.source == "model" and Recipe(config, config.load_domain()).uses_library:
-        replies += len(EFFECTS)
-    return replies
-
-
-def _probes_per_tree(settings: VariantsConfig) -> int:
-    if settings.growth == "blind":
-        return 0
-    share = settings.probe.share if settings.growth == "adaptive" else 1
-    return settings.probe.attempts * (1 + sum(ceil(budget * share) for budget in _level_budgets(settings)))
-
-
-def _level_budgets(settings: VariantsConfig) -> list[int]:
-    each, extra = divmod(settings.per_root, settings.depth)
-    return [each + 1] * extra + [each] * (settings.depth - extra)
+        budget = token_budget(ttrl)
+        note = f"{budget:,} tokens for each test problem, if none is ever solved"
+        yield Work("test-time RL", None, test * budget, "steps", note)
+        yield Work("best-of-n", None, test * budget, "rollouts", "the same budget")
 
 
 def _rollouts(train: TrainConfig) -> int:

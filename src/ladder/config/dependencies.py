@@ -90,7 +90,7 @@ _LEARNING = _keys(
     train__growth="easier harder depth",
     train__lora="rank alpha target_modules whiten",
 )
-_TTRL = _keys(ttrl="variants depth writer_prompt steps every samples problems_per_step learning_rate")
+_TTRL = _keys(ttrl="tokens variants depth writer_prompt steps every samples problems_per_step learning_rate")
 
 TABLE = (
     Row(Result.VARIANTS, _WRITING),

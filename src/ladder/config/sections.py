@@ -289,14 +289,16 @@ class ControlsConfig(Section):
 class TtrlConfig(Section):
     enabled: bool = False
     """Have `ladder run` add the arms `ttrl` and `best_of_n`."""
-    variants: PositiveInt = 800
-    """How many variants are asked for under each unsolved test problem."""
+    tokens: PositiveInt | None = None
+    """What each search may generate for a problem. By default, the most that the tree and steps can take."""
+    variants: NonNegativeInt = 800
+    """The size of the tree under each unsolved test problem, as `variants.per_root` is for a root."""
     depth: PositiveInt = 2
     """The most steps from that problem to a variant."""
     writer_prompt: ProblemTemplate | None = None
     """Replaces `variants.writer.prompt`, for test problems that look unlike the roots."""
     steps: PositiveInt = 100
-    """The most training steps for one problem."""
+    """The training steps for one problem, unless it is solved sooner or `tokens` run out."""
     every: PositiveInt = 1
     """The steps between tries at the problem."""
     samples: NonNegativeInt = 0

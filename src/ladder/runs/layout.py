@@ -178,6 +178,11 @@ class RunFolder:
     def ttrl_results(self) -> Path:
         return self.ttrl / self.start
 
+    @property
+    def ttrl_targets(self) -> Path:
+        """The problems that needed a search, as of the last grading."""
+        return self.ttrl_results / "targets.jsonl"
+
     def ttrl_rollouts(self, start: str) -> Path:
         return self.rollouts / TTRL / start
 

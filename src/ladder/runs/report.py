@@ -13,11 +13,11 @@ from ladder.runs.layout import MODEL, RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.report_page import Contents, render
 from ladder.runs.summary import Summary, read_account, summarize
+from ladder.runs.ttrl_summary import ttrl_results
 from ladder.storage.files import read_any_records, read_records, write_record, write_text
 from ladder.storage.retry import retrying
 from ladder.storage.s3 import is_s3
 from ladder.trainer.history import History
-from ladder.trainer.ttrl.problems import read_results
 
 
 def report(config: Config, folder: RunFolder, tracker: Tracker) -> Summary:
@@ -71,6 +71,8 @@ def _arm_metrics(summary: Summary, arm: str) -> dict[str, float]:
         figures.setdefault("variants", summary.trained_on.get(model, 0))
     if summary.ttrl:
         figures.setdefault("search_tokens", 0)
+        if summary.ttrl.budget:
+            figures.setdefault("search_budget", 0)
     return figures
 
 
@@ -125,6 +127,6 @@ def write_page(config: Config, folder: RunFolder, summary: Summary) -> None:
         climbs=climbs,
         funnel=summary.funnel,
         totals=summary.ttrl,
-        results=read_results(test, folder.ttrl_results) if summary.ttrl else [],
+        results=ttrl_results(folder) if summary.ttrl else [],
     )
     write_text(folder.report, render(contents))

@@ -28,10 +28,10 @@ from ladder.results.steps import VALIDATION_ACCURACY, training_seconds
 from ladder.runs.contamination import read_contaminated
 from ladder.runs.integrity import check_whole
 from ladder.runs.layout import RunFolder
+from ladder.runs.ttrl_summary import ttrl_notes, ttrl_totals
 from ladder.storage.fetch import IN_A_RUN
 from ladder.storage.files import Record, read_any_records, read_records
 from ladder.trainer.history import History
-from ladder.trainer.ttrl.problems import read_results
 from ladder.trainer.ttrl.results import Totals
 
 MAX_IDS_SHOWN = 10
@@ -84,6 +84,8 @@ class Summary(Record):
             figures["variants"] = self.trained_on[arm]
         if self.ttrl and arm in (TTRL, BEST_OF_N):
             figures["search_tokens"] = self.ttrl.tokens if arm == TTRL else self.ttrl.best_of_n_tokens
+            if self.ttrl.budget:
+                figures["search_budget"] = self.ttrl.budget
         return figures
 
 
@@ -104,9 +106,7 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
     notes += _arm_notes(config, folder)
     if config.tracking.register_as:
         notes += _registration_notes(scores)
-    totals = _ttrl_totals(folder)
-    if totals:
-        notes += _ttrl_notes(totals)
+    notes += ttrl_notes(config, folder)
 
     return Summary(
         model=config.model,
@@ -118,7 +118,7 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
         },
         funnel=counts,
         training=training,
-        ttrl=totals,
+        ttrl=ttrl_totals(folder),
         checker_errors=errors,
         contaminated=tuple(seen),
         notes=tuple(notes),
@@ -127,11 +127,10 @@ def summarize(config: Config, folder: RunFolder) -> Summary:
 
 def score_notes(config: Config, folder: RunFolder) -> list[str]:
     """Return the summary's notes that bear on the scores. That reads none of the variants."""
-    errors, totals = CheckerErrors.total(_checker_errors(folder)), _ttrl_totals(folder)
+    errors = CheckerErrors.total(_checker_errors(folder))
     notes = [errors.note] if errors else []
     notes += _arm_notes(config, folder)
-    if totals:
-        notes += _ttrl_notes(totals)
+    notes += ttrl_notes(config, folder)
     return notes
 
 
@@ -187,12 +186,6 @@ def _checker_errors(folder: RunFolder) -> Iterator[CheckerErrors | None]:
     for arm in folder.arms():
         for path in (folder.arm(arm), folder.samples(arm)):
             yield CheckerErrors.of(row.traceback for row in read_any_records(path, Attempt))
-
-
-def _ttrl_totals(folder: RunFolder) -> Totals | None:
-    if TTRL not in folder.arms():
-        return None
-    return Totals.of(folder.start, read_results(read_records(folder.test, Problem), folder.ttrl_results))
 
 
 def _arm_notes(config: Config, folder: RunFolder) -> Iterator[str]:
@@ -261,20 +254,4 @@ def _registration_notes(scores: Mapping[str, Score]) -> Iterator[str]:
         yield (
             "The model to be registered does not beat its base model: "
             f"{scores[LADDER].accuracy:.1%} against {scores[BASE].accuracy:.1%}."
-        )
-
-
-def _ttrl_notes(totals: Totals) -> Iterator[str]:
-    if totals.start == BASE:
-        yield "Test-time RL started from the base model, as the run has no trained one."
-    if totals.failed:
-        yield (
-            f"Test-time RL failed on {len(totals.failed)} problem(s), which count as unsolved in `ttrl` "
-            f"and `best_of_n`: {', '.join(map(repr, totals.failed))}. The same command tries them again."
-        )
-    if missing := totals.best_of_n_missing:
-        yield (
-            f"Best-of-n did not run to its end on {len(missing)} problem(s), so the score of `best_of_n` may "
-            f"be too low: {', '.join(map(repr, missing))}. Do not compare it with `ttrl` yet. The same "
-            "command finishes them."
         )

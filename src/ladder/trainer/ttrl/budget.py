@@ -1,0 +1,64 @@
+"""The one budget of tokens that each search has for a problem. The config fixes it before either starts."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from ladder.config import Config
+from ladder.curriculum.most_replies import probes_per_tree, writers_replies
+from ladder.grading.attempts import Attempt
+
+
+@dataclass
+class Budget:
+    """A search's account. Both searches charge their replies one by one, in the order of asking.
+
+    A reply that begins within the budget counts whole, and the rest of its batch does not count. So how the
+    replies were batched changes no result.
+    """
+
+    tokens: float
+    spent: int = 0
+    solution: Attempt | None = None
+    """The first verified answer to the target, which ends the search."""
+
+    @property
+    def left(self) -> float:
+        return self.tokens - self.spent
+
+    @property
+    def is_over(self) -> bool:
+        return self.solution is not None or self.left <= 0
+
+    def charge(self, attempt: Attempt, *, is_at_target: bool = True) -> None:
+        if self.is_over:
+            return
+        self.spent += max(attempt.tokens, 1)  # Empty replies must end a search too.
+        if is_at_target and attempt.is_correct:
+            self.solution = attempt
+
+
+def token_budget(config: Config) -> int:
+    """Return `ttrl.tokens`, or else the most that the tree, the steps and the tries can take.
+
+    No smaller default is sure to pay for every step, as training may lengthen the replies up to their limit.
+    `config` is from `ttrl_config`.
+    """
+    if config.ttrl.tokens:
+        return config.ttrl.tokens
+    writing = writers_replies(config, 1) * config.variants.writer.max_new_tokens
+    probing = probes_per_tree(config.variants) * config.prompt.max_new_tokens
+    steps, tries = config.train.steps, ceil(config.train.steps / config.ttrl.every)
+    return writing + probing + steps * most_for_a_step(config) + tries * most_for_a_try(config)
+
+
+def most_for_a_step(config: Config) -> int:
+    return config.train.problems_per_step * config.train.group_size * config.prompt.max_new_tokens
+
+
+def most_for_a_try(config: Config) -> int:
+    return (1 + config.ttrl.samples) * config.prompt.max_new_tokens
+
+
+def pays_for_a_step(config: Config, tokens: float) -> bool:
+    """Whether so many tokens are sure to pay for one more step, and for a last try after it."""
+    return tokens >= most_for_a_step(config) + most_for_a_try(config)
