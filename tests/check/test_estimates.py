@@ -191,8 +191,9 @@ def test_writing_probing_and_test_time_rl_are_counted_from_their_budgets(forecas
 
     assert rollouts(found)["writing"] == 3 * 2 * (2 + 2)
     assert rollouts(found)["probing"] == 3 * 2 * 26 * 8
-    assert rollouts(found)["test-time RL"] == 3 * 2 * (1 + 11 * 8 + 5 * 16 + 3 * 2)
-    assert tokens["best-of-n"] == tokens["test-time RL"]
+    config = found.scope.config
+    budget = config.variants.writer.max_new_tokens + (11 * 8 + 5 * 16 + 3 * 2) * config.prompt.max_new_tokens
+    assert tokens["best-of-n"] == tokens["test-time RL"] == 3 * 2 * budget
 
 
 @pytest.mark.parametrize(("share", "engines"), [(0.4, 2), (0.85, 1)], ids=["side by side", "in turns"])

@@ -71,3 +71,17 @@ def test_each_part_of_a_run_is_extrapolated_from_the_timing_of_its_kind(forecast
         "evaluation": 3 * 5 + 3 * 2 * 4 / 4 * 8,
     }
     assert extrapolate(scope, trial, None) == []
+
+
+def test_a_search_takes_the_time_of_its_whole_budget_however_short_the_replies(forecast):
+    scope = forecast("ttrl={enabled: true, steps: 2, tokens: 800}").scope
+    trial = Trial(
+        {}, False, 0, [Group(0, [None] * 4, [], 0)], pace=Pace(loading=5, writing=30, asked=6, attempting=8)
+    )
+    timings = {"seconds/step": 10, "seconds/sampling": 3, "seconds/verifying": 1, "completion_length": 10}
+    step = TimedStep(2, 16, timings, starting_seconds=20, peaks=Peaks())
+
+    seconds = {duration.name: duration.seconds for duration in extrapolate(scope, trial, step)}
+
+    # The budget pays for five batches on each of two problems, and test-time RL trains on two of them.
+    assert (seconds["test-time RL"], seconds["best-of-n"]) == (20 + 2 * (2 * 10 + 3 * 4), 2 * 5 * 4)

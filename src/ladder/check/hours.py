@@ -33,8 +33,11 @@ def extrapolate(scope: Scope, trial: Trial, step: TimedStep | None) -> list[Dura
 
 
 def _duration(work: Work, scope: Scope, trial: Trial, step: TimedStep | None) -> Iterator[Duration]:
-    rollouts = work.rollouts or work.tokens // scope.config.prompt.max_new_tokens
-    if work.pace == "sampler":
+    rollouts = work.rollouts
+    if rollouts is None:
+        if step:
+            yield _search_duration(work, scope, step)
+    elif work.pace == "sampler":
         attempts = sum(len(group.attempts) for group in trial.groups)
         # Each model that is scored has to be loaded.
         loading = scope.seeds * (2 + len(scope.controls)) * trial.pace.loading
@@ -47,3 +50,11 @@ def _duration(work: Work, scope: Scope, trial: Trial, step: TimedStep | None) ->
         steps = rollouts / step.rollouts
         seconds = scope.seeds * step.starting_seconds + steps * step.seconds
         yield Duration(work.name, seconds, work.note or f"the start, and {steps:,.0f} times the step")
+
+
+def _search_duration(work: Work, scope: Scope, step: TimedStep) -> Duration:
+    """A search that finds nothing spends its whole budget, so shorter replies only make more of them."""
+    rollouts = work.tokens / step.metrics["completion_length"]
+    trained = min(work.trained, rollouts)
+    seconds = (trained * step.seconds + (rollouts - trained) * step.attempting_seconds) / step.rollouts
+    return Duration(work.name, seconds + (scope.seeds * step.starting_seconds if trained else 0), work.note)

@@ -87,6 +87,8 @@ class Work:
     tokens: int
     pace: Pace
     note: str = ""
+    trained: int = 0
+    """Within a budget of tokens, the most rollouts that are trained on. The rest are only sampled."""
 
 
 def writer_sampler(config: Config) -> SamplerConfig:
@@ -107,7 +109,8 @@ def count_work(scope: Scope) -> list[Work]:
     for row in _work_of_one_seed(scope):
         if row.tokens:
             rollouts = None if row.rollouts is None else row.rollouts * scope.seeds
-            rows.append(replace(row, rollouts=rollouts, tokens=row.tokens * scope.seeds))
+            tokens, trained = row.tokens * scope.seeds, row.trained * scope.seeds
+            rows.append(replace(row, rollouts=rollouts, tokens=tokens, trained=trained))
     return rows
 
 
@@ -139,7 +142,7 @@ def _work_of_one_seed(scope: Scope) -> Iterator[Work]:
     if ttrl := scope.ttrl:
         budget = token_budget(ttrl)
         note = f"{budget:,} tokens for each test problem, if none is ever solved"
-        yield Work("test-time RL", None, test * budget, "steps", note)
+        yield Work("test-time RL", None, test * budget, "rollouts", note, test * _rollouts(ttrl.train))
         yield Work("best-of-n", None, test * budget, "rollouts", "the same budget")
 
 
