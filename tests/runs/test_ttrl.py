@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import time
 
@@ -10,12 +11,15 @@ from ladder.config import load_config
 from ladder.errors import LadderError, OutageError
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
-from ladder.runs.stages import run_stages, ttrl_on_some
+from ladder.runs.stages import Options, run_stages, ttrl_on_some
+from ladder.runs.stored import report_again
 from ladder.trainer.ttrl import problems as ttrl
 from ladder.trainer.ttrl.search import ttrl_config
 from tests.trainer.ttrl.searching import search, stored, without_times
 
 pytestmark = pytest.mark.slow
+
+BRIEF = ["ttrl.steps=1", "prompt.max_new_tokens=2"]
 
 
 def verdicts(out, arm):
@@ -28,7 +32,7 @@ def ttrl_from_base(config, out, *overrides):
     return run_stages(load_config(config, overrides), RunFolder(out), ["evaluate", "ttrl"])
 
 
-def test_ttrl_stops_at_a_verified_answer_or_its_budget_and_best_of_n_gets_its_tokens(digits_config, tmp_path):
+def test_ttrl_stops_at_a_verified_answer_or_its_budget_and_best_of_n_has_the_same(digits_config, tmp_path):
     out = tmp_path / "run"
 
     summary = ladder.run(digits_config, out=out)
@@ -44,7 +48,12 @@ def test_ttrl_stops_at_a_verified_answer_or_its_budget_and_best_of_n_gets_its_to
     steps = stored(out, "training.json")["_far"]["steps"]
     assert [len(step["tries"]) for step in steps] == [0, 4, 0, 4, 4]
     tokens = sum(step["metrics"]["tokens"] + sum(t["tokens"] for t in step["tries"]) for step in steps)
-    assert tokens == far["ttrl"]["tokens"] <= far["best_of_n"]["tokens"] < tokens + 48
+    budget = (5 * 4 * 8 + 3 * 4) * 48
+    assert near["budget"] == far["budget"] == summary.ttrl.budget == budget
+    assert steps[-1]["metrics"]["search/tokens"] == tokens < budget
+    assert all(budget <= far[arm]["tokens"] < budget + 48 for arm in ("ttrl", "best_of_n"))
+    assert summary.ttrl.is_fair
+    assert summary.ttrl.solved_by_tokens["ttrl"] == ((0, 0), (near["ttrl"]["tokens"], 0.5), (budget, 0.5))
     assert near["seed"] != far["seed"]
 
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
@@ -53,6 +62,7 @@ def test_ttrl_stops_at_a_verified_answer_or_its_budget_and_best_of_n_gets_its_to
     assert {arm: metrics["accuracy"] for arm, metrics in arms.items()} == {
         arm: summary.scores[arm].accuracy for arm in ("base", "ladder", "best_of_n", "ttrl")
     }
+    assert arms["ttrl"]["search_budget"] == arms["best_of_n"]["search_budget"] == budget
 
 
 def test_the_writers_prompt_for_test_problems_leaves_that_for_roots_alone():
@@ -70,7 +80,9 @@ def test_the_budget_includes_the_writing_of_variants(digits_config, tmp_path):
 
     [step] = stored(tmp_path, "training.json")["40"]["steps"]
     assert far["writing_tokens"] == 2
-    assert far["tokens"] == 2 + step["metrics"]["tokens"] + sum(row["tokens"] for row in step["tries"])
+    [after] = tmp_path.glob("ttrl/base/*/after_training.jsonl")
+    replies = [*step["tries"], *map(json.loads, after.read_text().splitlines())]
+    assert far["tokens"] == 2 + step["metrics"]["tokens"] + sum(row["tokens"] for row in replies)
 
 
 def test_a_poisoned_official_answer_changes_nothing_but_the_final_grade(digits_config, tmp_path):
@@ -97,13 +109,13 @@ def test_a_poisoned_official_answer_changes_nothing_but_the_final_grade(digits_c
     )
 
 
-def watch(monkeypatch, name, error=None):
-    """Return the ids that the search of that name is called for. Its first call raises the `error`."""
+def watch(monkeypatch, name, error=None, failing_calls=(1,)):
+    """Return the ids that the search of that name is called for. Some calls raise the `error`."""
     plain, ids = getattr(ttrl, name), []
 
     def failing(config, trainer, target, **options):
         ids.append(target.id)
-        if error and len(ids) == 1:
+        if error and len(ids) in failing_calls:
             raise error
         return plain(config, trainer, target, **options)
 
@@ -113,23 +125,75 @@ def watch(monkeypatch, name, error=None):
 
 def test_failures_are_named_and_a_rerun_does_only_what_they_cost(digits_config, tmp_path, monkeypatch):
     out = tmp_path / "run"
-    trained = watch(monkeypatch, "search_by_training", RuntimeError("a broken kernel"))
-    sampled = watch(monkeypatch, "search_by_sampling", LadderError("The engine has died."))
+    trained = watch(monkeypatch, "search_by_training", RuntimeError("a broken kernel"), (1, 3))
+    sampled = watch(monkeypatch, "search_by_sampling", LadderError("The engine has died."), (1, 2))
 
     with pytest.raises(LadderError, match=r"Best-of-n failed on every problem.*The engine has died"):
         ttrl_from_base(digits_config, out, "ttrl.steps=1")
 
     summary, kept = json.loads((out / "summary.json").read_text()), stored(out)["_far"]["ttrl"]
     assert (summary["ttrl"]["failed"], summary["ttrl"]["best_of_n_missing"]) == (["near"], ["../far"])
+    assert not ladder.load(out).summary.ttrl.is_fair
     assert "'near'" in summary["notes"][-2]
-    assert "`best_of_n` may be too low: '../far'" in summary["notes"][-1]
+    assert "Best-of-n did not run to its end on 1 problem(s) ('../far')" in summary["notes"][-1]
     assert all(cause in (out / "report.html").read_text() for cause in ("broken kernel", "engine has died"))
 
     totals = ttrl_from_base(digits_config, out, "ttrl.steps=1").ttrl
 
     assert (totals.failed, totals.best_of_n_missing) == ((), ())
-    assert (trained, sampled) == (["near", "../far", "near"], ["../far", "near", "../far"])
+    assert (trained, sampled) == (["near", "../far", "near", "near"], ["../far", "../far", "near", "../far"])
     assert stored(out)["_far"]["ttrl"] == kept
+
+
+def test_a_search_that_fails_once_is_tried_again_at_once(digits_config, tmp_path, monkeypatch):
+    trained = watch(monkeypatch, "search_by_training", RuntimeError("a broken kernel"))
+
+    results = search(load_config(digits_config, BRIEF), tmp_path, ["40", "41"])
+
+    assert trained == ["40", "41", "40"]
+    assert [(result["error"], bool(result["best_of_n"])) for result in results.values()] == [(None, True)] * 2
+
+
+def test_a_report_after_work_on_one_problem_shows_the_true_notes_and_score(
+    digits_config, tmp_path, monkeypatch
+):
+    config, folder = (
+        load_config(digits_config, ["ttrl.steps=1", "ttrl.variants=0"]),
+        RunFolder(tmp_path / "run"),
+    )
+    (tmp_path / "test.csv").write_text("id,problem\nnear,1\n../far,40\n")
+    watch(monkeypatch, "search_by_training", RuntimeError("a broken kernel"), (2, 3))
+    run_stages(config, folder, ["evaluate"])
+    ttrl_on_some(config, folder, ["../far"])
+    unfinished = report_again(folder)
+    failed = run_stages(config, folder, ["ttrl"])
+
+    ttrl_on_some(config, folder, ["near"])
+    mended = report_again(folder)
+
+    assert (unfinished.ttrl.unfinished, failed.ttrl.failed) == (("near",), ("near",))
+    states = []
+    for summary in (unfinished, failed, mended):
+        is_named = any("'near'" in note for note in summary.notes)
+        states.append((summary.ttrl.is_fair, is_named, summary.scores["ttrl"].correct))
+    assert states == [(False, True, 0), (False, True, 0), (True, False, 1)]
+
+
+def test_results_without_a_budget_are_unfair_until_the_notes_command_redoes_them(digits_config, tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    ttrl_from_base(digits_config, folder.path, *BRIEF)
+    for path in folder.ttrl_results.glob("*/result.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 1, "budget": None}))
+    before, old = stored(folder.path), report_again(folder)
+    [setting] = re.findall(r"no fair budget.*--set (\S+) --redo", " ".join(old.notes))
+    config = load_config(digits_config, [*BRIEF, setting])
+    with pytest.raises(LadderError, match="Add --redo"):
+        run_stages(config, folder, ["ttrl"])
+
+    new = run_stages(config, folder, ["ttrl"], Options(redo=True))
+
+    assert (old.ttrl.is_fair, new.ttrl.is_fair, new.ttrl.budget) == (False, True, config.ttrl.tokens)
+    assert stored(folder.earlier / "1") == before
 
 
 def test_an_outage_ends_the_work_and_counts_against_no_problem(digits_config, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The training loop on a policy that says what it is told to, so that a training takes milliseconds."""
 
 import json
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,6 +73,7 @@ def train(
     *,
     variants=VARIANTS,
     target=None,
+    tokens=math.inf,
     curve=(),
     validation=(),
     grad_norm=1.0,
@@ -85,7 +87,8 @@ def train(
         policy.steps = json.loads((resume / "weights.json").read_text())
     evaluation = HeldOutScores(config, policy, solver, curve=curve, validation=validation)
     if target:
-        evaluation = TargetTries(config, policy, solver, target)
+        evaluation = TargetTries(config, policy, solver, target, tokens)
+        options["is_interrupted"] = lambda: evaluation.is_last
     history = resumed_history(resume, config.train) if resume else History()
     state = read_curriculum(resume)
     with open_curriculum(config, variants, held_out=[], state=state, spread=World().spread) as curriculum:

@@ -295,6 +295,16 @@ def test_a_rollout_that_solves_the_target_ends_test_time_rl_and_its_tokens_count
     assert (len(loop.history.steps), loop.history.solution.id, loop.history.solution.tokens) == (1, "t", 0)
 
 
+def test_a_budget_that_ends_test_time_rl_early_still_pays_for_a_last_try(train):
+    settings = ["prompt.max_new_tokens=2", "ttrl={every: 5, samples: 1}"]
+
+    # A step takes 16 tokens and a try 4, so a fourth step would leave too few.
+    loop = train(lambda *_: "wrong", *settings, target=Problem(id="t", problem="target"), tokens=67)
+
+    assert [len(step.tries) for step in loop.history.steps] == [0, 0, 2]
+    assert metric(loop, "search/tokens") == {1: 16, 2: 32, 3: 52}
+
+
 @pytest.fixture
 def one_group(base, checkpoints):
     """Take one step in which the policy writes these replies. Return their group, and the loop."""

@@ -34,7 +34,12 @@ def test_sharded_ranks_keep_their_engines_for_five_problems_and_roll_back_exactl
     assert (len(events("load")), len(events("engine"))) == counts == (2, 2)
     assert events("starts from") == [first] * 10
     assert first not in events("ends with")
-    assert set(events("engine samples with")) == set(events("engine"))
+    # What the steps leave of the budget is sampled from the trained weights, and all else from the first.
+    for rank in range(2):
+        sampled = zip(events("samples with", rank), events("engine samples with", rank), strict=True)
+        for weights, engine in sampled:
+            assert (engine in events("engine")) == (weights == first)
+        assert events("samples with", rank)[-1] == first
     assert (results["44"], best_of_n(tmp_path / "five")) == (alone["44"], attempts)
 
 

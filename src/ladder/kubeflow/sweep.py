@@ -20,7 +20,7 @@ from ladder.errors import LadderError
 from ladder.kubeflow.form import Form, speaking_of_the_form
 from ladder.kubeflow.handle import LOG_WIDTH, Artifact, RunHandle, Task, run_alone, work_on_run
 from ladder.kubeflow.start import check_for_pods, open_run, out_of, require_server, stages_of
-from ladder.kubeflow.tasks import report_run, search, train_one_arm
+from ladder.kubeflow.tasks import report_run, train_one_arm
 from ladder.process.output import as_a_program
 from ladder.results.arms import BASE
 from ladder.results.links import kfp_tags, run_url
@@ -47,7 +47,7 @@ from ladder.runs.sweep import (
 from ladder.runs.sweep_folder import COMPARISON, SWEEP, SweptRun, read_sweep
 from ladder.runs.sweep_results import Outcome, conclude, raise_failures
 from ladder.runs.train import every_arm
-from ladder.runs.ttrl import unsolved
+from ladder.runs.ttrl import run_ttrl, unsolved
 from ladder.storage.fetch import local_file
 from ladder.storage.files import Record, read_record, write_record, write_text
 from ladder.storage.mlflow_store import DEFAULT_HOME
@@ -154,7 +154,9 @@ def evaluate(sweep: Artifact, name: str) -> None:
 
 def ttrl(sweep: Artifact, name: str) -> None:
     with _opened(sweep) as handle:
-        handle.work_on(name, "ttrl", lambda task: search(task, unsolved(task.config, task.folder)))
+        handle.work_on(
+            name, "ttrl", lambda task: run_ttrl(task.config, task.folder, unsolved(task.config, task.folder))
+        )
 
 
 def report(sweep: Artifact, *, page: Artifact, summary: Artifact, links: Artifact) -> None:

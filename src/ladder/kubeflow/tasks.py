@@ -160,11 +160,11 @@ def evaluate_trained(run: Artifact, models: Sequence[Artifact], outputs: Scores)
 
 
 def ttrl(run: Artifact, unsolved: Artifact, worker: int, workers: int, *, metrics: Artifact) -> None:
-    """A problem that is given up does not fail the task: it costs that problem alone."""
+    """A search that fails twice does not fail the task: it costs that problem alone."""
 
     def work(task: Task) -> dict[str, int]:
         targets = Shard(worker, workers).of(read_records(Path(unsolved.path), Problem))
-        search(task, targets)
+        run_ttrl(task.config, task.folder, targets)
         figures = Counter(problems=len(targets))
         for result in read_results(targets, task.folder.ttrl_results):
             for arm, searched in ((TTRL, result.ttrl), (BEST_OF_N, result.best_of_n)):
@@ -200,12 +200,6 @@ def register(run: Artifact, *, model: Artifact) -> None:
     outcome = run_task(run, "register", "register", work)
     write_reference(model, outcome.uri if outcome else "", arm=LADDER)
     model.metadata["champion"] = bool(outcome and outcome.is_champion)
-
-
-def search(task: Task, targets: Sequence[Problem]) -> None:
-    run_ttrl(task.config, task.folder, targets)
-    # That left out no problem but those whose search failed, perhaps because the trainer was killed.
-    run_ttrl(task.config, task.folder, targets)
 
 
 def report_run(task: Task, show: Callable[[], None] = lambda: None) -> Summary:

@@ -22,6 +22,8 @@ COLOURS = (
 STROKES = ("solid", "dashed", "dotted")
 MAX_MARKED_POINTS = 25
 MAX_POINTS = 150
+# From here on, the ticks read 200k or 5M.
+MAX_PLAIN_TICK = 100_000
 MAX_OTHER_METRICS = 12
 NO_GRADIENT = "share/no_gradient_groups"
 
@@ -95,7 +97,7 @@ def line_chart(
         return None
     from matplotlib import rc_context
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
+    from matplotlib.ticker import EngFormatter, MaxNLocator
 
     # The salt makes the same data give the same bytes.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 10}):
@@ -118,6 +120,8 @@ def line_chart(
             )
         axes.set_xlabel(x_label)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        if axes.dataLim.xmax >= MAX_PLAIN_TICK:
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         if is_share:
             # A rise from 1% to 4% would not show on a scale to 100%.

@@ -20,7 +20,7 @@ from ladder.domain import Typesetter
 from ladder.domain.code import is_trusted
 from ladder.errors import NotADomainError, UnreadableError
 from ladder.grading.attempts import Attempt, CheckerErrors
-from ladder.results.arms import BASE, LADDER
+from ladder.results.arms import BASE, LADDER, TTRL
 from ladder.results.scores import Comparison, Score
 from ladder.results.steps import PASS_RATE_AT_DEPTH, TEST_ACCURACY
 from ladder.runs.charts import Chart, line_chart, metric_charts
@@ -105,14 +105,20 @@ class Contents:
             charts.append(line_chart(title, {"greedy": [sizes]}, x_label="variants"))
         return [chart for chart in charts if chart]
 
-    def ttrl_chart(self) -> Chart | None:
-        if not self.results:
-            return None
-        solved = [result.ttrl.steps for result in self.results if result.ttrl.solution]
-        marks = {0, *solved, max(result.ttrl.steps for result in self.results)}
-        line = {mark: sum(steps <= mark for steps in solved) / len(self.results) for mark in marks}
-        title = "Searched problems with a verified answer"
-        return line_chart(title, {"ttrl": [line]}, x_label="steps", stepped=True)
+    def ttrl_charts(self) -> list[Chart]:
+        if not (self.totals and self.results):
+            return []
+        title, curves = "Searched problems with a verified answer", self.totals.solved_by_tokens
+        by_tokens = {arm: [dict(points)] for arm, points in curves.items()}
+        searches = [result.ttrl for result in self.results]
+        solved = [search.steps for search in searches if search.solution and not search.attempts]
+        marks = {0, *solved, max(search.steps for search in searches)}
+        by_steps = {mark: sum(steps <= mark for steps in solved) / self.totals.attacked for mark in marks}
+        charts = [
+            line_chart(title, by_tokens, x_label="tokens spent on a problem", stepped=True),
+            line_chart("Those solved in training", {TTRL: [by_steps]}, x_label="steps", stepped=True),
+        ]
+        return [chart for chart in charts if chart]
 
     def problems_by_interest(self) -> list[Problem]:
         """Those on which the arms disagree come first, as the page may have no room for all."""
@@ -187,7 +193,7 @@ def render(contents: Contents) -> str:
     return page.render(
         vars(contents),
         training_charts=contents.training_charts(),
-        ttrl_chart=contents.ttrl_chart(),
+        ttrl_charts=contents.ttrl_charts(),
         trees=contents.trees(),
         problems=contents.problems_by_interest(),
         config_text=to_yaml(config),

@@ -1,5 +1,6 @@
 """`ladder report` and `ladder finish`. They work from the stored plan, and read no problem file."""
 
+import logging
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
@@ -20,7 +21,10 @@ from ladder.runs.report import report
 from ladder.runs.stages import every_stage, tracker_of, work
 from ladder.runs.summary import Summary
 from ladder.runs.trust import recall
+from ladder.runs.ttrl import grade_ttrl, needs_grading
 from ladder.trainer.checkpoints import Checkpoints, damage_of
+
+log = logging.getLogger(__name__)
 
 
 def _plan(folder: RunFolder, overrides: Overrides) -> Plan:
@@ -53,7 +57,18 @@ def report_again(folder: RunFolder, overrides: Overrides = ()) -> Summary:
                     NotADomainError
                 ):  # An old run's report does not wait for its class to be mended.
                     note_contamination(planned.config, folder)  # Format 1 did not.
+            if needs_grading(folder) and is_trusted(planned.config.domain):
+                _grade_searches(planned, folder)
             return report(planned.config, folder, tracker)
+
+
+def _grade_searches(planned: Plan, folder: RunFolder) -> None:
+    """The rest of a report does not wait for the checker. A note then says that these are not graded."""
+    try:
+        planned.require_same_checker()
+        grade_ttrl(planned.config, folder)
+    except LadderError as error:
+        log.warning("%s", error)
 
 
 def finish(folder: RunFolder, step: int | None, overrides: Overrides = (), *, redo: bool = False) -> Summary:

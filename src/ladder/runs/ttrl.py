@@ -13,7 +13,8 @@ from ladder.results.arms import BEST_OF_N, LADDER, TTRL
 from ladder.results.rollouts import RolloutWriter
 from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
-from ladder.storage.files import read_records, write_records
+from ladder.runs.ttrl_summary import ttrl_results
+from ladder.storage.files import read_records, remove, write_records
 from ladder.trainer.ttrl.problems import pending, read_results, search_each
 from ladder.trainer.ttrl.results import Search
 from ladder.trainer.ttrl.search import ttrl_config
@@ -25,15 +26,23 @@ def unsolved(config: Config, folder: RunFolder) -> list[Problem]:
     The stored verdicts may rest on official answers, which must not choose what is trained for.
     """
     refuse_ttrl(config)
-    problems = [problem.without_answer() for problem in read_records(folder.test, Problem)]
     with Solver(config) as solver:
-        rows = solver.regrade(problems, read_records(folder.arm(folder.start), Attempt))
+        return _unsolved(solver, folder)
+
+
+def _unsolved(solver: Solver, folder: RunFolder) -> list[Problem]:
+    problems = [problem.without_answer() for problem in read_records(folder.test, Problem)]
+    rows = solver.regrade(problems, read_records(folder.arm(folder.start), Attempt))
     return [problem for problem, row in zip(problems, rows, strict=True) if not row.is_correct]
 
 
 def run_ttrl(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> None:
     if not pending(targets, folder.ttrl_results):
         return
+    # The first new result outdates both arms' answers, and this process may not be the one to grade it.
+    for arm in (TTRL, BEST_OF_N):
+        remove(folder.arm(arm))
+    folder.flush()
     model = str(fetch_model(folder, LADDER)) if folder.start == LADDER else config.model
     settings = ttrl_config(config, model=model, library=folder.generation / LIBRARY)
 
@@ -55,18 +64,24 @@ def check_failures(folder: RunFolder, problems: Sequence[Problem]) -> None:
         raise LadderError(f"Best-of-n failed on every problem. The first: {first}")
 
 
+def needs_grading(folder: RunFolder) -> bool:
+    """Whether there are results that no arm has yet, as after `ladder ttrl --problem` or a kill."""
+    return folder.start in folder.arms() and TTRL not in folder.arms() and bool(ttrl_results(folder))
+
+
 def grade_ttrl(config: Config, folder: RunFolder) -> None:
     """Write both arms' final answers: the verified one that a search found, or else the starting arm's.
 
     This is the only use that test-time RL has for official answers.
     """
     test = read_records(folder.test, Problem)
-    results, start = read_results(test, folder.ttrl_results), read_records(folder.arm(folder.start), Attempt)
+    results, start = ttrl_results(folder), read_records(folder.arm(folder.start), Attempt)
     searches: dict[str, dict[str, Search]] = {
         BEST_OF_N: {result.id: result.best_of_n for result in results if result.best_of_n},
         TTRL: {result.id: result.ttrl for result in results},
     }
     with Solver(config) as solver:
+        write_records(folder.ttrl_targets, _unsolved(solver, folder))
         for arm, found in searches.items():
             rows = [found.get(row.id, Search()).solution or row for row in start]
             write_records(folder.arm(arm), solver.regrade(test, rows))

@@ -1,5 +1,6 @@
 """What is put to the policy between steps: held-out problems, or the target of test-time RL."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -13,6 +14,8 @@ from ladder.grading.solver import Solver
 from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY, Step
 from ladder.seeds import derive_seed
 from ladder.trainer.policy import Policy
+from ladder.trainer.ttrl.budget import SEARCH_TOKENS, Budget, most_for_a_try, pays_for_a_step
+from ladder.trainer.ttrl.outage import CheckerWatch
 from ladder.trainer.world import World
 
 # Well inside the 30 minutes for which the other ranks wait at a collective.
@@ -46,33 +49,61 @@ class HeldOutScores:
         return step.model_copy(update={"metrics": metrics})
 
 
-@dataclass(frozen=True)
 class TargetTries:
-    """Test-time RL's tries at its target: a greedy one, then sampled ones. A right one ends training."""
+    """Test-time RL's tries at its target: a greedy one, then sampled ones. A right one ends training.
 
-    config: Config
-    policy: Policy
-    solver: Solver
-    target: Problem
+    It charges every reply to a budget of `tokens`, and ends training while that still pays for a last try.
+    """
+
+    def __init__(
+        self, config: Config, policy: Policy, solver: Solver, target: Problem, tokens: float = math.inf
+    ) -> None:
+        self.config, self.policy, self.solver, self.target = config, policy, solver, target
+        self.is_last = False
+        """Whether the latest step is to be the last."""
+        self._budget = Budget(tokens)
+        self._watch = CheckerWatch(config)
 
     def add_to(self, step: Step, groups: Sequence[Group], *, is_last: bool) -> Step:
-        ttrl, target = self.config.ttrl, self.target
-        tries = self._solved_by_rollout(groups)
-        if not tries and (is_last or step.step % ttrl.every == 0):
-            tries = _attempt(self, [target], step.step, temperature=0.0)
-            if ttrl.samples and not tries[0].is_correct:
-                temperature = self.config.train.temperature
-                tries += _attempt(self, [target] * ttrl.samples, step.step, temperature=temperature)
-        return step.model_copy(update={"tries": tuple(tries)})
+        config, budget = self.config, self._budget
+        graded = self._charge_rollouts(groups)
+        is_due = step.step % config.ttrl.every == 0
+        left = budget.left - (most_for_a_try(config) if is_due else 0)
+        self.is_last = is_last or not pays_for_a_step(config, left)
 
-    def _solved_by_rollout(self, groups: Sequence[Group]) -> list[Attempt]:
-        """The target is the root of its tree, so the step's own rollouts may have solved it."""
+        tries = []
+        if budget.solution:  # Its tokens are counted with the step's.
+            tries = [budget.solution.model_copy(update={"id": self.target.id, "tokens": 0})]
+        elif is_due or self.is_last:
+            tries = self._try(step.step)
+        if not budget.solution and World.of(config.train).is_first:
+            self._watch.check([*graded, *((self.target, attempt) for attempt in tries)])
+        metrics = {**step.metrics, SEARCH_TOKENS: budget.spent}
+        return step.model_copy(update={"tries": tuple(tries), "metrics": metrics})
+
+    def _charge_rollouts(self, groups: Sequence[Group]) -> list[tuple[Problem, Attempt]]:
+        """The target is the root of its tree, so a rollout may solve it.
+
+        One on a simpler form of the target does not, though its answer would fit. It was asked an easier
+        question than best-of-n ever is, and would put a model that has learnt nothing ahead.
+        """
+        graded = []
         for group in groups:
+            problem = group.variant.as_problem()
+            is_at_target = problem.problem == self.target.problem and group.variant.hint is None
             for rollout in group.rollouts:
-                if rollout.attempt.is_correct and group.variant.problem == self.target.problem:
-                    # Its tokens are counted with the step's.
-                    return [rollout.attempt.model_copy(update={"id": self.target.id, "tokens": 0})]
-        return []
+                self._budget.charge(rollout.attempt, is_at_target=is_at_target)
+                graded.append((problem, rollout.attempt))
+        return graded
+
+    def _try(self, step: int) -> list[Attempt]:
+        tries = _attempt(self, [self.target], step, temperature=0.0)
+        if self.config.ttrl.samples and not tries[0].is_correct:
+            targets = [self.target] * self.config.ttrl.samples
+            tries += _attempt(self, targets, step, temperature=self.config.train.temperature)
+        for attempt in tries:
+            self._budget.charge(attempt)
+        return tries
 
 
 def _attempt(

@@ -1,4 +1,5 @@
 import shutil
+from itertools import chain, groupby
 
 import pytest
 import torch
@@ -41,8 +42,11 @@ def test_five_problems_load_as_much_as_one_and_each_starts_from_the_same_bits(
 
     assert len(events("load")) == loads
     assert events("starts from") == [first] * 5 * ranks
-    assert set(events("samples with")) == {first}
     ends = events("ends with", 0)
+    # What the steps leave of the budget is sampled from the trained weights, and all else from the first.
+    in_turn = [first, *chain.from_iterable((trained, first) for trained in ends)]
+    for rank in range(ranks):
+        assert [weights for weights, _ in groupby(events("samples with", rank))] == in_turn
     assert len({first, *ends}) == 6
     assert (ends[-1], events("ends with", ranks - 1)) == (end, ends)
     assert results["44"] == alone["44"]
@@ -96,9 +100,12 @@ def test_a_failure_costs_one_problem(
 
     assert cause in results["40"]["error"]
     assert (results["41"]["error"], results["41"]["ttrl"]["steps"]) == (None, 1)
-    assert {*events("starts from"), *events("samples with")} == {
-        digest(load_model(config.model, torch.float32))
-    }
+    # The problem that failed was tried twice.
+    first = digest(load_model(config.model, torch.float32))
+    assert events("starts from", 0) == [first] * 3
+    assert (
+        set(events("samples with")) - {events("ends with", 0)[1]} == {first} == {events("samples with")[-1]}
+    )
     traces = [path.read_text() for path in tmp_path.glob("ttrl/base/*/traceback.txt")]
     assert ["in _fail" in trace for trace in traces] == [True] * (fault == "a broken kernel")
     assert "Traceback" not in capfd.readouterr().err

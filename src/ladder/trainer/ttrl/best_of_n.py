@@ -1,12 +1,15 @@
 """Plain sampling against the verifier, which is the baseline for test-time RL."""
 
+from collections.abc import Iterator, Sequence
 from math import ceil
 
 from ladder.data import Problem
 from ladder.grading.attempts import Attempt
 from ladder.grading.solver import Solver
-from ladder.sampling.sampler import Sampler
+from ladder.sampling.sampler import Completion, Sampler
 from ladder.seeds import derive_seed
+from ladder.trainer.ttrl.budget import Budget
+from ladder.trainer.ttrl.outage import CheckerWatch
 
 # A request has a fixed size and a seed by its number, so no attempt depends on how they are batched.
 ATTEMPTS_A_REQUEST = 8
@@ -24,17 +27,18 @@ def best_of_n(
     temperature: float,
     seed: int,
     at_once: int = 64,
+    watch: CheckerWatch | None = None,
 ) -> list[Attempt]:
     """Return the attempts up to the first that is verified, or until `tokens` are spent.
 
-    An attempt that starts within the budget may end past it, which favours this baseline.
     `at_once` is how many completions fill the sampler. It sizes the batches, and changes no attempt.
     """
     rows: list[Attempt] = []
-    spent, size = 0, FIRST_BATCH * at_once
-    while spent < tokens:
-        affordable = (tokens - spent) * len(rows) / spent if spent else tokens
-        first = len(rows) // ATTEMPTS_A_REQUEST
+    budget, size = Budget(tokens), FIRST_BATCH * at_once
+    while not budget.is_over:
+        done = len(rows)
+        affordable = budget.left * done / budget.spent if done else tokens
+        first = done // ATTEMPTS_A_REQUEST
         requests = []
         for number in range(first, first + ceil(min(size, affordable) / ATTEMPTS_A_REQUEST)):
             own_seed = derive_seed(seed, "best of n", number)
@@ -43,11 +47,18 @@ def best_of_n(
                     problem.problem, count=ATTEMPTS_A_REQUEST, temperature=temperature, seed=own_seed
                 )
             )
-        for completions in sampler.sample(requests):
-            for attempt in solver.grade([problem], [completions])[0]:
-                rows.append(attempt)
-                spent += max(attempt.tokens, 1)
-                if attempt.is_correct or spent >= tokens:
-                    return rows
+        for attempt in _graded(solver, problem, sampler.sample(requests)):
+            rows.append(attempt)
+            budget.charge(attempt)
+            if budget.is_over:
+                break
+        if watch and not budget.solution:
+            watch.check((problem, attempt) for attempt in rows[done:])
         size = min(2 * size, LARGEST_BATCH * at_once)
     return rows
+
+
+def _graded(solver: Solver, problem: Problem, groups: Sequence[Sequence[Completion]]) -> Iterator[Attempt]:
+    """Grade a request at a time, so that little is graded past the end of the search."""
+    for completions in groups:
+        yield from solver.grade([problem], [completions])[0]

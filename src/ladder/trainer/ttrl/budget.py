@@ -7,6 +7,9 @@ from ladder.config import Config
 from ladder.curriculum.most_replies import probes_per_tree, writers_replies
 from ladder.grading.attempts import Attempt
 
+# The metric of a step that says what the steps and tries have been charged so far.
+SEARCH_TOKENS = "search/tokens"
+
 
 @dataclass
 class Budget:

@@ -39,6 +39,7 @@ class TrainerHandle:
         return nullcontext(self)
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:
+        """Sample from the weights as they are. After `train` they stay trained, until `open_sampler`."""
         completions = iter(in_order(self._ask(methodcaller("sample", requests))))
         return [list(islice(completions, request.count)) for request in requests]
 
@@ -49,9 +50,10 @@ class TrainerHandle:
         *,
         test: Sequence[Problem],
         seed: int,
+        tokens: int,
         rollouts: RolloutWriter | None = None,
     ) -> History:
-        call = methodcaller("train", variants, target, test=test, seed=seed, rollouts=rollouts)
+        call = methodcaller("train", variants, target, test=test, seed=seed, tokens=tokens, rollouts=rollouts)
         history: History = self._ask(call)[0]
         return history
 

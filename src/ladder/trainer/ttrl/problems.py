@@ -15,12 +15,14 @@ from ladder.process.secrets import redact
 from ladder.results.rollouts import RolloutWriter
 from ladder.storage.files import locked, read_record, remove, write_record, write_text
 from ladder.trainer.launch import check_hardware
+from ladder.trainer.ttrl.budget import token_budget
 from ladder.trainer.ttrl.handle import TrainerHandle
 from ladder.trainer.ttrl.results import Result
 from ladder.trainer.ttrl.search import search_by_sampling, search_by_training, seeded_for
 from ladder.trainer.ttrl.writing import TreeWriter, has_own_writer
 
 RESULT, TRACEBACK = "result.json", "traceback.txt"
+TRIES = 2
 
 NewRollouts = Callable[[str], RolloutWriter | None]
 """Given the name of a problem's folder, it drops an unfinished search's rollouts, and returns a writer."""
@@ -36,16 +38,23 @@ def search_each(
     work: Path,
     new_rollouts: NewRollouts = lambda name: None,
 ) -> None:
-    """Write a result for each pending target. `config` is from `ttrl_config`."""
-    left = pending(targets, work)
+    """Write a result for each pending target. `config` is from `ttrl_config`.
+
+    A search that fails is tried again after the others, by when its cause may have passed.
+    """
     check_hardware(config.train)
+    log.info("Each search has a budget of %s tokens for a problem.", f"{token_budget(config):,}")
     with closing(TrainerHandle(config, scratch=work)) as trainer:
-        unwritten = _write_ahead(config, trainer, left, test, work) if has_own_writer(config) else set()
-        for number, target in enumerate(left, start=len(targets) - len(left) + 1):
-            if target.id not in unwritten:
-                log.info("Test-time RL on problem %a, %d of %d", target.id, number, len(targets))
-                with _held(work, target) as folder:
-                    _search(seeded_for(config, target), trainer, target, test, folder, new_rollouts)
+        for tried in range(TRIES):
+            left = pending(targets, work)
+            if tried and left:
+                log.info("Trying again on the %d problem(s) where a search failed.", len(left))
+            unwritten = _write_ahead(config, trainer, left, test, work) if has_own_writer(config) else set()
+            for number, target in enumerate(left, start=len(targets) - len(left) + 1):
+                if target.id not in unwritten:
+                    log.info("Test-time RL on problem %a, %d of %d", target.id, number, len(targets))
+                    with _held(work, target) as folder:
+                        _search(seeded_for(config, target), trainer, target, test, folder, new_rollouts)
 
 
 def pending(targets: Sequence[Problem], work: Path) -> list[Problem]:
@@ -76,7 +85,7 @@ def _write_ahead(
                 try:
                     writer.write(own, target, test=test, work=folder)
                 except Exception as error:
-                    _give_up(own, target, folder, error)
+                    _store_failure(own, target, folder, error)
                     failed.add(target.id)
     return failed
 
@@ -93,16 +102,22 @@ def _search(
     if not (result := _trained(target, folder)):
         rollouts = new_rollouts(folder.name)
         try:
-            trained = search_by_training(config, trainer, target, test=test, work=folder, rollouts=rollouts)
+            trained = search_by_training(
+                config, trainer, target, test=test, work=folder, rollouts=rollouts, then_sample=True
+            )
         except Exception as error:
-            _give_up(config, target, folder, error)
+            _store_failure(config, target, folder, error)
             return
-        result = Result(id=target.id, problem=target.problem, seed=config.seed, ttrl=trained)
+        result = _new_result(config, target).model_copy(update={"ttrl": trained})
         write_record(folder / RESULT, result)
         outcome = "Solved" if trained.solution else "Not solved"
         log.info("%s after %d steps and %s tokens.", outcome, trained.steps, f"{trained.tokens:,}")
+        if trained.note:
+            log.warning("%s", trained.note)
     try:
-        sampled = search_by_sampling(config, trainer, target, tokens=result.ttrl.tokens, work=folder)
+        sampled = search_by_sampling(
+            config, trainer, target, tokens=result.budget or token_budget(config), work=folder
+        )
     except Exception as error:
         result = result.model_copy(update={"best_of_n_error": _cause(error, folder)})
         log.warning("Best-of-n failed on the problem %a: %s", target.id, result.best_of_n_error)
@@ -119,9 +134,13 @@ def _trained(target: Problem, folder: Path) -> Result | None:
     return next((result for result in read_results([target], folder.parent) if not result.error), None)
 
 
-def _give_up(config: Config, target: Problem, folder: Path, error: Exception) -> None:
-    result = Result(id=target.id, problem=target.problem, seed=config.seed, error=_cause(error, folder))
-    log.warning("The problem %a is given up: %s", target.id, result.error)
+def _new_result(config: Config, target: Problem) -> Result:
+    return Result(id=target.id, problem=target.problem, seed=config.seed, budget=token_budget(config))
+
+
+def _store_failure(config: Config, target: Problem, folder: Path, error: Exception) -> None:
+    result = _new_result(config, target).model_copy(update={"error": _cause(error, folder)})
+    log.warning("Test-time RL failed on the problem %a: %s", target.id, result.error)
     write_record(folder / RESULT, result)
 
 

@@ -73,9 +73,10 @@ class Rank:
         *,
         test: Sequence[Problem],
         seed: int,
+        tokens: int,
         rollouts: RolloutWriter | None = None,
     ) -> History:
-        """Train from the first weights until the target has a verified answer or the steps run out.
+        """Train from the first weights until the target is solved, or the steps or the tokens run out.
 
         The target is held out from hindsight: an answer that was fitted to it would not be the model's own.
         """
@@ -90,9 +91,16 @@ class Rank:
             ) as curriculum,
             reporting(config.train, rollouts=rollouts, told=self._told) as report,
         ):
-            tries = TargetTries(config, self.policy, solver, target)
+            tries = TargetTries(config, self.policy, solver, target, tokens)
             loop = TrainingLoop(
-                config, self.policy, curriculum, solver, tries, report=report, rollouts=rollouts
+                config,
+                self.policy,
+                curriculum,
+                solver,
+                tries,
+                report=report,
+                is_interrupted=lambda: tries.is_last,
+                rollouts=rollouts,
             )
             self.policy.fit(loop.run())
         return loop.history

@@ -87,7 +87,7 @@ class Totals(BaseModel):
 
     @property
     def lacks_a_budget(self) -> bool:
-        """Whether there are results, and they were not all made under one budget that was fixed beforehand."""
+        """Whether there are results, and not all were made under one budget that was fixed beforehand."""
         return self.budget is None and self.attacked > len(self.unfinished)
 
     @property

@@ -1,24 +1,31 @@
-"""Test-time RL on one problem, and best-of-n for as many tokens. Only the verifier steers either."""
+"""Test-time RL on one problem, and best-of-n with the same budget. Only the verifier steers either."""
 
+import logging
 import time
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from ladder.config import Config
 from ladder.curriculum.screening import screen
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
+from ladder.grading.attempts import Attempt, CheckerErrors
 from ladder.grading.solver import Solver
 from ladder.results.rollouts import RolloutWriter
 from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_record, write_records
 from ladder.trainer.history import History
 from ladder.trainer.ttrl.best_of_n import best_of_n
+from ladder.trainer.ttrl.budget import SEARCH_TOKENS, pays_for_a_step, token_budget
 from ladder.trainer.ttrl.handle import TrainerHandle
+from ladder.trainer.ttrl.outage import CheckerWatch
 from ladder.trainer.ttrl.results import SamplingSearch, TrainingSearch
 from ladder.trainer.ttrl.writing import VARIANTS, TreeWriter
 
-NOTHING_KEPT = "Screening kept nothing to train on."
+NOTHING_KEPT = "Screening kept no variant, so it had only the problem itself to train on."
+
+log = logging.getLogger(__name__)
 
 
 def ttrl_config(config: Config, *, model: str, library: Path | None = None) -> Config:
@@ -28,6 +35,8 @@ def ttrl_config(config: Config, *, model: str, library: Path | None = None) -> C
         "model": model,
         "sampler": config.sampler.local(),
         "train.steps": ttrl.steps,
+        # A long run of steps with no right answer is what it is for, so that never ends it.
+        "train.patience": ttrl.steps + 1,
         "train.problems_per_step": ttrl.problems_per_step or train.problems_per_step,
         "train.learning_rate": ttrl.learning_rate or train.learning_rate,
         "train.schedule": "constant",
@@ -61,49 +70,108 @@ def search_by_training(
     test: Path,
     work: Path,
     rollouts: RolloutWriter | None = None,
+    then_sample: bool = False,
 ) -> TrainingSearch:
-    """Grow and screen a tree under the target, and train on it until the target has a verified answer."""
+    """Grow and screen a tree under the target, and train on it until the target has a verified answer.
+
+    With `then_sample`, the trained weights spend what the steps leave of the budget on attempts at the
+    target. Only then is the search comparable with best-of-n, which spends all of it.
+    """
     with closing(TreeWriter(trainer)) as writer:
         writing = writer.write(config, target, test=test, work=work)
-    started, screened = time.perf_counter(), work / "screened.jsonl"
-    screen(config, variants=work / VARIANTS, test=test, out=screened, target=target.problem)
-    kept = [variant for variant in read_records(screened, Variant) if variant.status == "kept"]
-    history = History(note=NOTHING_KEPT)
-    if kept:
+    started, budget = time.perf_counter(), token_budget(config)
+    kept = _screened(config, target, test, work)
+
+    history, spent = History(), writing.tokens
+    if pays_for_a_step(config, budget - spent):
         others = [problem.without_answer() for problem in read_records(test, Problem)]
-        history = trainer.train(kept, target, test=others, seed=config.seed, rollouts=rollouts)
+        history = trainer.train(
+            kept, target, test=others, seed=config.seed, tokens=budget - spent, rollouts=rollouts
+        )
         write_record(work / "training.json", history)
-    trained = sum(int(step.metrics["tokens"]) + sum(t.tokens for t in step.tries) for step in history.steps)
+        spent += int(history.steps[-1].metrics[SEARCH_TOKENS])
+
+    rows: list[Attempt] = []
+    if then_sample and not history.solution and spent < budget:
+        log.info("The steps have left %s tokens of the budget, which go on sampling.", f"{budget - spent:,}")
+        seed = derive_seed(config.seed, "after training")
+        rows = _sample(config, trainer, target, budget - spent, seed, roll_back=not history.steps)
+        write_records(work / "after_training.jsonl", rows)
+
+    tries = [attempt for step in history.steps for attempt in step.tries]
+    errors = [*(step.checker_errors for step in history.steps), _checker_errors([*tries, *rows])]
+    variants = sum(variant.depth > 0 for variant in kept)
     return TrainingSearch(
-        solution=history.solution,
-        tokens=writing.tokens + trained,
+        solution=history.solution or _solution(rows),
+        tokens=spent + sum(row.tokens for row in rows),
         seconds=writing.seconds + time.perf_counter() - started,
+        checker_errors=CheckerErrors.total(errors),
         steps=len(history.steps),
-        variants=sum(variant.depth > 0 for variant in kept),
+        variants=variants,
         writing_tokens=writing.tokens,
-        note=None if history.solution else history.note,
+        attempts=len(rows),
+        note=_note(config, history, variants),
     )
 
 
 def search_by_sampling(
     config: Config, trainer: TrainerHandle, target: Problem, *, tokens: int, work: Path
 ) -> SamplingSearch:
-    """Sample from the untouched weights, at the temperature of training."""
+    """Sample from the untouched weights."""
     started = time.perf_counter()
-    with Solver(config) as solver, trainer.open_sampler() as sampler:
-        rows = best_of_n(
+    rows = _sample(config, trainer, target, tokens, config.seed, roll_back=True)
+    write_records(work / "best_of_n.jsonl", rows)
+    return SamplingSearch(
+        solution=_solution(rows),
+        tokens=sum(row.tokens for row in rows),
+        seconds=time.perf_counter() - started,
+        checker_errors=_checker_errors(rows),
+        attempts=len(rows),
+    )
+
+
+def _screened(config: Config, target: Problem, test: Path, work: Path) -> list[Variant]:
+    """Return what to train on: the kept variants, and the target whatever screening makes of it."""
+    screened = work / "screened.jsonl"
+    screen(config, variants=work / VARIANTS, test=test, out=screened, target=target.problem)
+    kept = []
+    for variant in read_records(screened, Variant):
+        if variant.status == "kept" or variant.depth == 0:
+            kept.append(variant.model_copy(update={"status": "kept"}))
+    return kept
+
+
+def _sample(
+    config: Config, trainer: TrainerHandle, target: Problem, tokens: int, seed: int, *, roll_back: bool
+) -> list[Attempt]:
+    """Attempt the target at the temperature of training, until it is solved or the tokens are spent."""
+    with Solver(config) as solver, trainer.open_sampler() if roll_back else nullcontext(trainer) as sampler:
+        return best_of_n(
             solver,
             sampler,
             target,
             tokens=tokens,
             temperature=config.train.temperature,
-            seed=config.seed,
+            seed=seed,
             at_once=trainer.at_once(),
+            watch=CheckerWatch(config),
         )
-    write_records(work / "best_of_n.jsonl", rows)
-    return SamplingSearch(
-        solution=next((row for row in rows if row.is_correct), None),
-        tokens=sum(row.tokens for row in rows),
-        seconds=time.perf_counter() - started,
-        attempts=len(rows),
-    )
+
+
+def _solution(rows: Sequence[Attempt]) -> Attempt | None:
+    return next((row for row in rows if row.is_correct), None)
+
+
+def _checker_errors(rows: Sequence[Attempt]) -> CheckerErrors | None:
+    return CheckerErrors.of(row.traceback for row in rows)
+
+
+def _note(config: Config, history: History, variants: int) -> str | None:
+    """It has no figure of the one problem, so that a summary can list the problems under each note."""
+    notes = []
+    if not history.solution and len(history.steps) < config.train.steps:
+        how = f"ended before step {config.train.steps}" if history.steps else "took no step"
+        notes.append(f"It {how}, as the budget did not pay for more. Raise ttrl.tokens.")
+    if config.variants.per_root and not variants:
+        notes.append(NOTHING_KEPT)
+    return " ".join(notes) or None
