@@ -43,9 +43,10 @@ def contents():
             id="b", root="r", parent="a", depth=2, problem="1/x", status="kept", writer=MARKUP, pass_rate=0.5
         ),
     ]
+    search = TrainingSearch(solution=right, tokens=250_000, steps=3, note=MARKUP)
     results = [
-        Result(id=MARKUP, problem=PROBLEM, seed=1, ttrl=TrainingSearch(solution=right, steps=3)),
-        Result(id="2", problem=PROBLEM, seed=2, error=MARKUP),
+        Result(id=MARKUP, problem=PROBLEM, seed=1, budget=10**6, ttrl=search),
+        Result(id="2", problem=PROBLEM, seed=2, budget=10**6, error=MARKUP),
     ]
     metrics = {"reward/accuracy": 0.5, "test/accuracy": 0.25, "pass_rate/depth_2": 0.5}
     pair = SftExample(problem=MARKUP, answer=MARKUP, source="varied", root="-", variant="-", step=1, uses=1)
@@ -85,7 +86,9 @@ def test_a_browser_shows_the_report_with_no_request_and_all_text_as_text(content
 
     assert page.locator("h1").inner_text() == MARKUP
     assert page.locator("#scores .arm th").all_inner_texts() == ["base", "ladder", "ttrl"]
-    assert page.locator("img").count() == 4
+    assert page.locator("img").count() == 5
+    assert page.locator("#ttrl .legend").first.inner_text().split() == ["ttrl", "best_of_n"]
+    assert page.locator("#ttrl div.muted").inner_text() == MARKUP
     assert page.locator(".rung th").all_inner_texts() == ["depth 2", "the root with a hint", "the root"]
     assert page.locator(".rung .state").all_inner_texts() == [
         "solved before training",

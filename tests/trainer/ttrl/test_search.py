@@ -112,7 +112,8 @@ def test_it_trains_on_simpler_forms_of_its_target_and_on_a_target_that_screening
         return {row["id"]: row for row in map(json.loads, path.read_text().splitlines())}
 
     drawn = stored(tmp_path, "training.json")["sec"]["tallies"]
-    assert {screened("sec")[name]["problem"] for name in drawn} == {test[0].problem, *forms}
+    trained_on = {screened("sec")[name]["problem"] for name in drawn}
+    assert trained_on == {test[0].problem, *(f"integrate({form}, x)" for form in forms)}
     result = stored(tmp_path)["zero"]
     assert screened("zero")["zero"]["status"] == "trivial"
     assert result["ttrl"]["steps"] == 1 < result["best_of_n"]["attempts"]
