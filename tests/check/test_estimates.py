@@ -190,9 +190,10 @@ def test_writing_probing_and_test_time_rl_are_counted_from_their_budgets(forecas
     tokens = {work.name: work.tokens for work in found.work}
 
     assert rollouts(found)["writing"] == 3 * 2 * (2 + 2 + 3 * 3)
-    assert rollouts(found)["probing"] == 3 * 2 * 26 * 8
+    assert rollouts(found)["probing"] == 3 * 2 * (26 + 3 * 25) * 8
     config = found.scope.config
-    budget = config.variants.writer.max_new_tokens + (11 * 8 + 5 * 16 + 3 * 2) * config.prompt.max_new_tokens
+    replies = (11 + 3 * 10) * 8 + 5 * 16 + 3 * 2
+    budget = 4 * config.variants.writer.max_new_tokens + replies * config.prompt.max_new_tokens
     assert tokens["best-of-n"] == tokens["test-time RL"] == 3 * 2 * budget
 
 

@@ -75,6 +75,7 @@ def test_the_writers_prompt_for_test_problems_leaves_that_for_roots_alone():
 
 def test_the_budget_includes_the_writing_of_variants(digits_config, tmp_path):
     overrides = ["variants.rule_share=0.5", "variants.writer.max_new_tokens=1", "ttrl.steps=1"]
+    overrides += ["variants.top_ups=0"]
 
     far = search(load_config(digits_config, overrides), tmp_path, ["40"])["40"]["ttrl"]
 
@@ -194,6 +195,19 @@ def test_results_without_a_budget_are_unfair_until_the_notes_command_redoes_them
 
     assert (old.ttrl.is_fair, new.ttrl.is_fair, new.ttrl.budget) == (False, True, config.ttrl.tokens)
     assert stored(folder.earlier / "1") == before
+
+
+def test_a_repeated_problem_is_searched_once_and_its_copy_gets_the_answer(digits_config, tmp_path):
+    (tmp_path / "test.csv").write_text("id,problem\nfirst,1\ncopy,1\n")
+
+    summary = ttrl_from_base(digits_config, tmp_path / "run", "ttrl.steps=1", "ttrl.variants=0")
+
+    assert (list(stored(tmp_path / "run")), summary.ttrl.attacked, summary.ttrl.is_fair) == (
+        ["first"],
+        1,
+        True,
+    )
+    assert verdicts(tmp_path / "run", "ttrl") == ["correct"] * 2
 
 
 def test_an_outage_ends_the_work_and_counts_against_no_problem(digits_config, tmp_path, monkeypatch):

@@ -50,6 +50,8 @@ def print_results(summary: Summary, folder: RunFolder) -> None:
     if summary.funnel and summary.funnel.writers:
         writers = ", ".join(f"{count} by {writer}" for writer, count in summary.funnel.writers.items())
         out.print(f"Variants: {writers}", soft_wrap=True)
+    if summary.ttrl and summary.ttrl.budget:
+        out.print(f"Budget:   {summary.ttrl.budget:,} tokens for each search on a problem", soft_wrap=True)
     out.print(f"Results:  {folder.location}", soft_wrap=True)
     out.print(f"Report:   {folder.locate(folder.report)}", soft_wrap=True)
     for label, text in _mlflow_lines(folder).items():

@@ -32,5 +32,6 @@ def probes_per_tree(settings: VariantsConfig) -> int:
 
 
 def _level_budgets(settings: VariantsConfig) -> list[int]:
+    """Each top-up counts at its largest."""
     each, extra = divmod(settings.per_root, settings.depth)
-    return [each + 1] * extra + [each] * (settings.depth - extra)
+    return [each + 1] * extra + [each] * (settings.depth - extra) + [settings.per_root] * settings.top_ups

@@ -19,6 +19,7 @@ from ladder.runs.layout import RunFolder
 from ladder.runs.scored import problems_to_score
 from ladder.runs.settings import Settings, settings_of
 from ladder.runs.summary import score_notes, untestable_arms
+from ladder.runs.ttrl_summary import ttrl_totals
 from ladder.storage.files import read_records
 
 
@@ -57,7 +58,7 @@ def read_run(folder: RunFolder) -> ComparedRun:
     if TEST_ACCURACY in curves and BASE in outcomes:
         curves[TEST_ACCURACY][0] = fmean(outcomes[BASE].values())
 
-    notes = score_notes(plan.config, folder)
+    notes, totals = score_notes(plan.config, folder), ttrl_totals(folder)
     if not folder.arms():
         notes.append("It has no score yet.")
     elif steps and LADDER not in folder.arms():
@@ -68,7 +69,7 @@ def read_run(folder: RunFolder) -> ComparedRun:
         settings=settings_of(plan),
         outcomes=outcomes,
         untestable=untestable_arms(plan.config, folder),
-        budget=None,
+        budget=totals.budget if totals else None,
         steps=len(steps),
         curves=curves,
         notes=notes,

@@ -91,6 +91,7 @@ EXPERIMENTS = {
             "ttrl.depth": 2,
             "ttrl.steps": 100,
             "ttrl.every": 1,
+            "ttrl.tokens": OFF,
         },
         variants=9000,
         test_problems=20,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ladder.config import Config
 from ladder.curriculum.sources.library import LIBRARY
 from ladder.data import Problem
+from ladder.data.copies import find_copies
 from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
 from ladder.grading.needs import refuse_ttrl
@@ -15,7 +16,7 @@ from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.ttrl_summary import ttrl_results
 from ladder.storage.files import read_records, remove, write_records
-from ladder.trainer.ttrl.problems import pending, read_results, search_each
+from ladder.trainer.ttrl.problems import pending, search_each
 from ladder.trainer.ttrl.results import Search
 from ladder.trainer.ttrl.search import ttrl_config
 
@@ -23,7 +24,8 @@ from ladder.trainer.ttrl.search import ttrl_config
 def unsolved(config: Config, folder: RunFolder) -> list[Problem]:
     """Return, without their official answers, the problems whose answer the verifier alone does not accept.
 
-    The stored verdicts may rest on official answers, which must not choose what is trained for.
+    The stored verdicts may rest on official answers, which must not choose what is trained for. A
+    problem that the test set repeats is returned once.
     """
     refuse_ttrl(config)
     with Solver(config) as solver:
@@ -31,9 +33,11 @@ def unsolved(config: Config, folder: RunFolder) -> list[Problem]:
 
 
 def _unsolved(solver: Solver, folder: RunFolder) -> list[Problem]:
-    problems = [problem.without_answer() for problem in read_records(folder.test, Problem)]
+    test = read_records(folder.test, Problem)
+    problems, copies = [problem.without_answer() for problem in test], find_copies(test)
     rows = solver.regrade(problems, read_records(folder.arm(folder.start), Attempt))
-    return [problem for problem, row in zip(problems, rows, strict=True) if not row.is_correct]
+    failed = [problem for problem, row in zip(problems, rows, strict=True) if not row.is_correct]
+    return [problem for problem in failed if problem.id not in copies]
 
 
 def run_ttrl(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> None:
@@ -56,7 +60,8 @@ def run_ttrl(config: Config, folder: RunFolder, targets: Sequence[Problem]) -> N
 
 def check_failures(folder: RunFolder, problems: Sequence[Problem]) -> None:
     """If every problem that was tried failed, the fault is probably not with a problem."""
-    results = read_results(problems, folder.ttrl_results)
+    ids = {problem.id for problem in problems}
+    results = [result for result in ttrl_results(folder) if result.id in ids]
     if results and all(result.error for result in results):
         raise LadderError(f"Test-time RL failed on every problem. The first: {results[0].error}")
     if results and all(result.error or result.best_of_n_error for result in results):
@@ -75,6 +80,7 @@ def grade_ttrl(config: Config, folder: RunFolder) -> None:
     This is the only use that test-time RL has for official answers.
     """
     test = read_records(folder.test, Problem)
+    copies = find_copies(test)
     results, start = ttrl_results(folder), read_records(folder.arm(folder.start), Attempt)
     searches: dict[str, dict[str, Search]] = {
         BEST_OF_N: {result.id: result.best_of_n for result in results if result.best_of_n},
@@ -83,5 +89,5 @@ def grade_ttrl(config: Config, folder: RunFolder) -> None:
     with Solver(config) as solver:
         write_records(folder.ttrl_targets, _unsolved(solver, folder))
         for arm, found in searches.items():
-            rows = [found.get(row.id, Search()).solution or row for row in start]
+            rows = [found.get(copies.get(row.id, row.id), Search()).solution or row for row in start]
             write_records(folder.arm(arm), solver.regrade(test, rows))

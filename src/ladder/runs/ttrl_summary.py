@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ladder.config import Config
 from ladder.data import Problem
+from ladder.data.copies import without_copies
 from ladder.grading.attempts import CheckerErrors
 from ladder.results.arms import BASE, TTRL
 from ladder.runs.layout import RunFolder
@@ -18,8 +19,8 @@ MAX_IDS_SHOWN = 10
 
 
 def ttrl_results(folder: RunFolder) -> list[Result]:
-    """Return the stored results for the run's test problems."""
-    return read_results(read_any_records(folder.test, Problem), folder.ttrl_results)
+    """Return the stored results for the run's test problems, but for those that repeat another."""
+    return read_results(without_copies(read_any_records(folder.test, Problem)), folder.ttrl_results)
 
 
 def ttrl_totals(folder: RunFolder) -> Totals | None:
