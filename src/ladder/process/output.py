@@ -1,5 +1,6 @@
 """What a program prints: its log, its errors and its progress, and no library's chatter."""
 
+import json
 import logging
 import os
 import signal
@@ -10,6 +11,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Protocol
 
 from rich.console import Console
@@ -39,8 +41,21 @@ LIBRARY_SETTINGS = {
 }
 _SECONDS_BETWEEN_LINES = 10
 MAX_SILENT_SECONDS = 45
+CALLERS_LOG = "LADDER_CALLERS_LOG"
+"""Set during a call of the Python interface. It names the file that takes the log of child processes."""
+# A notebook keeps every line. So after the first few, the pause between lines grows with the time at work.
+_FIRST_LINES, _PAUSE_SHARE, _LONGEST_PAUSE_SECONDS = 20, 0.02, 600
 
-console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+class _Console(Console):
+    @property
+    def is_terminal(self) -> bool:
+        """A notebook sets FORCE_COLOR, which rich takes for a terminal. A cell would keep every frame."""
+        return super().is_terminal and self.file.isatty()
+
+
+# With rich's own output for Jupyter, each line would be a block of HTML.
+console = _Console(stderr=True, markup=False, highlight=False, emoji=False, force_jupyter=False)
 log = logging.getLogger(__name__)
 
 
@@ -69,7 +84,7 @@ class _Heartbeat:
 _heartbeat = _Heartbeat()
 
 
-class _ConsoleHandler(logging.Handler):
+class ConsoleHandler(logging.Handler):
     """Prints through the console that draws the progress bars, so that a line lands above them."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -77,6 +92,20 @@ class _ConsoleHandler(logging.Handler):
         line = f"Warning: {self.format(record)}" if warning else self.format(record)
         console.print(redact(line), style="yellow" if warning else None, soft_wrap=True)
         _heartbeat.last_line = time.monotonic()
+
+
+class _ToCaller(logging.Handler):
+    """Appends a child's log to the file that `callers_output.py` reads."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self._path = Path(path)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = json.dumps([record.name, record.levelno, redact(self.format(record))]) + "\n"
+        # One write keeps the ranks' lines apart. A kept engine may outlive the call, and so the folder.
+        with suppress(OSError), self._path.open("ab", buffering=0) as file:
+            file.write(line.encode())
 
 
 def duration(seconds: float) -> str:
@@ -131,7 +160,8 @@ def configure_output() -> None:
     # KFP's executor has given the root a handler, which would print every HTTP request.
     logging.basicConfig(handlers=[logging.NullHandler()], level=logging.WARNING, force=True)
     log = logging.getLogger("ladder")
-    log.addHandler(_ConsoleHandler())
+    callers_log = os.environ.get(CALLERS_LOG)
+    log.addHandler(_ToCaller(callers_log) if callers_log else ConsoleHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
 
@@ -149,8 +179,10 @@ def progress(label: str, total: int | None, done: int = 0, *, log_each: bool = F
         with progress("Writing variants", len(roots)) as advance:
             advance(note="41 kept")
 
-    With `log_each`, every advance is a line, on a terminal too.
+    With `log_each`, every advance is a line, on a terminal too. A caller in Python gets fewer as time passes.
     """
+    has_caller = CALLERS_LOG in os.environ
+    prints_here = any(isinstance(it, ConsoleHandler) for it in logging.getLogger("ladder").handlers)
     bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=24),
@@ -158,27 +190,35 @@ def progress(label: str, total: int | None, done: int = 0, *, log_each: bool = F
         TimeRemainingColumn(elapsed_when_finished=True),
         TextColumn("{task.fields[note]}", markup=False),
         console=console,
-        disable=not console.is_terminal,
+        disable=not (console.is_terminal and prints_here and log.isEnabledFor(logging.INFO)),
         redirect_stdout=False,
         refresh_per_second=2,
     )
     task = bar.add_task(label, total=total, completed=done, note="")
-    last_line, outer_activity = time.monotonic(), _heartbeat.activity
+    started = last_line = time.monotonic()
+    lines, outer_activity = 0, _heartbeat.activity
 
     def status() -> str:
         return f"{label} {done}" if total is None else f"{label} {done}/{total}"
 
+    def pause() -> float:
+        if not has_caller or lines < _FIRST_LINES:
+            return 0 if log_each else _SECONDS_BETWEEN_LINES
+        return min(max(_PAUSE_SHARE * (last_line - started), _SECONDS_BETWEEN_LINES), _LONGEST_PAUSE_SECONDS)
+
     def advance(amount: int = 1, note: str = "") -> None:
-        nonlocal done, last_line
+        nonlocal done, last_line, lines
         done += amount
         bar.update(task, completed=done, note="" if log_each else note)
         _heartbeat.activity = f": {status()}"
-        is_due = done == total or time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES
-        if log_each or (bar.disable and is_due):
+        is_due = done == total or time.monotonic() - last_line >= pause()
+        if is_due and (log_each or bar.disable):
             log.info("%s%s", status(), f": {note}" if note else "")
-            last_line = time.monotonic()
+            last_line, lines = time.monotonic(), lines + 1
 
     _heartbeat.activity = f": {status()}"
+    if has_caller and bar.disable and done != total:  # A call has no heartbeat to say what is under way.
+        log.info("%s", status())
     try:
         with bar:
             yield advance
