@@ -54,3 +54,30 @@ def test_overrides_may_be_a_mapping_with_dotted_or_nested_keys(tmp_path):
 def test_a_folder_that_holds_no_run_is_not_loaded(tmp_path):
     with pytest.raises(LadderError, match="holds no run"):
         ladder.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"config": {"extends": "smoke", "domain": read}},
+        {"config": "smoke", "overrides": {"domain": "__main__:read"}},
+        {"config": "smoke", "overrides": {"train.rewards.functions": [read]}},
+        {"config": "smoke", "overrides": {"train.rewards.functions": {read: 0.5}}, "seeds": [0]},
+    ],
+)
+def test_code_that_only_the_caller_has_is_refused_with_what_to_do(tmp_path, settings):
+    with pytest.raises(LadderError, match=r"'mine\.py:read'.*%%writefile mine\.py"):
+        ladder.run(**settings, out=tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "cause"),
+    [
+        (None, {}, "nothing to export"),
+        ("run", {"dtype": "int4"}, "bfloat16"),
+        ("run", {"dtype": "float32", "variants": True}, "Leave it out"),
+    ],
+)
+def test_a_mistaken_export_is_refused(tmp_path, source, options, cause):
+    with pytest.raises(LadderError, match=cause):
+        ladder.export(source, tmp_path / "out", **options)

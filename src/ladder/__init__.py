@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ladder.api import Run, compare, evaluate, load, run, solve, sweep
+    from ladder.api import Model, compare, evaluate, export, load, run, solve, sweep
     from ladder.domain import Domain, Fingerprint, Pair, Prompts, Rewrite, Transformation, Verdict
     from ladder.errors import LadderError, UnreadableError
     from ladder.grading.rewards import accuracy_reward, format_reward
     from ladder.grading.verification import verify
+    from ladder.runs.loaded import Run, Sweep
 
     __version__: str
 
@@ -19,10 +20,12 @@ __all__ = [
     "Domain",
     "Fingerprint",
     "LadderError",
+    "Model",
     "Pair",
     "Prompts",
     "Rewrite",
     "Run",
+    "Sweep",
     "Transformation",
     "UnreadableError",
     "Verdict",
@@ -30,6 +33,7 @@ __all__ = [
     "accuracy_reward",
     "compare",
     "evaluate",
+    "export",
     "format_reward",
     "load",
     "run",
@@ -40,11 +44,16 @@ __all__ = [
 
 # The module of each name. The others are in `domain`.
 _MODULES = {
-    **dict.fromkeys(("Run", "compare", "evaluate", "load", "run", "solve", "sweep"), "api"),
+    **dict.fromkeys(("Model", "compare", "evaluate", "export", "load", "run", "solve", "sweep"), "api"),
+    **dict.fromkeys(("Run", "Sweep"), "runs.loaded"),
     **dict.fromkeys(("LadderError", "UnreadableError"), "errors"),
     **dict.fromkeys(("accuracy_reward", "format_reward"), "grading.rewards"),
     "verify": "grading.verification",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

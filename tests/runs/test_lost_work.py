@@ -230,7 +230,8 @@ def test_a_run_keeps_the_commit_of_its_model_when_the_hub_moves_on(tiny_config, 
     hub.push("me/moving", tmp_path / "moved")
 
     assert outputs(out) == model
-    assert ladder.run(tiny_config, out=out, overrides={"model": "me/moving"}).model == f"me/moving@{commit}"
+    again = ladder.run(tiny_config, out=out, overrides={"model": "me/moving"})
+    assert again.base_model == f"me/moving@{commit}"
 
 
 def test_more_steps_keep_the_optimizer_by_default(run, finished_run, tmp_path):

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -58,3 +59,62 @@ def test_sampling_and_test_time_rl_share_one_loaded_model(digits_config, events)
     assert ladder.solve("40", config=digits_config, overrides={"ttrl.steps": 1}, samples=1, ttrl=True) is None
     assert len(events("load")) == 1
     assert ladder.solve("1", config=digits_config, samples=200)
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    from ladder.sampling.local import LocalSampler
+
+    load, models = LocalSampler.load, []
+    monkeypatch.setattr(LocalSampler, "load", lambda model, **how: models.append(model) or load(model, **how))
+    return models
+
+
+@pytest.mark.slow
+def test_many_problems_take_one_load_and_get_the_answers_that_they_get_alone(digits_config, loads):
+    problems = ["3", "40", "1", "2"]
+
+    together = ladder.solve(problems, config=digits_config, samples=24)
+    assert len(loads) == 1
+
+    with ladder.Model(config=digits_config) as model:
+        assert [model.solve(problem, samples=24) for problem in problems] == together
+        assert model.solve(pd.DataFrame({"problem": problems}), samples=24) == together
+        assert model.solve([]) == []
+    assert len(loads) == 2
+    assert together[1] is None
+    assert len(set(together)) == 4
+
+
+@pytest.mark.slow
+def test_test_time_rl_gives_a_problem_the_same_answer_after_another(digits_config):
+    options = {"config": digits_config, "overrides": {"ttrl.steps": 2}, "samples": 0, "ttrl": True}
+
+    alone = ladder.solve("2", **options)
+
+    assert alone
+    assert ladder.solve(["40", "2"], **options) == [None, alone]
+
+
+@pytest.mark.slow
+def test_a_file_gets_a_line_for_each_problem(digits_config, tmp_path, loads):
+    (tmp_path / "mine.csv").write_text("problem,answer\n40,\n41,anything\n")
+
+    result = solve("--file", tmp_path / "mine.csv", "--config", digits_config)
+
+    assert [line.startswith("Not solved") for line in result.stdout.splitlines()] == [True, False]
+    assert (result.exit_code, len(loads)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "cause"),
+    [
+        (["x", "sin(x"], {}, r"Cannot read the problem 'sin\(x'"),
+        ([{"problem": "x"}, {"problem": "sin(x"}], {}, "row 2"),
+        (["x"], {"reference": "1"}, "for one problem"),
+        ({"problem": "x"}, {}, "a list of texts or of rows"),
+    ],
+)
+def test_bad_problems_are_refused_before_any_model_is_looked_for(problem, options, cause):
+    with pytest.raises(LadderError, match=cause):
+        ladder.solve(problem, model="./missing", **options)

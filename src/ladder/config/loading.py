@@ -61,7 +61,7 @@ def read_overrides(overrides: Overrides) -> list[tuple[str, Any]]:
     else:
         items = [overrides] if isinstance(overrides, str) else overrides
         pairs = [_key_and_value(item) if isinstance(item, str) else item for item in items]
-    return [(key, os.fspath(value) if isinstance(value, Path) else deepcopy(value)) for key, value in pairs]
+    return [(key, os.fspath(it) if isinstance(it, os.PathLike) else deepcopy(it)) for key, it in pairs]
 
 
 def followed_by(overrides: Overrides, texts: Mapping[str, str]) -> Overrides:

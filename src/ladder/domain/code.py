@@ -40,10 +40,20 @@ def absolute(domain: str) -> str:
 
 def trust(domain: str) -> str:
     """Let this process import the domain, and return its name."""
-    if not isinstance(domain, str):
-        raise LadderError("Give the domain by name, as in 'mine.py:check', for workers to import it.")
+    if not isinstance(domain, str) or domain.startswith("__main__:"):
+        raise not_importable(domain)
     _trusted.add(absolute(domain))
     return domain
+
+
+def not_importable(code: object) -> LadderError:
+    """Return the error for code that only this process has, such as a function in a notebook's cell."""
+    name = code.rpartition(":")[2] if isinstance(code, str) else getattr(code, "__name__", "")
+    name = name if name.isidentifier() else "NAME"
+    return LadderError(
+        f"Give code by name, as in 'mine.py:{name}', for workers and later runs to import it. In a notebook, "
+        "put the line `%%writefile mine.py` first in the cell that defines it, with its imports."
+    )
 
 
 def is_trusted(domain: str) -> bool:
