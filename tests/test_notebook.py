@@ -47,9 +47,9 @@ class Notebook:
         return cell
 
     def value(self, expression):
-        cell = self.run(f"print(repr({expression}))")
+        cell = self.run(expression)
         assert not cell.error, cell.error["evalue"]
-        return ast.literal_eval(cell.printed)
+        return ast.literal_eval(cell.shown[0])
 
 
 @pytest.fixture
@@ -126,7 +126,8 @@ def check_an_interrupted_training_resumes(notebook, tmp_path):
         "        time.sleep(0.01)\n"
         "    return [0.0] * len(completions)\n"
     )
-    settings = {"train.cpu_processes": 2, "train.steps": 4, "train.rewards.functions": {"held.py:wait": 1}}
+    train = {"gpus": 0, "cpu_processes": 2, "steps": 4, "rewards": {"functions": {"held.py:wait": 1}}}
+    settings = {"train": train}
     call = f"ladder.run(config, out='runs/held', train=['stone'], test=['sun'], overrides={settings})"
     interrupts = []
 
@@ -138,7 +139,7 @@ def check_an_interrupted_training_resumes(notebook, tmp_path):
 
     stopped, resumed = notebook.run(call, interrupt_after_a_step), notebook.run(call)
 
-    print(stopped, resumed)
+    print(stopped.printed, resumed.printed)
     assert stopped.error["ename"] == "KeyboardInterrupt"
     assert "Stopped. The same call resumes from here." in stopped.printed
     assert resumed.error is None
