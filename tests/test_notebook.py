@@ -102,6 +102,7 @@ def test_the_python_page_runs_in_a_kernel_which_shows_progress_and_can_be_interr
     assert notebook.value("(list(steps.index), list(curve.step))") == ([1, 2], [0, 1, 2])
     assert notebook.value("(len(rollouts), len(answers))") == (32, 2)
     assert notebook.value("list(ladder.load('runs/seeds'))") == ["seed-0", "seed-1"]
+    assert notebook.value("ladder.evaluate(seeds).scores == seeds.scores")
     assert (tmp_path / "exports/model/config.json").exists()
     assert any((tmp_path / "exports/variants").iterdir())
 

@@ -4,11 +4,11 @@ import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial, wraps
-from typing import Any, ParamSpec, Self, TypeVar, get_args
+from typing import Any, ParamSpec, Self, TypeVar, cast, get_args
 
 from ladder.check.check import admit
 from ladder.config import Config
-from ladder.config.grid import checked_grid
+from ladder.config.grid import Grid, checked_grid
 from ladder.config.loading import Overrides, followed_by
 from ladder.data import Problem
 from ladder.data.problem_files import IN_MEMORY, Rows, read_in_memory
@@ -20,12 +20,14 @@ from ladder.runs import export as exporting
 from ladder.runs import solve as solving
 from ladder.runs.compare import Compared, compare_runs
 from ladder.runs.compare_page import write_comparison
+from ladder.runs.export_variants import export_variants
 from ladder.runs.loaded import Run, Sweep
 from ladder.runs.location import Source, locate, open_folder
 from ladder.runs.plan import SETTINGS
 from ladder.runs.stages import Options, Stage, every_stage, run_stages
-from ladder.runs.sweep import lay_out, run_sweep
+from ladder.runs.sweep import run_sweep
 from ladder.runs.sweep_folder import read_sweep, runs_in, sweep_location
+from ladder.runs.sweep_layout import lay_out, runs_of_source
 from ladder.sampling.backends import KeptSamplers
 from ladder.sampling.models import Dtype
 from ladder.storage.fetch import contains_file
@@ -83,16 +85,14 @@ def run(
 ) -> Run | Sweep:
     """Do what `ladder run` does, and return the `Run`. With `seeds`, return a `Sweep` of a run for each.
 
-    `config` is a preset's name, a YAML file, a run's folder or a mapping. `train`, `test` and `validation`
-    take the place of the config's problem files.
+    `config` is a preset's name, a YAML file, a run's or a sweep's folder, or a mapping. `train`, `test` and
+    `validation` take the place of the config's problem files.
 
         run = ladder.run("smoke", out="runs/first", overrides={"train.steps": 1}, test=["x*exp(x)"])
         print(run.scores["ladder"].accuracy, ladder.solve("cos(2*x)", model=run.model))
     """
     rows = {"train": train, "test": test, "validation": validation}
-    if seeds is not None:
-        return _run_sweep(config, {}, seeds, out, overrides, rows, from_run=from_run, redo=redo)
-    return _run_stages(config, out, overrides, rows, stages=None, from_run=from_run, redo=redo)
+    return _start(config, checked_grid({}, seeds), out, overrides, rows, from_run=from_run, redo=redo)
 
 
 @_resumable
@@ -117,8 +117,11 @@ def sweep(
         swept = ladder.sweep("demo", rates, seeds=[0, 1], out="runs/rates", validation=["x*exp(4*x)"])
         best = swept[swept.best]
     """
+    checked = checked_grid(grid or {}, seeds)
+    if not checked:
+        raise LadderError('Give a grid, such as {"train.learning_rate": [1e-5, 1e-4]}, or seeds.')
     rows = {"train": train, "test": test, "validation": validation}
-    return _run_sweep(config, grid or {}, seeds, out, overrides, rows, from_run=from_run, redo=redo)
+    return cast(Sweep, _start(config, checked, out, overrides, rows, from_run=from_run, redo=redo))
 
 
 @_resumable
@@ -130,7 +133,7 @@ def evaluate(
     test: Rows | None = None,
     from_run: Folder | None = None,
     redo: bool = False,
-) -> Run:
+) -> Run | Sweep:
     """Do what `ladder evaluate` does: score the config's model, and whatever the run has trained.
 
     For example, on another test set:
@@ -138,7 +141,7 @@ def evaluate(
         ladder.evaluate("runs/first", test=[{"problem": "integrate(x, (x, 0, 2))", "answer": 2}])
     """
     rows = {"test": test}
-    return _run_stages(config, out, overrides, rows, stages=["evaluate"], from_run=from_run, redo=redo)
+    return _start(config, {}, out, overrides, rows, stages=["evaluate"], from_run=from_run, redo=redo)
 
 
 @_for_callers()
@@ -166,8 +169,6 @@ def export(source: Folder, out: Folder, *, dtype: Dtype | None = None, variants:
     if dtype not in (None, *get_args(Dtype)):
         raise LadderError(f"dtype is {dtype!r}. Give one of {', '.join(map(repr, get_args(Dtype)))}.")
     if variants:
-        from ladder.runs.export_variants import export_variants
-
         export_variants(os.fspath(source), os.fspath(out))
     else:
         exporting.export(os.fspath(source), os.fspath(out), dtype)
@@ -271,45 +272,33 @@ def load(folder: Folder) -> Run | Sweep:
         return Run(stored)
 
 
-def _run_stages(
+def _start(
     source: Source | Folder,
+    grid: Grid,
     out: Folder | None,
     overrides: Overrides,
     rows: Mapping[str, Rows | None],
     *,
-    stages: Collection[Stage] | None,
+    stages: Collection[Stage] | None = None,
     from_run: Folder | None,
     redo: bool,
-) -> Run:
-    """`rows` are the problems in memory, by role. Without `stages`, all that the config asks for are run."""
-    _refuse_objects([source, overrides])
-    config, location = locate(_source(source), _with_rows(overrides, rows), _optional(out))
+) -> Run | Sweep:
+    """Do the stages, or with None all of them, in one run or in each of a sweep's.
+
+    `rows` are the problems in memory, by role.
+    """
+    _refuse_objects([source, overrides, grid])
+    source, overrides = _source(source), _with_rows(overrides, rows)
+    if grid or runs_of_source(source):
+        # Each run reads the rows with its own domain, and an iterator can be read only once.
+        rows = {role: list(given) if isinstance(given, Iterator) else given for role, given in rows.items()}
+        options, read = Options(_optional(from_run), redo), partial(_read_rows, rows)
+        laid_out = lay_out(source, overrides, grid, _optional(out), options, read, stages)
+        return Sweep(laid_out.location, run_sweep(laid_out, admit))
+    config, location = locate(source, overrides, _optional(out))
     options = Options(_optional(from_run), redo, _read_rows(rows, config))
     with open_folder(location) as folder:
         return Run(folder, run_stages(config, folder, stages or every_stage(config), options, admit))
-
-
-def _run_sweep(
-    source: Source | Folder,
-    grid: Mapping[str, Iterable[Any]],
-    seeds: Iterable[int] | None,
-    out: Folder | None,
-    overrides: Overrides,
-    rows: Mapping[str, Rows | None],
-    *,
-    from_run: Folder | None,
-    redo: bool,
-) -> Sweep:
-    checked = checked_grid(grid, seeds)
-    if not checked:
-        raise LadderError('Give a grid, such as {"train.learning_rate": [1e-5, 1e-4]}, or seeds.')
-    _refuse_objects([source, overrides, checked])
-    options = Options(_optional(from_run), redo)
-    # Each run reads the rows with its own domain, and an iterator can be read only once.
-    rows = {role: list(given) if isinstance(given, Iterator) else given for role, given in rows.items()}
-    overrides, read = _with_rows(overrides, rows), partial(_read_rows, rows)
-    laid_out = lay_out(_source(source), overrides, checked, _optional(out), options, read)
-    return Sweep(laid_out.location, run_sweep(laid_out, admit))
 
 
 def _source(config: Source | Folder) -> Source:
