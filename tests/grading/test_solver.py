@@ -26,22 +26,3 @@ def test_a_box_is_right_but_not_well_formed_unless_the_config_asks_for_tags_alon
 def test_an_attempt_without_an_answer_says_why():
     group = attempts(["<think><answer>x**2</answer>", "x**2"])
     assert [attempt.reason for attempt in group] == ["ended inside its reasoning", "no final answer"]
-
-
-@pytest.fixture
-def brief_config(tiny_config, thinking_model):
-    settings = ["style=chat", "system=No {problem} is hard.", "chat_template_kwargs.enable_thinking=false"]
-    overrides = [f"prompt.{setting}" for setting in [*settings, "max_new_tokens=2"]]
-    return load_config(tiny_config, [f"model={thinking_model}", "train.gpus=0", *overrides])
-
-
-def test_a_registered_models_template_has_the_system_prompt_and_the_variables(
-    brief_config, thinking_model, tmp_path
-):
-    from mlflow.models import Model
-
-    from ladder.results.flavor import save_flavor
-
-    save_flavor(brief_config, thinking_model, tmp_path / "flavor")
-    template = Model.load(str(tmp_path / "flavor")).metadata["prompt_template"]
-    assert template.format(prompt="x") == "<system>No {problem} is hard.</s><user>x =</s><assistant>\n"

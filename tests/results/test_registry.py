@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,15 +19,23 @@ from ladder.errors import LadderError
 from ladder.results.registry import Entry, Registry
 from ladder.results.tracker import start
 from ladder.runs.export import export
+from ladder.runs.solve import solving_config
 from ladder.sampling.models import load_model
+from ladder.storage.fetch import local_model
 
 pytestmark = pytest.mark.slow
 
 PYFUNC = """
-import sys, mlflow
-[text] = mlflow.pyfunc.load_model("models:/tiny/1").predict([sys.argv[1]])
-assert "ladder" not in sys.modules
-print(ascii(text))
+import importlib.util, json, pathlib, sys
+sys.path.remove(str(pathlib.Path(importlib.util.find_spec("ladder").origin).parents[1]))
+assert not importlib.util.find_spec("ladder")
+
+import mlflow
+model = mlflow.pyfunc.load_model(sys.argv[1])
+try:
+    model.predict(["sin(x"])
+except mlflow.MlflowException as error:
+    print(json.dumps([error.message, *model.predict(sys.argv[2:])]))
 """
 
 
@@ -92,17 +101,33 @@ def test_the_champion_moves_only_for_a_better_score_on_the_same_test(tmp_path, m
 
 @pytest.mark.usefixtures("tracking")
 @pytest.mark.parametrize("style", ["completion", "chat"])
-def test_a_registered_model_answers_in_a_fresh_process_as_it_did_in_its_run(tiny_config, tmp_path, style):
-    out, name = tmp_path / "run", f"tiny-{style}"
-    ladder.run(tiny_config, out=out, overrides=[f"tracking.register_as={name}", f"prompt.style={style}"])
-    row = json.loads((out / "evaluation/ladder.jsonl").read_text().splitlines()[0])
+def test_a_registered_model_reads_and_answers_without_ladder_as_it_did_in_its_run(
+    tiny_config, thinking_model, tmp_path, style
+):
+    out, uri = tmp_path / "run", f"models:/tiny-{style}/1"
+    overrides = {"model": thinking_model, "tracking.register_as": f"tiny-{style}", "prompt.style": style}
+    if style == "chat":
+        overrides["prompt.system"] = "No { problem } is hard."
+        overrides["prompt.chat_template_kwargs"] = {"enable_thinking": False}
+    ladder.run(tiny_config, out=out, overrides=overrides)
+    first, second = ladder.load(out).attempts["ladder"]
 
-    answer = subprocess.run(
-        [sys.executable, "-c", PYFUNC.replace("tiny", name), row["problem"]], capture_output=True, text=True
+    problems = ["x*log(x)", first.problem, second.problem]
+    answer = subprocess.run([sys.executable, "-c", PYFUNC, uri, *problems], capture_output=True, text=True)
+    export(uri, str(tmp_path / "merged"))
+    export(str(out), str(tmp_path / f"tiny-{style}"))
+
+    assert answer.returncode == 0, answer.stderr
+    refusal, *replies = json.loads(answer.stdout)
+    assert "Cannot read the problem 'sin(x'" in refusal
+    assert replies == [row.completion.strip() for row in (first, first, second)]
+    assert len(set(replies)) == 2
+    registered, exported = (
+        {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "config.yaml"}
+        for folder in (Path(local_model(uri)), tmp_path / f"tiny-{style}")
     )
-    export(f"models:/{name}/1", str(tmp_path / "merged"))
-
-    assert answer.stdout.strip() == ascii(row["completion"].strip()), answer.stderr
+    assert registered == exported
+    assert solving_config(uri, None, []).prompt == load_config(out / "config.yaml").prompt
     trained, merged = (load_model(str(path), torch.float32) for path in (out / "model", tmp_path / "merged"))
     torch.testing.assert_close(merged.state_dict(), trained.state_dict())
     assert {"config.json", "tokenizer.json"} <= {path.name for path in (tmp_path / "merged").iterdir()}

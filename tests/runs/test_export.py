@@ -27,7 +27,7 @@ SETTINGS = [
 @pytest.fixture
 def run(tiny_model, tmp_path):
     """As much of a run's folder as an export reads. Its base model can be deleted."""
-    base = shutil.copytree(tiny_model, tmp_path / "private")
+    base = shutil.copytree(tiny_model, tmp_path / "private/base")
     lora = LoraConfig(r=2, target_modules=["q_proj"], init_lora_weights=False)
     get_peft_model(load_model(str(base), torch.float32), lora).save_pretrained(tmp_path / "run/model")
     (tmp_path / "run/config.yaml").write_text(to_yaml(load_config("smoke", [f"model={base}", *SETTINGS])))

@@ -21,6 +21,6 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Write a model with its adapter merged in, as vLLM and transformers load it, and with its prompt."""
+    """Write a model as vLLM and transformers load it: merged, with its prompt, settings and card."""
     workflow.export(model, out, dtype)
     typer.echo(out)

@@ -11,7 +11,7 @@ import yaml
 from ladder.config import Config, load_config
 from ladder.config.loading import PRESETS, Overrides, read_settings
 from ladder.config.server_keys import trust_keys
-from ladder.errors import LadderError
+from ladder.errors import LadderError, can_pass
 from ladder.results.arms import LADDER
 from ladder.results.rollouts import ROLLOUTS, Rollouts
 from ladder.runs import migrate
@@ -27,7 +27,7 @@ from ladder.storage.fetch import (
     is_on_hub,
     joined,
     local_file,
-    local_model,
+    model_file,
     pinned,
 )
 from ladder.storage.mlflow_store import DEFAULT_HOME
@@ -80,9 +80,9 @@ def config_of_model(model: str) -> str | None:
 
     `model` is anything that names a model. The config's own `model` may be another, such as the base.
     """
-    if is_on_hub(model):
-        return None
-    weights = local_model(model) if model.startswith(REGISTRY) else pinned(model)
+    if is_on_hub(model) or model.startswith(REGISTRY):
+        return _downloaded_config(model)
+    weights = pinned(model)
     if contains_file(weights, CONFIG) and _is_ours(own := f"{weights}/{CONFIG}"):
         return own
     place = IN_A_RUN.fullmatch(weights)
@@ -90,6 +90,17 @@ def config_of_model(model: str) -> str | None:
         return None
     above, _, name = weights.rpartition("/")
     return f"{weights}.yaml" if contains_file(above, f"{name}.yaml") else stored_config(place[1])
+
+
+def _downloaded_config(model: str) -> str | None:
+    """A name without an owner is one of the hub's first models, and no export."""
+    try:
+        path = model_file(model, CONFIG) if "/" in model else None
+    except LadderError as error:
+        if can_pass(error):
+            raise
+        return None  # The check of the model says why it cannot be had.
+    return str(path) if path and _is_ours(str(path)) else None
 
 
 def run_of(model: str) -> str | None:

@@ -7,9 +7,11 @@ from ladder.config import Config
 from ladder.config.loading import to_yaml
 from ladder.curriculum.findings import HINDSIGHT, Findings
 from ladder.errors import LadderError
+from ladder.grading.prompting import solving_template
 from ladder.runs.contamination import TRAINED_ON, trained_on
 from ladder.runs.layout import RunFolder, Training
 from ladder.runs.location import run_of
+from ladder.runs.provenance import STARTED_WITH, StartedWith, lineage_of
 from ladder.sampling.adapters import adapter_base
 from ladder.sampling.models import Dtype, save_merged
 from ladder.storage.contents import folder_digest
@@ -103,6 +105,7 @@ def _dtype_to_merge_in(config: Config) -> Dtype:
 def _write_weights(config: Config, training: Training, checkpoint: Path, *, is_merged: bool) -> Path:
     run = training.run
     seen = trained_on(config, training, read_findings(checkpoint))
+    start = StartedWith(lineage=lineage_of(run.stored_plan().config.model), prompt=solving_template(config))
     scratch, adapter = (run.weights / f".{training.arm}.{part}" for part in ("partial", "adapter"))
     try:
         with explaining_full_disk(run.weights):
@@ -112,6 +115,7 @@ def _write_weights(config: Config, training: Training, checkpoint: Path, *, is_m
             if is_merged:
                 save_merged(str(adapter), scratch, _dtype_to_merge_in(config))
             write_record(scratch / TRAINED_ON, seen)
+            write_record(scratch / STARTED_WITH, start)
             weights = run.weights / f"{training.arm}-{checkpoint.name}-{folder_digest(scratch)}"
             if not run.contains_weights(weights):
                 write_text(config_beside(weights), to_yaml(config))

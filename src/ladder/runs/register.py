@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import re
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,14 +17,13 @@ from ladder.results.flavor import save_flavor
 from ladder.results.registry import Entry, Registration, Registry
 from ladder.results.scores import score
 from ladder.results.tracker import Tracker
-from ladder.runs.contamination import TRAINED_ON, seen_by
-from ladder.runs.layout import CONFIG, RunFolder
+from ladder.runs.export import export_trained
+from ladder.runs.layout import RunFolder
 from ladder.runs.model import fetch_model
 from ladder.runs.plan import Plan, digest_of
 from ladder.runs.summary import Summary
 from ladder.runs.sweep_folder import RUN_NAME, sweep_of
 from ladder.sampling.adapters import adapter_base
-from ladder.sampling.models import save_merged
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.files import Record, follow_umask, read_record, read_records, write_record
 from ladder.storage.mirror import upload_folder
@@ -152,13 +150,9 @@ def _registry_place(folder: RunFolder) -> Prefix:
 def _store(config: Config, folder: RunFolder, tracker: Tracker, weights: str) -> str:
     """Return where the packaged model is kept. For a run in S3 it does not pass through MLflow's server."""
     with TemporaryDirectory() as scratch, explaining_full_disk(Path(scratch)):
-        own = folder.locate(folder.training(LADDER).model)
-        merged, packaged = Path(scratch, "merged"), Path(scratch, REGISTERED)
-        save_merged(str(fetch_model(folder, LADDER)), merged)
-        write_record(merged / TRAINED_ON, seen_by(config, own))
-        save_flavor(config, merged, packaged)
-        # Beside `model/`, as in a run's folder, so that `ladder solve` finds the prompt.
-        shutil.copy(folder.config, packaged / CONFIG)
+        exported, packaged = Path(scratch, "export"), Path(scratch, REGISTERED)
+        export_trained(folder, exported, name=str(config.tracking.register_as))
+        save_flavor(config, exported, packaged)
         follow_umask(packaged)
         # Under its digest, so that an earlier version keeps its weights when the run is trained anew.
         if not is_s3(folder.location):

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ladder.config import Config, load_config
 from ladder.config.admission import check_config
-from ladder.config.loading import Overrides
+from ladder.config.loading import Overrides, flatten, read_overrides
 from ladder.config.server_keys import trust_keys
 from ladder.data import Problem
 from ladder.data.problem_files import with_columns
@@ -17,7 +17,9 @@ from ladder.grading.attempts import Attempt
 from ladder.grading.grader import Claim
 from ladder.grading.needs import named, refuse_ttrl, with_needs
 from ladder.grading.solver import Solver
+from ladder.runs.export import portable_settings
 from ladder.runs.location import Source, config_of_model, read_stored, stored_config, trained_model
+from ladder.runs.model_prompt import prompt_from_model
 from ladder.runs.plan import with_pinned_model
 from ladder.runs.preflight import check_models, check_trainable
 from ladder.runs.token_limits import with_token_limits
@@ -25,7 +27,7 @@ from ladder.runs.trust import recall
 from ladder.sampling.backends import open_sampler
 from ladder.sampling.sampler import Sampler
 from ladder.seeds import derive_seed
-from ladder.storage.fetch import pinned
+from ladder.storage.fetch import is_on_hub, pinned
 from ladder.storage.files import write_records
 from ladder.trainer.launch import check_hardware
 from ladder.trainer.ttrl.handle import TrainerHandle
@@ -42,7 +44,8 @@ def solving_config(model: str | None, source: Source | None, overrides: Override
     if source:
         config.trust_code()
         trust_keys(config)
-    elif model:
+        return config.replace(prompt_from_model(config))
+    if model and not is_on_hub(model):  # No note of the user's is about a name on the hub.
         recall(config, model)
     return config
 
@@ -55,12 +58,21 @@ def _solving_config(model: str | None, source: Source | None, overrides: Overrid
     weights = trained_model(model) if own else pinned(model)
     if not weights:  # The run has trained none, and stands for its base model.
         return load_config(source or read_stored(str(own)), overrides)
-    own = own or config_of_model(weights)
-    # A revision in the config is that of the config's own model.
+    named = flatten(dict(read_overrides(overrides)))
+    if not is_on_hub(weights):
+        own = own or config_of_model(weights)
+    elif not source and named.get("sampler.backend") != "openai":  # A server has names of its own.
+        own = config_of_model(pinned(weights, named.get("revision")))
+
     settings = source or (read_stored(own) if own else FOR_ANY_MODEL)
+    if own and is_on_hub(weights):  # Anyone may have written it, so it chooses no server and no file.
+        settings = portable_settings(read_stored(own))
+    # A revision in the config is that of the config's own model.
     config = load_config(settings, {"model": weights, "revision": None})
     if own:
         config = config.replace({"sampler": config.sampler.local()})
+    if own and not source and named.get("prompt.style", config.prompt.style) != config.prompt.style:
+        config = config.replace({"prompt.solve": None})  # Its text is for the other style.
     return load_config(config.model_dump(exclude_unset=True), overrides)
 
 

@@ -27,7 +27,8 @@ from ladder.runs.evaluate import evaluate, start_curve
 from ladder.runs.integrity import check_screened
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
-from ladder.runs.plan import Plan, at_one_commit, given_variants, missing_problems, plan
+from ladder.runs.model_prompt import plan_with_models_prompt
+from ladder.runs.plan import Plan, at_one_commit, given_variants, missing_problems
 from ladder.runs.preflight import preflight
 from ladder.runs.register import check_registry_place, register
 from ladder.runs.report import report
@@ -105,7 +106,7 @@ def plan_run(config: Config, folder: RunFolder, options: Options = PLAIN, *, pin
     if options.source and not present(Result, folder):
         with open_folder(options.source, writing=False) as source:
             stored = source.stored_plan()
-    planned = plan(config, stored, options.problems)
+    planned = plan_with_models_prompt(config, stored, options.problems)
     return at_one_commit(planned, stored) if pin else planned
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ladder.errors import LadderError, first_line
 from ladder.sampling.adapters import adapter_base, apply_adapter, merge_adapter, refuse_missing
 from ladder.sampling.architecture import auto_class, is_dequantized
+from ladder.sampling.generation_config import forget_line_ends
 from ladder.storage import hub
 from ladder.storage.disk import explaining_full_disk
 from ladder.storage.fetch import (
@@ -179,6 +180,7 @@ def _load_weights(
     # Such as a value head. It is said when the model is checked, and not at every load.
     if unused and device == "meta":
         log.warning("%d of the weights in %s are not used, such as %r.", len(unused), model, min(unused))
+    forget_line_ends(loaded.generation_config)
     _drop_unused_settings(loaded.generation_config)
     plain: PreTrainedModel = loaded
     return plain

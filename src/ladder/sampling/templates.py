@@ -18,6 +18,7 @@ _TOKENS_OF_AN_OPENING = 48
 # Some templates show the model today's date, which would change seeded results overnight. Llama 3.1's
 # always shows this one.
 DATE = datetime(2024, 7, 26)
+_DATE_MACRO = "{% macro strftime_now(format) %}"
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,16 @@ def opening(tokenizer: Any, prompt: Sequence[int]) -> str:
     return opened_by(tokenizer.decode(list(prompt[-_TOKENS_OF_AN_OPENING:])))
 
 
+def fix_date(tokenizer: Any) -> bool:
+    """Put the date that ladder shows into the chat template itself. Return whether that changed it."""
+    before = tokenizer.chat_template
+    if isinstance(before, dict):
+        tokenizer.chat_template = {name: _with_fixed_date(template) for name, template in before.items()}
+    elif before:
+        tokenizer.chat_template = _with_fixed_date(before)
+    return bool(tokenizer.chat_template != before)
+
+
 def _render(tokenizer: Any, prompt: str, chat: Chat, *, tokenize: bool = False) -> Any:
     try:
         return tokenizer.apply_chat_template(
@@ -66,11 +77,11 @@ def _render(tokenizer: Any, prompt: str, chat: Chat, *, tokenize: bool = False) 
 @cache
 def _with_fixed_date(template: str) -> str:
     """Make `strftime_now` give `DATE`. A template cannot be passed a function, so it gets a macro."""
-    if "strftime_now" not in template:
+    if "strftime_now" not in template or template.startswith(_DATE_MACRO):
         return template
     codes = [f"%{unpadded}{letter}" for letter in "aAbBcCdDeFGHIjmMpRSTuUVwWxXyY" for unpadded in ("", "-")]
     filters = "".join(f" | replace({code!r}, {DATE.strftime(code)!r})" for code in codes)
-    return "{% macro strftime_now(format) %}{{ format" + filters + " }}{% endmacro %}\n" + template
+    return _DATE_MACRO + "{{ format" + filters + " }}{% endmacro %}\n" + template
 
 
 def _warn_of_unused(tokenizer: Any, prompt: str, chat: Chat) -> None:

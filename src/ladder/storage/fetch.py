@@ -161,7 +161,34 @@ def model_file(model: str, name: str) -> Path | None:
         return local_file(f"{model}/{name}") if contains_file(model, name) else None
     if is_on_hub(model):
         return hub.find_file(model, name)
+    if model.startswith(REGISTRY):
+        return _registered_file(model, name)
     path = Path(local_model(model), name)
+    return path if path.is_file() else None
+
+
+@retrying
+def _registered_file(model: str, name: str) -> Path | None:
+    """Leave the weights where they are. A version's files are in `model/`, or else at its top."""
+    from mlflow.artifacts import download_artifacts, list_artifacts
+
+    version = _version(model)
+    if is_s3(source := str(version.source).rstrip("/")):
+        return model_file(f"{source}/{WEIGHTS}", name) or model_file(source, name)
+
+    def download(scratch: Path) -> None:
+        scratch.mkdir()
+        with connected(DEFAULT_HOME.resolve()) as client:
+            top, uri = (
+                client.get_model_version_download_uri(version.name, version.version),
+                client.tracking_uri,
+            )
+            for place in (f"{top}/{WEIGHTS}", top):
+                if name in [Path(entry.path).name for entry in list_artifacts(place, tracking_uri=uri)]:
+                    download_artifacts(f"{place}/{name}", dst_path=str(scratch), tracking_uri=uri)
+                    return
+
+    path = _cached([source, str(version.creation_timestamp), name], download) / name
     return path if path.is_file() else None
 
 

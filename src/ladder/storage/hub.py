@@ -14,7 +14,8 @@ MODEL_CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 BESIDE_THE_WEIGHTS = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
 NOT_FOR_TRANSFORMERS = ["*/*", "consolidated*"]
 
-_AT_REVISION = re.compile(r"(?P<name>\w[\w.-]*(?:/\w[\w.-]*)?)@(?P<revision>\S+)")
+_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
+_AT_REVISION = re.compile(rf"(?P<name>{_NAME.pattern})@(?P<revision>\S+)")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
@@ -22,6 +23,11 @@ def split_revision(model: str) -> tuple[str, str | None]:
     """Return the name and the revision of `NAME@REVISION`, and anything else as it is."""
     match = None if Path(model).exists() else _AT_REVISION.fullmatch(model)
     return (match["name"], match["revision"]) if match else (model, None)
+
+
+def is_name(model: str) -> bool:
+    """Whether it has the form of a model's name on the hub, which the path of a deleted folder has not."""
+    return _NAME.fullmatch(split_revision(model)[0]) is not None
 
 
 def find_config(model: str) -> Path:
@@ -43,11 +49,16 @@ def find_config(model: str) -> Path:
 
 def find_file(model: str, file: str) -> Path | None:
     """Download one of the model's files. A model that is a folder, and has been deleted, has none."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
     name, revision = split_revision(model)
-    with _explained(model), suppress(errors.EntryNotFoundError, errors.HFValidationError):
-        return Path(hf_hub_download(name, file, revision=revision))
+    with _explained(model), suppress(errors.HFValidationError):
+        try:
+            return Path(hf_hub_download(name, file, revision=revision))
+        except errors.EntryNotFoundError as error:
+            # A hub that fails has not said that there is no such file, though the cache may know.
+            if _is_failing(error) and try_to_load_from_cache(name, file, revision=revision) is None:
+                raise
     return None
 
 
@@ -100,8 +111,8 @@ def _explained(model: str) -> Iterator[None]:
         name, revision = split_revision(model)
         raise LadderError(f"The model {name!r} has no branch, tag or commit {revision!r}.") from None
     except Exception as error:
-        status = _status_of(error)
-        if status >= 500 or status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+        if _is_failing(error):
+            status = _status_of(error)
             raise OutageError(f"The Hugging Face hub answers {status} for the model {model!r}.") from None
         if _is_unanswered(error):
             # A run names the commit once it has reached the hub. Before that, there may be no way to it.
@@ -116,6 +127,11 @@ def _explained(model: str) -> Iterator[None]:
             f"The model {model!r} is not a folder, and the Hugging Face hub did not supply it. Check the "
             "name and the network. A gated or private model needs HF_TOKEN in the environment."
         ) from None
+
+
+def _is_failing(error: Exception) -> bool:
+    status = _status_of(error)
+    return status >= 500 or status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 def _status_of(error: Exception) -> int:
