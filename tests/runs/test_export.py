@@ -15,6 +15,7 @@ from ladder.config.loading import to_yaml
 from ladder.errors import LadderError
 from ladder.runs.export import export
 from ladder.runs.location import config_of_model, locate, stored_config
+from ladder.runs.solve import solving_config
 from ladder.sampling.models import load_model
 from tests.fixtures.families import save_family
 
@@ -141,3 +142,17 @@ def test_another_trainers_config_is_not_read(tiny_model, tmp_path):
     (model / "config.yaml").write_text("base_model: llama\n")
 
     assert config_of_model(str(model)) is None
+
+
+def test_an_export_of_an_earlier_release_is_asked_as_before_and_gains_a_card(tiny_model, tmp_path):
+    old = shutil.copytree(tiny_model, tmp_path / "old")
+    prompt = {"style": "completion", "solve": None, "max_new_tokens": 32}
+    settings = {"model": "/where/it/was", "domain": "integration", "prompt": prompt}
+    (old / "config.yaml").write_text(yaml.safe_dump(settings))
+
+    export(str(old), str(tmp_path / "new"))
+
+    before, after = (solving_config(str(tmp_path / name), None, []) for name in ("old", "new"))
+    assert before.prompt == load_config("smoke").prompt
+    assert after.prompt.solve == before.load_domain().prompts.solve_completion
+    assert "The base model is no longer known" in (tmp_path / "new/README.md").read_text()
