@@ -26,7 +26,7 @@ def export(
         bool, typer.Option("--variants", help="Write the run's kept variants instead, as a data set for TRL.")
     ] = False,
 ) -> None:
-    """Write a model with its adapter merged in, as vLLM and transformers load it, and with its prompt."""
+    """Write a model as vLLM and transformers load it: merged, with its prompt, settings and card."""
     if variants and dtype:
         raise LadderError("--dtype is for weights. Leave it out with --variants.")
     if variants:
