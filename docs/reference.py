@@ -22,7 +22,10 @@ from pipelines.flows import PIPELINES
 from tests.fixtures.families import FAMILIES
 
 PAGE = Path(__file__).with_name("reference.md")
-FUNCTIONS = (ladder.run, ladder.evaluate, ladder.solve, ladder.load, ladder.compare, ladder.verify)
+FUNCTIONS = (
+    *(ladder.run, ladder.sweep, ladder.evaluate, ladder.load, ladder.compare),
+    *(ladder.solve, ladder.Model, ladder.export, ladder.verify),
+)
 # It has the same keys as `sampler`.
 NOT_EXPANDED = "variants.writer.sampler."
 

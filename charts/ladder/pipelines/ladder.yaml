@@ -1004,10 +1004,11 @@ deploymentSpec:
           \ Output[Dataset]) -> List[str]:\n    \"\"\"Joins the trees of all shards,\
           \ and gives each variant a status: kept, or why not.\n\n    Args:\n    \
           \    run: From plan.\n        parts: From generate, by dsl.Collected.\n\
-          \        variants: Every root and variant with its status, as in screened.jsonl.\n\
-          \n    Returns:\n        The arms to train, to loop over: ladder, and the\
-          \ config's controls.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\
-          \n    return tasks.screen(run, parts, variants=variants)\n\n"
+          \        variants: The kept roots and variants. The run's screened.jsonl\
+          \ has the others too.\n\n    Returns:\n        The arms to train, to loop\
+          \ over: ladder, and the config's controls.\n    \"\"\"\n    from ladder.kubeflow\
+          \ import tasks\n\n    return tasks.screen(run, parts, variants=variants)\n\
+          \n"
         image: localhost/ladder-cpu:0.2.0
         resources:
           cpuRequest: 1.0
