@@ -67,3 +67,14 @@ def test_report_evaluate_and_ttrl_take_a_folder_of_seeds(seeds, tmp_path):
     command("ttrl", seeds, "--seeds", "1")
 
     assert list(spreads(seeds)["ttrl"]["accuracy"]) == ["1"]
+
+
+def test_a_later_seed_keeps_the_defaults_that_the_earlier_ones_were_made_with(digits_config, seeds):
+    for path in seeds.glob("seed-*/plan/settings.json"):
+        settings = json.loads(path.read_text())
+        del settings["config"]["variants"]["top_ups"]
+        path.write_text(json.dumps(settings))
+
+    command("evaluate", digits_config, *SAMPLED, "--seeds", "3", "--out", seeds)
+
+    assert list(spreads(seeds)["base"]["accuracy"]) == ["0", "1", "3"]

@@ -5,13 +5,14 @@ import json
 import pytest
 from mlflow import MlflowClient
 
+import ladder
 from ladder.config import load_config
 from ladder.results.scores import score
 from ladder.results.tracker import start
 from ladder.runs import register as stage
 from ladder.runs.plan import Plan
 from ladder.runs.summary import Summary
-from ladder.runs.sweep import enter
+from ladder.runs.sweep import enter, report_sweep
 from ladder.runs.sweep_folder import note_failure
 from ladder.runs.sweep_layout import lay_out
 from ladder.runs.sweep_results import conclude
@@ -71,6 +72,7 @@ def write_member(path, settings, solved):
         rows["ladder"] = attempts(range(20), range(solved))
         write_text(folder.path / "model/config.json", "{}")
         write_text(folder.path / "model/model.safetensors", path.name)
+        write_records(folder.screened, [])
         folder.training("ladder").write_record(folder.path / "model")
     for arm, own in rows.items():
         write_records(folder.arm(arm), own)
@@ -133,3 +135,22 @@ def test_seeds_inside_one_of_its_runs_are_not_in_a_sweeps_comparison(command, tm
     compared = command({"seed": [0]}, [5]).compared
 
     assert [list(group.runs) for group in compared.groups] == [[0]]
+
+
+def test_a_report_pools_no_seed_that_was_changed_by_itself(command, tmp_path):
+    command({"seed": [0, 1, 2]}, [5, 6, 7])
+    write_member(tmp_path / "sweep/seed-0", {"seed": 0, "train.steps": 500}, 20)
+
+    outcome = report_sweep(str(tmp_path / "sweep"), (), lambda *_: None)
+
+    assert outcome.repeats.seeds == [1, 2]
+    assert outcome.summary.best == "seed-2"
+    assert "seed-0 is left out" in outcome.summary.notes[0]
+    assert {row["seed"] for row in ladder.load(tmp_path / "sweep").scores} == {1, 2}
+
+
+def test_a_report_counts_a_seed_that_failed_and_was_resumed_by_itself(command, tmp_path):
+    command({"seed": [0, 1]}, [5, FAILS])
+    write_member(tmp_path / "sweep/seed-1", {"seed": 1, "tracking.register_as": tmp_path.name}, 6)
+
+    assert report_sweep(str(tmp_path / "sweep"), (), lambda *_: None).repeats.seeds == [0, 1]

@@ -137,12 +137,14 @@ class Sweep(Mapping[str, Run]):
 
     @property
     def scores(self) -> Table:
-        """A row for each arm of each run, with the run's swept settings and its seed."""
+        """A row for each arm of each run that the sweep counts, with its swept settings and its seed."""
         rows = Table()
         settings = {entry.name: entry.settings for entry in self.summary.runs}
-        for name, run in self.items():
-            for arm, score in run.scores.items():
-                rows.append({"run": name, **settings.get(name, {}), "arm": arm, **score})
+        # A folder of format 1 has no record of which runs count.
+        counted = [entry.name for entry in self.summary.runs if entry.test or not self.summary.mlflow_run]
+        for name in counted:
+            for arm, score in self[name].scores.items():
+                rows.append({"run": name, **settings[name], "arm": arm, **score})
         return rows
 
     @property

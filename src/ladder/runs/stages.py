@@ -60,6 +60,8 @@ class Options:
     redo: bool = False
     problems: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
     """Those that are in memory, by role."""
+    sibling: str | None = None
+    """The folder of an earlier seed. A new run keeps its defaults, its model's commit and its problems."""
 
 
 PLAIN = Options()
@@ -107,6 +109,9 @@ def plan_run(config: Config, folder: RunFolder, options: Options = PLAIN, *, pin
     if options.source and not present(Result, folder):
         with open_folder(options.source, writing=False) as source:
             stored = source.stored_plan()
+    elif options.sibling and not stored:
+        with open_folder(options.sibling, writing=False) as sibling:
+            stored = sibling.stored_plan()
     planned = plan_with_models_prompt(config, stored, options.problems)
     return at_one_commit(planned, stored) if pin else planned
 

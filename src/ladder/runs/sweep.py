@@ -17,6 +17,7 @@ from ladder.config.loading import Overrides
 from ladder.config.sections import TrackingConfig
 from ladder.errors import LadderError, describe
 from ladder.process.secrets import redact
+from ladder.results.arms import LADDER
 from ladder.results.status import TIMEOUT, TIMEOUT_SECONDS, heartbeat
 from ladder.results.sweep_runs import SWEPT, adopt, start_parent
 from ladder.results.tracker import FOLDER, Tracker, running
@@ -134,12 +135,14 @@ def report_sweep(
     location: str, overrides: Overrides, after_run: Callable[[Summary, RunFolder], None]
 ) -> Outcome:
     """Write each run's report again, and then the sweep's own files. That takes no model."""
-    stored = read_sweep(location)
+    stored, mended = read_sweep(location), []
     for run in begun_runs(location):
         with naming(run.name), open_folder(f"{location}/{run.name}") as folder:
+            if folder.arm(LADDER).exists():  # A run that failed may since have been resumed by itself.
+                mended.append(run.model_copy(update={"error": None}))
             after_run(report_again(folder, overrides), folder)
             tracking = folder.stored_plan().config.tracking
-    parent = _parent(location, tracking, lambda stored: stored)
+    parent = _parent(location, tracking, lambda stored: stored.with_runs(*mended))
     # The runs that were left out of the choice of the best stay out of it.
     names = [run.name for run in stored.runs if run.test or not stored.best]
     with nullcontext() if parent.has_ended() else running(parent):

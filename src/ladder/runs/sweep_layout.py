@@ -90,6 +90,10 @@ def lay_out(
         members[entry.name] = Member(
             entry, config, f"{location}/{entry.name}", own, every_stage(config) if stages is None else stages
         )
+    siblings = {run.combination: f"{location}/{run.name}" for run in begun_runs(location)}
+    for name, member in members.items():
+        own = replace(member.options, sibling=siblings.get(member.entry.combination))
+        members[name] = replace(member, options=own)
     sweep = Sweep(location, list(members.values()))
     check_same_keys(sweep, read_sweep(location))
     return _with_origins(sweep, options.source) if options.source else sweep

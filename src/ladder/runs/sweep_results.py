@@ -163,15 +163,29 @@ def _read_finished(location: str, entry: SweptRun, names: Collection[str]) -> _F
 
 def _plans_to_match(location: str, names: Collection[str], finished: Sequence[_Finished]) -> list[Plan]:
     """Return the plans whose settings a run needs, if it is to count: those of this command's runs."""
-    own = [run.plan for run in finished if run.entry.name in names]
+    own = [run for run in finished if run.entry.name in names]
     if own:
-        return own
+        return _usual_plans(own)
     # A run that failed early may still have an older command's plan, so two such plans need not agree.
     for name in names:
         with open_folder(f"{location}/{name}", writing=False) as folder:
             if folder.contains_run:
                 return [folder.stored_plan()]
     return [run.plan for run in finished[-1:]]
+
+
+def _usual_plans(runs: Sequence[_Finished]) -> list[Plan]:
+    """Return, for each combination, the plan that most of its seeds have. One may have been changed alone."""
+    by_combination: dict[str, list[list[Plan]]] = {}
+    for run in runs:
+        groups = by_combination.setdefault(run.entry.combination, [])
+        for group in groups:
+            if not other_settings(run.entry, run.plan, group[:1]):
+                group.append(run.plan)
+                break
+        else:
+            groups.append([run.plan])
+    return [max(groups, key=len)[0] for groups in by_combination.values()]
 
 
 def other_settings(entry: SweptRun, plan: Plan, wanted: Sequence[Plan]) -> list[str]:
