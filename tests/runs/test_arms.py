@@ -105,6 +105,7 @@ def test_single_gpu_runs_for_two_steps_with_a_tiny_model_on_problems_of_ones_own
     small = [f"model={tiny_model}", f"data.train={tmp_path}/roots.txt", f"data.test={tmp_path}/test.txt"]
     small += ["train.steps=2", "train.problems_per_step=2", "prompt.max_new_tokens=8"]
     small += ["variants.writer.max_new_tokens=8", "variants.per_root=10"]
+    small += ["variants.top_ups=0"]  # They would use up the rules, and leave nothing to grow.
 
     summary = ladder.run("single-gpu", out=tmp_path / "run", overrides=ON_A_CPU + small)
 

@@ -7,6 +7,7 @@ from mlflow import MlflowClient
 
 import ladder
 from ladder.config import load_config
+from ladder.data import Variant
 from ladder.results.scores import score
 from ladder.results.tracker import start
 from ladder.runs import register as stage
@@ -64,7 +65,8 @@ def champion(store, tmp_path):
 
 def write_member(path, settings, solved):
     folder, config = write_run(path), load_config("smoke", settings)
-    Plan(config, [], problems(range(20)), problems(range(20, 40))).write(folder.plan)
+    [root] = problems([40])
+    Plan(config, [root], problems(range(20)), problems(range(20, 40))).write(folder.plan)
     if solved == FAILS:
         return
     rows = {"base": attempts(range(20), ())}
@@ -72,7 +74,8 @@ def write_member(path, settings, solved):
         rows["ladder"] = attempts(range(20), range(solved))
         write_text(folder.path / "model/config.json", "{}")
         write_text(folder.path / "model/model.safetensors", path.name)
-        write_records(folder.screened, [])
+        kept = Variant(id=root.id, problem=root.problem, root=root.id, depth=0, status="kept")
+        write_records(folder.screened, [kept])
         folder.training("ladder").write_record(folder.path / "model")
     for arm, own in rows.items():
         write_records(folder.arm(arm), own)
