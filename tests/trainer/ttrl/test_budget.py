@@ -67,8 +67,7 @@ def by_steps(guesser, budget):
 
 
 def by_sampling(guesser, tokens):
-    rows = best_of_n(guesser, guesser, TARGET, tokens=tokens, temperature=1, seed=0)
-    return any(row.is_correct for row in rows)
+    return best_of_n(guesser, guesser, TARGET, tokens=tokens, temperature=1, seed=0).solution is not None
 
 
 @pytest.mark.slow

@@ -90,6 +90,32 @@ def test_a_small_budget_says_that_it_ended_training_and_is_spent_by_both(
     assert all(tokens <= result[arm]["tokens"] < tokens + 2 for arm in ("ttrl", "best_of_n"))
 
 
+@pytest.mark.parametrize(("tokens", "has_a_tree"), [(200, True), (9, False)])
+def test_writing_and_probing_stay_within_the_budget(digits_config, tmp_path, tokens, has_a_tree):
+    writing = "variants={rule_share: 0.5, growth: probed, top_ups: 0, writer: {max_new_tokens: 4}}"
+    config = load_config(digits_config, [*SMALL, writing, "ttrl.variants=200", f"ttrl.tokens={tokens}"])
+
+    trained = search(config, tmp_path, ["40"])["40"]["ttrl"]
+
+    assert trained["writing_tokens"] < tokens <= trained["tokens"] < tokens + 2
+    assert [bool(trained[key]) for key in ("writing_tokens", "variants", "steps")] == [has_a_tree] * 3
+    assert "smaller than ttrl.variants" in trained["note"]
+
+
+def test_the_files_of_attempts_are_bounded_and_the_counts_are_whole(checked_by, tmp_path, monkeypatch):
+    monkeypatch.setattr("ladder.trainer.ttrl.best_of_n.KEPT_BYTES", 1000)
+
+    result = search(checked_by("picky", "ttrl.steps=1", "ttrl.tokens=200"), tmp_path, ["p"])["p"]
+
+    for arm, name in (("ttrl", "after_training"), ("best_of_n", "best_of_n")):
+        [path] = tmp_path.glob(f"ttrl/base/*/{name}.jsonl")
+        *before_the_last, _ = path.read_bytes().splitlines()
+        assert sum(map(len, before_the_last)) < 1000
+        assert result[arm]["attempts"] >= 90
+        assert result[arm]["tokens"] >= 200
+        assert result[arm]["checker_errors"]["count"] > len(before_the_last) + 1
+
+
 def test_it_trains_on_simpler_forms_of_its_target_and_on_a_target_that_screening_drops(
     tiny_config, tmp_path, monkeypatch
 ):

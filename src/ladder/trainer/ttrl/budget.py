@@ -1,5 +1,6 @@
 """The one budget of tokens that each search has for a problem. The config fixes it before either starts."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from math import ceil
 
@@ -48,10 +49,35 @@ def token_budget(config: Config) -> int:
     """
     if config.ttrl.tokens:
         return config.ttrl.tokens
-    writing = writers_replies(config, 1) * config.variants.writer.max_new_tokens
-    probing = probes_per_tree(config.variants) * config.prompt.max_new_tokens
     steps, tries = config.train.steps, ceil(config.train.steps / config.ttrl.every)
-    return writing + probing + steps * most_for_a_step(config) + tries * most_for_a_try(config)
+    return most_for_the_tree(config) + steps * most_for_a_step(config) + tries * most_for_a_try(config)
+
+
+def with_affordable_tree(config: Config) -> Config:
+    """Shrink the tree until it is sure to leave the tokens for a step and a try.
+
+    Writing cannot stop at a given token, and a tree that no step trains on is wasted.
+    """
+
+    def is_too_large(sized: Config) -> bool:
+        return not pays_for_a_step(config, token_budget(config) - most_for_the_tree(sized))
+
+    def with_variants(count: int) -> Config:
+        return config.replace({"variants.per_root": count})
+
+    if not config.ttrl.tokens or not is_too_large(config):
+        return config
+    counts = range(config.variants.per_root)
+    largest = bisect_left(counts, True, key=lambda count: is_too_large(with_variants(count))) - 1
+    if largest > 0:
+        return with_variants(largest)
+    # Any other growth would still probe the target.
+    return config.replace({"variants.per_root": 0, "variants.growth": "blind"})
+
+
+def most_for_the_tree(config: Config) -> int:
+    writing = writers_replies(config, 1) * config.variants.writer.max_new_tokens
+    return writing + probes_per_tree(config.variants) * config.prompt.max_new_tokens
 
 
 def most_for_a_step(config: Config) -> int:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -10,20 +9,21 @@ from ladder.config import Config
 from ladder.curriculum.screening import screen
 from ladder.data import Problem, Variant
 from ladder.errors import LadderError
-from ladder.grading.attempts import Attempt, CheckerErrors
+from ladder.grading.attempts import CheckerErrors
 from ladder.grading.solver import Solver
 from ladder.results.rollouts import RolloutWriter
 from ladder.seeds import derive_seed
 from ladder.storage.files import read_records, write_record, write_records
 from ladder.trainer.history import History
-from ladder.trainer.ttrl.best_of_n import best_of_n
-from ladder.trainer.ttrl.budget import SEARCH_TOKENS, pays_for_a_step, token_budget
+from ladder.trainer.ttrl.best_of_n import Sampled, best_of_n
+from ladder.trainer.ttrl.budget import SEARCH_TOKENS, pays_for_a_step, token_budget, with_affordable_tree
 from ladder.trainer.ttrl.handle import TrainerHandle
 from ladder.trainer.ttrl.outage import CheckerWatch
 from ladder.trainer.ttrl.results import SamplingSearch, TrainingSearch
 from ladder.trainer.ttrl.writing import VARIANTS, TreeWriter
 
 NOTHING_KEPT = "Screening kept no variant, so it had only the problem itself to train on."
+SMALLER_TREE = "Its tree is smaller than ttrl.variants, as ttrl.tokens was not sure to pay for more."
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def ttrl_config(config: Config, *, model: str, library: Path | None = None) -> C
     if writer.model:
         changes["variants.writer.sampler"] = writer.sampler or config.sampler
     try:
-        return config.replace(changes)
+        return with_affordable_tree(config.replace(changes))
     except LadderError as error:
         raise LadderError(f"Test-time RL trains on one node, with the keys under ttrl. {error}") from None
 
@@ -91,25 +91,25 @@ def search_by_training(
         write_record(work / "training.json", history)
         spent += int(history.steps[-1].metrics[SEARCH_TOKENS])
 
-    rows: list[Attempt] = []
+    after = Sampled()
     if then_sample and not history.solution and spent < budget:
         log.info("The steps have left %s tokens of the budget, which go on sampling.", f"{budget - spent:,}")
         seed = derive_seed(config.seed, "after training")
-        rows = _sample(config, trainer, target, budget - spent, seed, roll_back=not history.steps)
-        write_records(work / "after_training.jsonl", rows)
+        after = _sample(config, trainer, target, budget - spent, seed, roll_back=not history.steps)
+        write_records(work / "after_training.jsonl", after.kept)
 
-    tries = [attempt for step in history.steps for attempt in step.tries]
-    errors = [*(step.checker_errors for step in history.steps), _checker_errors([*tries, *rows])]
+    in_tries = CheckerErrors.of(attempt.traceback for step in history.steps for attempt in step.tries)
+    errors = [*(step.checker_errors for step in history.steps), in_tries, after.checker_errors]
     variants = sum(variant.depth > 0 for variant in kept)
     return TrainingSearch(
-        solution=history.solution or _solution(rows),
-        tokens=spent + sum(row.tokens for row in rows),
+        solution=history.solution or after.solution,
+        tokens=spent + after.tokens,
         seconds=writing.seconds + time.perf_counter() - started,
         checker_errors=CheckerErrors.total(errors),
         steps=len(history.steps),
         variants=variants,
         writing_tokens=writing.tokens,
-        attempts=len(rows),
+        attempts=after.attempts,
         note=_note(config, history, variants),
     )
 
@@ -119,14 +119,14 @@ def search_by_sampling(
 ) -> SamplingSearch:
     """Sample from the untouched weights."""
     started = time.perf_counter()
-    rows = _sample(config, trainer, target, tokens, config.seed, roll_back=True)
-    write_records(work / "best_of_n.jsonl", rows)
+    sampled = _sample(config, trainer, target, tokens, config.seed, roll_back=True)
+    write_records(work / "best_of_n.jsonl", sampled.kept)
     return SamplingSearch(
-        solution=_solution(rows),
-        tokens=sum(row.tokens for row in rows),
+        solution=sampled.solution,
+        tokens=sampled.tokens,
         seconds=time.perf_counter() - started,
-        checker_errors=_checker_errors(rows),
-        attempts=len(rows),
+        checker_errors=sampled.checker_errors,
+        attempts=sampled.attempts,
     )
 
 
@@ -143,7 +143,7 @@ def _screened(config: Config, target: Problem, test: Path, work: Path) -> list[V
 
 def _sample(
     config: Config, trainer: TrainerHandle, target: Problem, tokens: int, seed: int, *, roll_back: bool
-) -> list[Attempt]:
+) -> Sampled:
     """Attempt the target at the temperature of training, until it is solved or the tokens are spent."""
     with Solver(config) as solver, trainer.open_sampler() if roll_back else nullcontext(trainer) as sampler:
         return best_of_n(
@@ -158,20 +158,14 @@ def _sample(
         )
 
 
-def _solution(rows: Sequence[Attempt]) -> Attempt | None:
-    return next((row for row in rows if row.is_correct), None)
-
-
-def _checker_errors(rows: Sequence[Attempt]) -> CheckerErrors | None:
-    return CheckerErrors.of(row.traceback for row in rows)
-
-
 def _note(config: Config, history: History, variants: int) -> str | None:
     """It has no figure of the one problem, so that a summary can list the problems under each note."""
     notes = []
     if not history.solution and len(history.steps) < config.train.steps:
         how = f"ended before step {config.train.steps}" if history.steps else "took no step"
         notes.append(f"It {how}, as the budget did not pay for more. Raise ttrl.tokens.")
+    if config.variants.per_root < config.ttrl.variants:
+        notes.append(SMALLER_TREE)
     if config.variants.per_root and not variants:
         notes.append(NOTHING_KEPT)
     return " ".join(notes) or None
