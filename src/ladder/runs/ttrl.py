@@ -10,6 +10,7 @@ from ladder.errors import LadderError
 from ladder.grading.attempts import Attempt
 from ladder.grading.needs import refuse_ttrl
 from ladder.grading.solver import Solver
+from ladder.process.output import printable
 from ladder.results.arms import BEST_OF_N, LADDER, TTRL
 from ladder.results.rollouts import RolloutWriter
 from ladder.runs.layout import RunFolder
@@ -28,14 +29,13 @@ def unsolved(config: Config, folder: RunFolder) -> list[Problem]:
     problem that the test set repeats is returned once.
     """
     refuse_ttrl(config)
-    with Solver(config) as solver:
-        return _unsolved(solver, folder)
+    return _unsolved(config, folder)
 
 
-def _unsolved(solver: Solver, folder: RunFolder) -> list[Problem]:
+def _unsolved(config: Config, folder: RunFolder) -> list[Problem]:
     test = read_records(folder.test, Problem)
     problems, copies = [problem.without_answer() for problem in test], find_copies(test)
-    rows = solver.regrade(problems, read_records(folder.arm(folder.start), Attempt))
+    rows = _regrade(config, read_records(folder.arm(folder.start), Attempt), before=test, now=problems)
     failed = [problem for problem, row in zip(problems, rows, strict=True) if not row.is_correct]
     return [problem for problem in failed if problem.id not in copies]
 
@@ -86,8 +86,50 @@ def grade_ttrl(config: Config, folder: RunFolder) -> None:
         BEST_OF_N: {result.id: result.best_of_n for result in results if result.best_of_n},
         TTRL: {result.id: result.ttrl for result in results},
     }
+    targets, graded = _unsolved(config, folder), {}
+    for arm, found in searches.items():
+        solved, solutions = [], []
+        for problem in test:
+            if solution := found.get(copies.get(problem.id, problem.id), Search()).solution:
+                solved.append(problem)
+                solutions.append(solution)
+        rows = _regrade(
+            config, solutions, before=[problem.without_answer() for problem in solved], now=solved
+        )
+        graded[arm] = {row.id: row for row in rows}
+
+    # Nothing is written until the checker has done all its work.
+    write_records(folder.ttrl_targets, targets)
+    for arm, by_id in graded.items():
+        write_records(folder.arm(arm), [by_id.get(row.id, row) for row in start])
+
+
+def _regrade(
+    config: Config, rows: Sequence[Attempt], *, before: Sequence[Problem], now: Sequence[Problem]
+) -> list[Attempt]:
+    """Grade for the problems as they are `now` what was graded for them as they were `before`.
+
+    They differ in their official answers, which may alone make a checker fail. So it counts as down only if
+    it fails on just what it had accepted before.
+    """
+    if not rows:
+        return []
     with Solver(config) as solver:
-        write_records(folder.ttrl_targets, _unsolved(solver, folder))
-        for arm, found in searches.items():
-            rows = [found.get(copies.get(row.id, row.id), Search()).solution or row for row in start]
-            write_records(folder.arm(arm), solver.regrade(test, rows))
+        graded = solver.regrade(now, rows)
+    lost = [at for at, row in enumerate(rows) if row.is_correct and _has_failed(graded[at])]
+    if not lost:
+        return graded
+    with Solver(config) as solver:  # The first would answer from its cache.
+        for at in lost:
+            control, graded[at] = solver.regrade([before[at], now[at]], [rows[at], rows[at]])
+            if _has_failed(control):
+                raise LadderError(
+                    f"The checker has stopped working: it now fails on an answer to {control.id!r} that it "
+                    "had accepted before. Mend it, or what it depends on, and give the command again. "
+                    f"Its failure: {printable(control.reason)}"
+                )
+    return graded
+
+
+def _has_failed(row: Attempt) -> bool:
+    return bool(row.traceback) or row.is_ungraded
