@@ -9,7 +9,7 @@ from ladder.data import Problem, Variant, load_problems
 from ladder.results.steps import Step
 from ladder.runs.departures import DERIVED, OWN_CHOICE, departures
 from ladder.runs.layout import RunFolder
-from ladder.runs.paper import BUILT_IN, EXPERIMENTS, REASONS
+from ladder.runs.paper import BUILT_IN, BUILT_INTO_TTRL, EXPERIMENTS, REASONS
 from ladder.runs.plan import Plan
 from ladder.runs.report import write_page
 from ladder.runs.summary import summarize
@@ -26,7 +26,7 @@ def by_setting(found):
 def test_each_departure_of_a_preset_has_a_reason_and_each_reason_a_departure():
     found = [departure for name in EXPERIMENTS for departure in departures(load_config(name))]
 
-    assert set(by_setting(found)) == {*REASONS, *(row[0] for row in BUILT_IN)}
+    assert set(by_setting(found)) == {*REASONS, *(row[0] for row in BUILT_IN + BUILT_INTO_TTRL)}
     assert all(departure.reason not in ("", OWN_CHOICE) for departure in found)
 
 
@@ -60,6 +60,14 @@ def test_a_users_settings_add_and_remove_departures_also_in_the_stored_config(tm
     assert own == {"train.hindsight": ("off", "on"), "prompt.max_new_tokens": ("1024", "4096")}
     assert "verifier.protocol" not in found
     assert found["prompt.accept_boxed"].reason == REASONS["prompt.accept_boxed"]
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("enabled", [True, False])
+def test_sampling_after_the_last_step_is_a_departure_of_runs_with_test_time_rl(name, enabled):
+    found = by_setting(departures(load_config(name).replace({"ttrl.enabled": enabled})))
+
+    assert ("test-time RL after its last step" in found) == enabled
 
 
 def test_another_task_or_preset_is_not_held_to_the_paper():

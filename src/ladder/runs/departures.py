@@ -12,7 +12,7 @@ from ladder.curriculum.sources.writer_requests import writer_request
 from ladder.data import Problem
 from ladder.prompts import Style
 from ladder.runs.layout import RunFolder
-from ladder.runs.paper import BUILT_IN, EXPERIMENTS, OFF, ON, REASONS
+from ladder.runs.paper import BUILT_IN, BUILT_INTO_TTRL, EXPERIMENTS, OFF, ON, REASONS
 from ladder.storage.files import read_any_records
 from ladder.storage.hub import split_revision
 
@@ -40,7 +40,8 @@ def departures(config: Config) -> list[Departure]:
         if ours != paper:
             reason = REASONS[setting] if ours == _value(preset, setting) else OWN_CHOICE
             found.append(Departure(setting=setting, paper=_text(paper), ours=_text(ours), reason=reason))
-    for setting, theirs, ladders, reason in BUILT_IN:
+    built_in = BUILT_IN + BUILT_INTO_TTRL if config.ttrl.enabled else BUILT_IN
+    for setting, theirs, ladders, reason in built_in:
         found.append(Departure(setting=setting, paper=theirs, ours=ladders, reason=reason))
     return found
 

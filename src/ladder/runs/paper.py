@@ -131,3 +131,12 @@ BUILT_IN = (
         "The authors' code has no licence.",
     ),
 )
+# Likewise, for a run with test-time RL.
+BUILT_INTO_TTRL = (
+    (
+        "test-time RL after its last step",
+        "ends",
+        "samples from the trained weights until the budget is spent",
+        "Best-of-n spends the whole budget, so a fair comparison must too. These answers count for ttrl.",
+    ),
+)
