@@ -7,10 +7,12 @@ import pytest
 
 from ladder.config import load_config
 from ladder.data import Problem, Variant, load_problems
+from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.grading.solver import Solver
 from ladder.results.steps import TEST_ACCURACY, VALIDATION_ACCURACY
 from ladder.runs import apply, changes
+from ladder.runs.changes import changed_keys
 from ladder.runs.evaluate import evaluate
 from ladder.runs.layout import RunFolder
 from ladder.runs.plan import Plan
@@ -138,3 +140,42 @@ def test_searches_that_the_papers_verifier_ended_are_not_kept(scored_by_the_pape
 
     with pytest.raises(LadderError, match=r"(?s)`paper`.*test-time RL.*--redo"):
         store(folder, Plan(config, [], OWN))
+
+
+OWN_PROTOCOLS = """
+from ladder.domain import Domain
+
+class Mine(Domain):
+    protocols = ("strict", "loose", "exact")
+
+    def verify(self, problem, answer, **_):
+        return answer == problem
+"""
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+@pytest.mark.parametrize(("protocol", "is_outdated"), [("strict", False), ("loose", True), ("exact", True)])
+def test_an_old_runs_scores_stand_if_its_domains_first_protocol_gave_them(
+    tmp_path, protocol, is_outdated, has_moved
+):
+    def planned(path):
+        write_text(path, OWN_PROTOCOLS)
+        settings = {"model": "-", "domain": trust(f"{path}:Mine"), "verifier": {"protocol": protocol}}
+        return Plan(load_config(settings), [], OWN, contents={"domain": "the same"})
+
+    old, folder = planned(tmp_path / "before.py"), RunFolder(tmp_path / "run")
+    old.write(folder.plan)
+    settings = json.loads((folder.plan / "settings.json").read_text())
+    del settings["scored_by"]
+    (folder.plan / "settings.json").write_text(json.dumps(settings))
+    new = old
+    if has_moved:
+        (tmp_path / "before.py").unlink()
+        new = planned(tmp_path / "after.py")
+
+    stored = folder.stored_plan()
+
+    if not has_moved:
+        assert stored.scored_by == (protocol if is_outdated else None)
+    # Without its file, a domain is taken to score by `exact`, as most do.
+    assert bool(changed_keys(stored, new)) == (is_outdated and not (has_moved and protocol == "exact"))

@@ -18,6 +18,7 @@ from ladder.errors import LadderError
 from ladder.results.arms import BASE, BEST_OF_N, GRPO_ONLY, LADDER, TIMED, TTRL, arm_config
 from ladder.runs.integrity import has_foreign_variants
 from ladder.runs.layout import RunFolder, Training
+from ladder.runs.migrate import outdated_protocol
 from ladder.runs.plan import Plan
 from ladder.runs.summary import read_funnel
 from ladder.storage.fetch import contains_model
@@ -178,7 +179,8 @@ def changed_keys(old: Plan, new: Plan) -> dict[str, str]:
         before, after = get(old.config, key), get(new.config, key)
         if before != after and key not in OPERATIONAL and not key.startswith("data."):
             changes[key] = _difference(before, after)
-    if old.scored_by != new.scored_by:
+    # The new plan's domain decides, as the old one's file may have moved.
+    if outdated_protocol(new.config, old.scored_by) != outdated_protocol(new.config, new.scored_by):
         changes[SCORED_BY] = f"was `{old.scored_by}`, which now pays only the rewards"
     if _has_same_code(old, new):
         changes.pop("domain", None)

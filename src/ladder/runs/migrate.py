@@ -14,6 +14,8 @@ from ladder.config import Config
 from ladder.config.keys import get
 from ladder.config.server_keys import OPENAI_VARIABLE
 from ladder.data import Problem
+from ladder.domain import Domain
+from ladder.errors import LadderError
 from ladder.storage.fetch import WEIGHTS, ModelRecord, contains_model, named_in_format_1
 from ladder.storage.files import read_any_records
 
@@ -69,9 +71,15 @@ def before_top_ups(config: Config) -> dict[str, Any]:
     return {} if "top_ups" in config.variants.model_fields_set else {"variants.top_ups": 0}
 
 
-def scoring_protocol(config: Config) -> str | None:
-    """In a plan without `scored_by`, `verifier.protocol` gave the scores too. Return it unless `exact`."""
-    return None if config.verifier.protocol == "exact" else config.verifier.protocol
+def outdated_protocol(config: Config, scored_by: str | None) -> str | None:
+    """Return the protocol that gave a run's scores, unless it is the domain's first, which gives today's."""
+    if scored_by is None:
+        return None
+    try:
+        first = config.load_domain().protocols[0]
+    except LadderError:  # A run must open without its code, or trust in it.
+        first = Domain.protocols[0]
+    return None if scored_by == first else scored_by
 
 
 def with_first_weights(settings: dict[str, Any]) -> dict[str, Any]:

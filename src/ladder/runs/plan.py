@@ -140,7 +140,7 @@ class Plan:
         config, defaults = config.replace(old_budget), defaults | old_budget
         scored_by = settings.scored_by
         if "scored_by" not in settings.model_fields_set:
-            scored_by = migrate.scoring_protocol(config)
+            scored_by = config.verifier.protocol
         stored = cls(
             config.replace(migrate.with_first_weights({"model": config.model})),
             read_records(folder / ROOTS, Problem),
@@ -151,7 +151,7 @@ class Plan:
             settings.needs_were_tried,
             defaults=defaults,
             reads_solutions=settings.reads_solutions,
-            scored_by=scored_by,
+            scored_by=migrate.outdated_protocol(config, scored_by),
         )
         return stored.remembering(held_out)
 

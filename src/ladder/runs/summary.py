@@ -256,8 +256,8 @@ def _protocol_notes(folder: RunFolder) -> Iterator[str]:
     stored = Plan.stored(folder.plan)
     if stored and stored.scored_by:
         yield (
-            f"These scores are by the verifier `{stored.scored_by}`, and not by the exact one. "
-            "`ladder evaluate` scores the models again."
+            f"These scores are by the verifier `{stored.scored_by}`. Unless that is the domain's first "
+            "protocol, they are outdated, and `ladder evaluate` scores the models again."
         )
     elif protocol := folder.read_state().curves_scored_by:
         yield f"The learning curve and the validation scores of training are by the verifier `{protocol}`."
