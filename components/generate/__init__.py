@@ -5,7 +5,7 @@ from ladder.components.images import on_gpu
 
 @on_gpu
 def generate(run: Input[Artifact], shard: int, part: Output[Dataset]) -> None:
-    """Writes a tree of variants under each root of one shard.
+    """Writes a tree of variants under each root of one shard. The last to finish tops up all trees.
 
     Args:
         run: From plan.

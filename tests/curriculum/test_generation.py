@@ -1,6 +1,7 @@
 import json
 import logging
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -9,14 +10,16 @@ from ladder.curriculum.generation import generate, generate_shard, merge_generat
 from ladder.curriculum.screening import screen
 from ladder.curriculum.shards import Shard
 from ladder.curriculum.sources.library import Library
-from ladder.curriculum.tree import Tree
-from ladder.data import RULES, Variant
+from ladder.curriculum.tree import Tree, TreeStore
+from ladder.data import GIVEN, RULES, Problem, Variant
 from ladder.domain.code import trust
 from ladder.errors import LadderError
 from ladder.sampling.sampler import Completion
 from ladder.storage.files import read_record, read_records
 
 ROOTS = ("1 + 2 + 3 + 4 + 5", "10 + 20 + 30 + 40", "11 + 12 + 13 + 14 + 15 + 16 + 17 + 18")
+# Each is a variant of the last, so the writer's lists for them overlap.
+KIN = tuple(" + ".join(str(term) for term in range(1, 9) if term != left_out) for left_out in (1, 2, 3, 0))
 
 pytestmark = pytest.mark.slow
 
@@ -83,6 +86,60 @@ def test_the_budget_counts_the_variants_that_screening_keeps(grow, configure, tm
         rule_share > 0,
         rule_share < 1,
     )
+
+
+@pytest.mark.parametrize("rule_share", [0, 1])
+def test_a_variant_that_another_tree_or_the_user_has_is_replaced(grow, configure, tmp_path, rule_share):
+    config = configure(per_root=12, rule_share=rule_share, top_ups=3)
+    problems = [KIN[0].replace(f"{term} + ", "") for term in (4, 5, 6)]
+    given = [
+        Variant(id=text, problem=text, root="root1", parent="root1", depth=1, writer=GIVEN)
+        for text in problems
+    ]
+    grow(config, roots=KIN, given=given)
+
+    rows = [row for row in screened(config, tmp_path) if row.writer != GIVEN]
+
+    assert kept_by_root(rows) == {"root1": 12, "root2": 12, "root3": 12, "root4": 12}
+    assert shortfall(rows, config) is None
+
+
+def test_a_root_whose_levels_all_went_to_another_is_topped_up(grow, configure, tmp_path):
+    config = configure(per_root=2, depth=1, top_ups=1)
+    grow(config, roots=[KIN[0], KIN[0]])
+    assert kept_by_root(screened(config, tmp_path)) == {"root1": 2, "root2": 2}
+
+
+def test_a_top_up_takes_no_form_that_would_put_an_earlier_variant_out(grow, configure, tmp_path):
+    (tmp_path / "padded.py").write_text(
+        "from ladder_sums import Fingerprint, Rewrite, Sums\n"
+        "class Padded(Sums):\n"
+        "    def fingerprint(self, problem):\n"
+        "        key = super().fingerprint(problem).identity\n"
+        "        return Fingerprint(identity=key, family=key, form=problem)\n"
+        "    def rewrite(self, problem):\n"
+        "        return [Rewrite('pad', '7' + ' + 0' * zeros) for zeros in range(14)]\n"
+    )
+    config = configure(per_root=4, depth=2, rule_share=1, top_ups=9)
+    config = config.replace({"domain": trust(f"{tmp_path}/padded.py:Padded"), "screen.unrelated": "keep"})
+    grow(config, roots=KIN)
+
+    trees = TreeStore(tmp_path / "run").read(read_records(tmp_path / "root.jsonl", Problem))
+
+    assert kept_by_root(screened(config, tmp_path)) == Counter(
+        {root: tree.kept for root, tree in trees.items()}
+    )
+
+
+def test_trees_that_share_too_few_variants_are_asked_up_to_the_bound(grow, configure, pupil, tmp_path):
+    config = configure(per_root=3, depth=1, top_ups=2)
+    grow(config, roots=["1 + 2 + 3", "1 + 2 + 4"])
+
+    rows = screened(config, tmp_path)
+
+    assert kept_by_root(rows) == {"root1": 3, "root2": 2}
+    assert Counter(request.prompt[-1] for request in pupil.requests) == {"3": 1, "4": 1 + 2}
+    assert "short by 1. A higher variants.top_ups helps only while" in shortfall(rows, config)
 
 
 def test_a_tree_that_cannot_be_filled_is_asked_up_to_the_bound_and_its_shortfall_is_told(
@@ -195,30 +252,57 @@ def test_nothing_grows_under_a_leak_unless_it_is_the_target(grow, configure):
     assert not leaks & {row.parent for row in rows}
 
 
-def test_the_seed_alone_decides_the_trees_however_the_roots_are_grouped_or_sharded(grow, configure, tmp_path):
-    config = configure(growth="adaptive", top_ups=2)
-    whole = grow(config)
-    assert grow(configure(growth="adaptive", top_ups=2, roots_at_once=1), name="singly") == whole
-    assert grow(config.model_copy(update={"seed": 1}), name="reseeded") != whole
+@pytest.mark.parametrize(("growth", "top_ups"), [("adaptive", 2), ("blind", 2), ("blind", 0)])
+def test_the_seed_alone_decides_the_trees_however_the_roots_are_grouped_or_sharded(
+    grow, configure, pupil, tmp_path, growth, top_ups
+):
+    config = configure(per_root=12, growth=growth, top_ups=top_ups)
+    roots = [*KIN, ROOTS[0]]
+    whole, tokens = grow(config, roots=roots), pupil.tokens
+    assert grow(config.replace({"variants.roots_at_once": 1}), roots=roots, name="singly") == whole
+    assert grow(config.model_copy(update={"seed": 1}), roots=roots, name="reseeded") != whole
 
-    paths = {"roots": tmp_path / "root.jsonl", "test": tmp_path / "test.jsonl"}
+    pupil.tokens = 0
+    paths = {"roots": tmp_path / "root.jsonl", "test": tmp_path / "test.jsonl", "work": tmp_path / "work"}
+    shards = [tmp_path / f"shard{index}.json" for index in range(3)]
+    for index in (2, 0):
+        generate_shard(config, **paths, out=shards[index], shard=Shard(index, 3))
+    with pytest.raises(LadderError, match="every shard once, but was given 0 of 3, 2 of 3"):
+        merge_generated(config, shards=shards[::2], out=tmp_path / "merged.jsonl")
+    generate_shard(config, **paths, out=shards[1], shard=Shard(1, 3))
+    merge_generated(config, shards=shards[::-1], out=tmp_path / "merged.jsonl")
+    assert read_records(tmp_path / "merged.jsonl", Variant) == whole
+    assert pupil.tokens == tokens
+
+
+def test_shards_that_never_met_are_not_merged_without_their_top_ups(configure, pupil, problem_file, tmp_path):
+    config, paths = (
+        configure(top_ups=1),
+        {"roots": problem_file("root", *KIN), "test": problem_file("test", "9")},
+    )
     shards = [tmp_path / "shard0.json", tmp_path / "shard1.json"]
     for index, out in enumerate(shards):
         generate_shard(config, **paths, out=out, work=tmp_path / f"work{index}", shard=Shard(index, 2))
-    merge_generated(config, shards=shards[::-1], out=tmp_path / "merged.jsonl")
-    assert read_records(tmp_path / "merged.jsonl", Variant) == whole
-    with pytest.raises(LadderError, match="every shard once, but was given 1 of 2"):
-        merge_generated(config, shards=shards[1:], out=tmp_path / "merged.jsonl")
+    with pytest.raises(LadderError, match="No shard has topped up"):
+        merge_generated(config, shards=shards, out=tmp_path / "merged.jsonl")
 
 
 @pytest.mark.parametrize(
-    "settings", [{"roots_at_once": 2}, {"top_ups": 3}], ids=["among the levels", "among the top-ups"]
+    ("roots", "settings", "calls"),
+    [
+        (ROOTS, {"roots_at_once": 2}, 4),
+        (KIN, {"per_root": 20, "top_ups": 3}, 4),
+        (KIN, {"per_root": 20, "top_ups": 3, "roots_at_once": 1}, 3 * len(KIN) + 2),
+    ],
+    ids=["among the levels", "between rounds of top-ups", "within a round of top-ups"],
 )
-def test_an_interrupted_run_resumes_without_asking_for_anything_twice(grow, configure, pupil, settings):
-    config = configure(**settings)
+def test_an_interrupted_run_resumes_without_asking_for_anything_twice(
+    grow, configure, pupil, roots, settings, calls
+):
+    config, grow = configure(**settings), partial(grow, roots=roots)
     whole, requests = grow(config, name="whole"), list(pupil.requests)
     pupil.requests.clear()
-    pupil.calls_left = 4
+    pupil.calls_left = calls
     with pytest.raises(KeyboardInterrupt):
         grow(config)
     pupil.calls_left = None

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -22,6 +23,12 @@ GENERATE = """
 from types import SimpleNamespace
 from ladder.kubeflow import tasks
 tasks.generate(SimpleNamespace(path="run"), 0, part=SimpleNamespace(path="part"))
+"""
+OTHER_SHARD = """
+import sys
+from types import SimpleNamespace
+from ladder.kubeflow import tasks
+tasks.generate(SimpleNamespace(path=sys.argv[1]), 1, part=SimpleNamespace(path=sys.argv[2]))
 """
 
 
@@ -110,6 +117,33 @@ def test_the_task_that_trains_ladder_also_trains_the_control_that_needs_its_time
         tasks.evaluate_trained(run, [artifact("model")], scores)
     with pytest.raises(LadderError, match="The input `variants` is not"):
         tasks.train(run, arm, artifact("part"), model=artifact("model"))
+
+
+def test_the_shard_that_finishes_last_tops_up_the_trees_of_one_that_began_after_it(
+    plan, artifact, s3, monkeypatch
+):
+    roots = s3.put("kin.txt", b"3*x**2 + 4*cos(2*x) + exp(3*x)\n3*x**2 + 4*cos(2*x) + sin(x)\n")
+    run, parts = artifact("run"), [artifact("part-0"), artifact("part-1")]
+    generate_shard = tasks.generate_shard
+
+    def let_the_other_overtake(config, *, shard, **rest):
+        if shard.index == 0:
+            subprocess.run([sys.executable, "-c", OTHER_SHARD, run.path, parts[1].path], check=True)
+        generate_shard(config, shard=shard, **rest)
+
+    assert plan(shards=2, name="sharded", train_data=roots) == [0, 1]
+    with monkeypatch.context() as patch:
+        patch.setattr(tasks, "generate_shard", let_the_other_overtake)
+        tasks.generate(run, 0, part=parts[0])
+    assert plan(shards=2, name="sharded", train_data=roots) == [0], "only top-ups can be left"
+    tasks.screen(run, parts, variants=artifact("sharded"))
+    plan(train_data=roots)
+    tasks.generate(run, 0, part=parts[0])
+    tasks.screen(run, parts[:1], variants=artifact("whole"))
+
+    kept = Path(artifact("sharded").path).read_text()
+    assert kept == Path(artifact("whole").path).read_text()
+    assert len(kept.splitlines()) == 2 + 2 * 8
 
 
 def test_with_nothing_to_write_or_to_train_on_each_loop_has_one_task_that_loads_no_model(

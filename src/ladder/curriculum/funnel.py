@@ -56,11 +56,12 @@ def shortfall(variants: Sequence[Variant], config: Config) -> str | None:
     if not short:
         return None
     missing = sum(settings.per_root - kept[root] for root in short)
+    more = "variants.depth, or lower variants.rule_share" if settings.rule_share == 1 else "variants.depth"
     return (
         f"{len(short):,} of the {len(roots):,} kept roots have fewer than {settings.per_root:,} kept "
         f"variants, and {sum(not kept[root] for root in short):,} have none. That leaves the budget of "
-        f"{settings.per_root * len(roots):,} short by {missing:,}. Raise variants.top_ups or variants.depth "
-        "if that matters."
+        f"{settings.per_root * len(roots):,} short by {missing:,}. A higher variants.top_ups helps only "
+        f"while the writer has variants that no tree has yet. For more of those, raise {more}."
     )
 
 

@@ -61,6 +61,8 @@ class Level:
     seed: int
     tried: Container[str] = ()
     """Problems that need not be proposed, as the tree has had them."""
+    taken: Container[str] = ()
+    """In a top-up, likewise those that other trees have."""
 
 
 Writer = Source[Sequence[Level]]

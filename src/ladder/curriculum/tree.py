@@ -1,7 +1,8 @@
 """A root's tree as generation grows it, and the files from which a killed run resumes."""
 
 import hashlib
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -23,15 +24,19 @@ class Tree(Record):
     """The nodes' fingerprints."""
     levels: int = 0
     """The levels that have been written."""
-    top_ups: int = 0
-    """The rounds of writing after those."""
-    unsolvable: int = 0
-    """The nodes that screening will drop for want of a solution."""
+    top_up_starts: tuple[int, ...] = ()
+    """For each round of writing after those, how many nodes there were before it."""
+    dropped: tuple[str, ...] = ()
+    """The ids of the nodes that screening will drop: they have no solution, or repeat another tree's."""
     spent: int = 0
     """The variants that have been asked for."""
     temperature_index: int = Field(default=0, alias="heat")
     """In adaptive growth, which of the temperatures the next level gets, counted from the lowest."""
     cost: Cost = Cost()
+
+    @property
+    def top_ups(self) -> int:
+        return len(self.top_up_starts)
 
     @property
     def rounds(self) -> int:
@@ -40,7 +45,10 @@ class Tree(Record):
     @property
     def kept(self) -> int:
         """The variants that count towards the budget."""
-        return len(self.nodes[1:]) - self.unsolvable
+        return len(self.nodes[1:]) - len(self.dropped)
+
+    def dropping(self, ids: Iterable[str]) -> Self:
+        return self.model_copy(update={"dropped": tuple(sorted({*self.dropped, *ids}))})
 
     @classmethod
     def bare(cls, root: Problem) -> Self:
@@ -51,13 +59,26 @@ class Tree(Record):
 
 
 def flatten(trees: Sequence[Tree], given: Sequence[Variant] = ()) -> list[Variant]:
-    """List the roots, then the user's variants, then the other nodes by depth, then the rejects.
+    """List the roots, then the user's variants, then the other nodes, then the rejects.
 
     Screening keeps the first of equal problems. In this order that is never a reject, or a copy of a root.
     """
-    nodes = sorted((node for tree in trees for node in tree.nodes[1:]), key=lambda node: node.depth)
+    nodes = (trees[tree].nodes[node] for tree, node in screening_order(trees))
     rejects = (reject for tree in trees for reject in tree.rejects)
     return [*(tree.root for tree in trees), *given, *nodes, *rejects]
+
+
+def screening_order(trees: Sequence[Tree]) -> list[tuple[int, int]]:
+    """Return the position of the tree, and that within it, of each node below a root.
+
+    The levels come by depth. The top-ups follow as they were admitted, so that none puts an earlier node out.
+    """
+    places = []
+    for at, tree in enumerate(trees):
+        for position, node in enumerate(tree.nodes[1:], start=1):
+            top_up = bisect_right(tree.top_up_starts, position)
+            places.append((top_up, 0 if top_up else node.depth, at, position))
+    return [(at, position) for _, _, at, position in sorted(places)]
 
 
 class TreeStore:

@@ -1,7 +1,7 @@
 """Grows trees before training, a level at a time: choose parents, propose, admit, probe.
 
-The levels ask for `variants.per_root` between them. A tree that has kept fewer then gets top-ups. It looks at
-no other tree, so shards of the roots grow the same trees as one process does.
+The levels ask for `variants.per_root` between them, and look at no other tree, so shards can write them. A
+tree that screening would leave with fewer then gets top-ups, which take only what no tree has.
 """
 
 from collections import Counter
@@ -12,9 +12,11 @@ from random import Random
 
 from ladder.config import Config
 from ladder.config.sections import VariantsConfig
+from ladder.curriculum.forms import Forms
 from ladder.curriculum.gate import Gate, candidates
 from ladder.curriculum.probing import Prober
 from ladder.curriculum.proposals import Cost, Level, Proposal, Writer
+from ladder.curriculum.taken import Taken
 from ladder.curriculum.tree import Tree
 from ladder.data import RULES, Problem, Variant
 from ladder.process.workers import Failure
@@ -48,9 +50,9 @@ class Grower:
             planted.append(tree)
         return self._probe(planted, bare)
 
-    def extend(self, trees: Sequence[Tree]) -> list[Tree]:
-        """Write a level under each tree, or a top-up under one that has all its levels."""
-        levels = [self._next_level(tree) for tree in trees]
+    def extend(self, trees: Sequence[Tree], taken: Taken | None = None) -> list[Tree]:
+        """Write a level under each tree, or a top-up of what is not `taken` once all have their levels."""
+        levels = [self._next_level(tree, taken) for tree in trees]
         left = list(levels)
         proposals: list[list[Proposal]] = [[] for _ in trees]
         for writer in self.writers:
@@ -58,10 +60,12 @@ class Grower:
                 left[at] = replace(left[at], budget=left[at].budget - proposal.spent)
                 # The model writes last and is admitted first, so it has the credit for all that it wrote.
                 proposals[at].insert(0, proposal)
-        extended = [self._admit(*own) for own in zip(trees, levels, proposals, strict=True)]
-        return self._count_unsolvable(self._probe(extended, trees), trees)
+        extended = []
+        for tree, level, own in zip(trees, levels, proposals, strict=True):
+            extended.append(self._admit(tree, level, own, taken.forms if taken else Forms(tree.identities)))
+        return self._mark_unsolvable(self._probe(extended, trees), trees)
 
-    def _next_level(self, tree: Tree) -> Level:
+    def _next_level(self, tree: Tree, taken: Taken | None) -> Level:
         settings = self.config.variants
         seed = derive_seed(self.config.seed, "grow", tree.root.problem, tree.rounds)
         temperatures = settings.temperatures
@@ -69,10 +73,14 @@ class Grower:
             temperatures = (sorted(temperatures)[tree.temperature_index],)
         parents = _choose_parents(tree, settings, seed, self.config.load_domain().size)
         tried = {variant.problem for variant in (*tree.nodes, *tree.rejects)} if settings.top_ups else ()
-        return Level(parents, _how_many_to_ask_for(tree, settings), temperatures, seed, tried)
+        budget = _how_many_to_ask_for(tree, settings)
+        return Level(parents, budget, temperatures, seed, tried, taken.problems if taken else ())
 
-    def _admit(self, tree: Tree, level: Level, proposals: Sequence[Proposal]) -> Tree:
-        """Make nodes of the variants that pass the gate, so that no budget goes under one that does not."""
+    def _admit(self, tree: Tree, level: Level, proposals: Sequence[Proposal], known: Forms) -> Tree:
+        """Make nodes of the variants that pass the gate, and add them to those that are `known`.
+
+        So no budget goes under a variant that does not pass.
+        """
         settings = self.config.variants
         cost = sum((proposal.cost for proposal in proposals), Cost())
         wanted = min(level.budget, settings.per_root - tree.kept)
@@ -83,7 +91,7 @@ class Grower:
             # A writer that has more than is wanted leaves the later ones their share.
             reserved = wanted * sum(later.spent for later in proposals[at + 1 :]) // level.budget
             full_at = len(tree.nodes) + wanted - reserved
-            rulings = self.gate.admit(candidates(proposal.variants, among=tree.nodes), known=set(identities))
+            rulings = self.gate.admit(candidates(proposal.variants, among=tree.nodes), known=known)
             for draft, ruling in zip(proposal.variants, rulings, strict=True):
                 if len(nodes) >= full_at:
                     break
@@ -92,6 +100,7 @@ class Grower:
                 if ruling.status == "kept":
                     nodes.append(variant)
                     identities.append(ruling.identity)
+                    known.add(ruling.identity)
                     continue
                 rejects.append(variant.model_copy(update={"status": ruling.status}))
                 if draft.writer != RULES:
@@ -111,7 +120,7 @@ class Grower:
                 "rejects": tuple(rejects),
                 "identities": tuple(identities),
                 "levels": tree.levels + (not is_top_up),
-                "top_ups": tree.top_ups + is_top_up,
+                "top_up_starts": (*tree.top_up_starts, len(tree.nodes)) if is_top_up else (),
                 "spent": tree.spent + sum(proposal.spent for proposal in proposals),
                 "temperature_index": index,
                 "cost": tree.cost + cost,
@@ -122,25 +131,29 @@ class Grower:
         new_nodes = [tree.nodes[len(old.nodes) :] for tree, old in zip(trees, before, strict=True)]
         return self.prober.probe(trees, new_nodes) if self.prober else trees
 
-    def _count_unsolvable(self, trees: list[Tree], before: Sequence[Tree]) -> list[Tree]:
+    def _mark_unsolvable(self, trees: list[Tree], before: Sequence[Tree]) -> list[Tree]:
         """Find the new nodes that screening will drop, so that top-ups replace them. They may be parents."""
         if not (self.config.variants.top_ups and self.config.screen.unsolvable == "drop"):
             return trees
         doubtful = []
         for at, (tree, old) in enumerate(zip(trees, before, strict=True)):
-            doubtful += [(at, node.problem) for node in tree.nodes[len(old.nodes) :] if not node.pass_rate]
-        counts = [tree.unsolvable for tree in trees]
-        results = self.gate.solvers.map([problem for _, problem in doubtful])
-        for (at, _), result in zip(doubtful, results, strict=True):
-            counts[at] += isinstance(result, Failure) or not result
-        return [tree.model_copy(update={"unsolvable": n}) for tree, n in zip(trees, counts, strict=True)]
+            doubtful += [(at, node) for node in tree.nodes[len(old.nodes) :] if not node.pass_rate]
+        unsolvable: list[list[str]] = [[] for _ in trees]
+        results = self.gate.solvers.map([node.problem for _, node in doubtful])
+        for (at, node), result in zip(doubtful, results, strict=True):
+            if isinstance(result, Failure) or not result:
+                unsolvable[at].append(node.id)
+        return [tree.dropping(ids) for tree, ids in zip(trees, unsolvable, strict=True)]
 
 
 def is_grown(tree: Tree, settings: VariantsConfig) -> bool:
-    if not _open_nodes(tree, settings):
-        return True
-    is_short = tree.kept < settings.per_root and tree.top_ups < settings.top_ups
-    return _has_all_levels(tree, settings) and not is_short
+    """Whether it gets no more levels."""
+    return _has_all_levels(tree, settings) or not _open_nodes(tree, settings)
+
+
+def is_short(tree: Tree, settings: VariantsConfig) -> bool:
+    """Whether a top-up is wanted, and has a parent to go under."""
+    return tree.kept < settings.per_root and bool(_open_nodes(tree, settings))
 
 
 def _has_all_levels(tree: Tree, settings: VariantsConfig) -> bool:

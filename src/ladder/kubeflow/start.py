@@ -9,7 +9,7 @@ from textwrap import indent
 from ladder.check import pods
 from ladder.check.check import admit_to_pods
 from ladder.config import Config
-from ladder.curriculum.generation import writes_variants
+from ladder.curriculum.generation import has_levels_left, writes_variants
 from ladder.domain.code import require_in_image
 from ladder.errors import LadderError
 from ladder.kubeflow.cluster import TEMPLATE_VARIABLE
@@ -79,6 +79,7 @@ def open_run(
             if prepare:
                 prepare(planned, folder, tracker)
             has_work = not folder.variants.exists() and writes_variants(planned.config)
+            has_work = has_work and has_levels_left(planned.config, planned.roots, folder.generation)
             handle = RunHandle(
                 folder=out,
                 mlflow_run=tracker.run_id,

@@ -83,9 +83,20 @@ def generate(run: Artifact, shard: int, *, part: Artifact) -> None:
             log.info("The variants are written already.")
             write_text(out, "")
             return
-        own = Shard(shard, task.handle.shards)
+
+        def sync(shared: Path) -> None:
+            folder.flush()
+            folder.fetch(shared)
+
         generate_shard(
-            task.config, roots=folder.roots, test=folder.held_out, out=out, work=folder.generation, shard=own
+            task.config,
+            roots=folder.roots,
+            test=folder.held_out,
+            out=out,
+            work=folder.generation,
+            shard=Shard(shard, task.handle.shards),
+            given=given_variants(folder.plan),
+            sync=sync,
         )
 
     run_task(run, "generate", f"shard-{shard}", work)

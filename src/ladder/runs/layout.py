@@ -266,7 +266,7 @@ class RunFolder:
         return str(path)
 
     def fetch(self, folder: Path) -> Path:
-        """Download a folder of weights if need be, and return its path."""
+        """Download the files of a folder that are not here yet, such as weights, and return its path."""
         return folder
 
     def flush(self) -> None:

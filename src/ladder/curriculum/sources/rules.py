@@ -40,9 +40,10 @@ class RuleWriter:
         variants: dict[str, Variant] = {}
         for turn in zip_longest(*by_parent):
             for parent, rewrite in zip(level.parents, turn, strict=True):
-                if rewrite is None or rewrite.problem in variants or rewrite.problem in level.tried:
+                if rewrite is None or rewrite.problem in variants:
                     continue
-                variants[rewrite.problem] = _variant(parent, rewrite, "easier")
+                if rewrite.problem not in level.tried and rewrite.problem not in level.taken:
+                    variants[rewrite.problem] = _variant(parent, rewrite, "easier")
         return list(variants.values())
 
 
