@@ -197,4 +197,4 @@ def test_a_leak_is_marked_as_one_before_screening_too(screened, tmp_path, test):
 
     written = read_records(tmp_path / "variants.jsonl", Variant)
     assert [row.status == "leak" for row in written] == [row.status == "leak" for row in rows]
-    assert [row.status for row in written].count("leak") == 1
+    assert len({row.problem for row in written if row.status == "leak"}) == 1
