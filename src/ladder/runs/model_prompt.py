@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from ladder.config import Config
@@ -20,8 +19,6 @@ from ladder.runs.provenance import public_name, started_with
 from ladder.sampling.generation_config import GENERATION_CONFIG, LINE_ENDS
 from ladder.storage import hub
 from ladder.storage.fetch import is_on_hub, model_file, pinned
-
-WORDING = ("prompt.style", "prompt.solve", "prompt.system", "prompt.chat_template_kwargs")
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +49,9 @@ def prompt_from_model(config: Config) -> dict[str, Any]:
 def _added(config: Config, own: PromptConfig) -> dict[str, Any]:
     """Return the keys of `own` that the config leaves open, or none if it chooses another style or text."""
     prompt, given = config.prompt, config.prompt.model_fields_set
-    chooses_style = "style" in given or prompt.chat != Chat()
-    is_other_style = chooses_style and prompt.style != own.style
     text = _text(config, own)
     default = _text(config, own.model_copy(update={"solve": None}))
-    if is_other_style or ("solve" in given and (prompt.solve or default) != text):
+    if _chooses_other_style(prompt, own) or ("solve" in given and (prompt.solve or default) != text):
         log.warning("%s gets the config's prompt, and was trained with another.", config.model)
         return {}
     added = {}
@@ -71,23 +66,27 @@ def _added(config: Config, own: PromptConfig) -> dict[str, Any]:
 def plan_with_models_prompt(
     config: Config, stored: Plan | None, given: Mapping[str, Sequence[Problem]]
 ) -> Plan:
-    """Make the plan. What the model's prompt adds is among its `defaults`, so a run resumes with the same."""
+    """Make the plan. It keeps what the model's prompt adds, so a run resumes without asking the model."""
     if stored and _resumes(config, stored.config):
-        return plan(config, stored, given)
-    if stored:  # Its wording was that of another model, or for another style.
-        kept = {key: value for key, value in stored.defaults.items() if key not in WORDING}
-        stored = replace(stored, defaults=kept)
+        return plan(config, stored, given, stored.from_model)
     check_settings(config)
-    added = prompt_from_model(config)
-    planned = plan(config.replace(added), stored, given)
-    return replace(planned, defaults={**planned.defaults, **added})
+    return plan(config, stored, given, prompt_from_model(config))
 
 
 def _resumes(config: Config, before: Config) -> bool:
-    if "style" in config.prompt.model_fields_set and config.prompt.style != before.prompt.style:
+    """Whether all is as before that decides if the model's prompt applies."""
+    is_other_text = "solve" in config.prompt.model_fields_set and config.prompt.solve != before.prompt.solve
+    # A checker's file may move, or become a module.
+    is_other_domain = config.domain.rpartition(":")[2] != before.domain.rpartition(":")[2]
+    if is_other_text or is_other_domain or _chooses_other_style(config.prompt, before.prompt):
         return False
     names = (before.model, hub.split_revision(before.model)[0])
     return config.model in names or pinned(config.model, config.revision) in names
+
+
+def _chooses_other_style(prompt: PromptConfig, other: PromptConfig) -> bool:
+    chooses_style = "style" in prompt.model_fields_set or prompt.chat != Chat()
+    return chooses_style and prompt.style != other.style
 
 
 def _text(config: Config, prompt: PromptConfig) -> str:

@@ -50,6 +50,7 @@ class _Settings(Record):
     defaults: dict[str, Any] = Field(default_factory=dict)
     reads_solutions: bool = False
     scored_by: str | None = None
+    from_model: dict[str, Any] = Field(default_factory=dict, exclude_if=lambda keys: not keys)
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Plan:
     """False for a run that began before roots had solutions, until it gets other roots."""
     scored_by: str | None = None
     """The protocol that gave the stored scores, in a run from when `verifier.protocol` decided that."""
+    from_model: Mapping[str, Any] = field(default_factory=dict)
+    """By key, what the starting model's own prompt gives to a config that leaves the key open."""
 
     def problems(self) -> dict[str, Sequence[Problem]]:
         return dict(zip(ROLES, (self.roots, self.test, self.validation), strict=True))
@@ -106,6 +109,7 @@ class Plan:
             defaults=dict(self.defaults),
             reads_solutions=self.reads_solutions,
             scored_by=self.scored_by,
+            from_model=dict(self.from_model),
         )
         write_record(folder / SETTINGS, settings)
 
@@ -152,6 +156,7 @@ class Plan:
             defaults=defaults,
             reads_solutions=settings.reads_solutions,
             scored_by=scored_by,
+            from_model=settings.from_model,
         )
         return stored.remembering(held_out)
 
@@ -176,18 +181,27 @@ def _content(problem: Problem) -> list[str]:
 
 
 def plan(
-    config: Config, stored: Plan | None = None, given: Mapping[str, Sequence[Problem]] | None = None
+    config: Config,
+    stored: Plan | None = None,
+    given: Mapping[str, Sequence[Problem]] | None = None,
+    from_model: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Read the problems. The roots lose their answers, unless the domain takes them in training.
 
     Problems that are `IN_MEMORY` are those `given`, or else those of the plan that the run has `stored`.
+    A prompt's key is the config's, or else the rows', or else that `from_model`, or else an old default.
     """
+    from_model = from_model or {}
+    inherited = {key: value for key, value in from_model.items() if not _is_set(config, key)}
+    has_own_system = config.prompt.system is not None
+    config = config.replace(inherited)
     check_config(config)
     if stored:
         config = _continuing(config, stored)
     at_hand = (stored.problems() if stored else {}) | dict(given or {})
     sets = {role: _problems(config, role, at_hand.get(role)) for role in ROLES}
-    config = _with_their_system_prompt(config, sets["train"] or sets["test"])
+    if not has_own_system:
+        config = _with_their_system_prompt(config, sets["train"] or sets["test"])
     domain, data, system = config.domain_for("train"), config.data, config.prompt.system
     roots, test, validation = (
         without_system_messages(sets[role], domain, system, source=f"data.{role}") for role in ROLES
@@ -205,7 +219,9 @@ def plan(
         config = config.replace({"verifier.needs": stored.config.verifier.needs})
     config = with_needs(config, [*roots, *(variant.as_problem() for variant in variants), *validation])
     config = with_token_limits(with_pinned_model(config)).with_absolute_code()
-    planned = Plan(config, roots, test, validation, _contents(config), tuple(variants), tried)
+    planned = Plan(
+        config, roots, test, validation, _contents(config), tuple(variants), tried, from_model=from_model
+    )
     if not stored:
         return planned
     planned = replace(planned, defaults=stored.defaults, reads_solutions=reads_solutions)
@@ -214,7 +230,7 @@ def plan(
 
 def _with_their_system_prompt(config: Config, problems: Sequence[Problem]) -> Config:
     """A system message that all the problems share is the run's, and so goes wherever its model goes."""
-    if config.prompt.style != "chat" or config.prompt.system is not None:
+    if config.prompt.style != "chat":
         return config
     shared = shared_system_message(problems)
     # The run's config would be refused for what looks like a placeholder.
