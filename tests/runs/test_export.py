@@ -44,9 +44,26 @@ def test_an_export_carries_its_prompt_and_needs_nothing_of_its_run(run, tmp_path
     export(str(tmp_path / "first"), out := str(tmp_path / "second"))
 
     config = load_config(config_of_model(out))
-    assert (config.model, config.prompt, config.domain) == (out, trained.prompt, trained.domain)
+    assert (config.model, config.prompt, config.domain) == ("second", trained.prompt, trained.domain)
     assert (config.verifier.protocol, config.sampler.backend) == ("paper", "transformers")
     assert not [path for path in (tmp_path / "second").iterdir() if b"private" in path.read_bytes()]
+
+
+def test_an_export_names_code_without_its_folder_and_solves_once_that_is_named(run, tmp_path):
+    (checker := tmp_path / "private/mine.py").write_text("def check(problem, answer): return True")
+    settings = yaml.safe_load((run / "config.yaml").read_text())
+    settings["domain"], settings["verifier"] = f"{checker}:check", {"workers": 1}
+    settings["train"]["rewards"]["functions"] = {f"{checker}:brief": 0.5}
+    (run / "config.yaml").write_text(yaml.safe_dump(settings))
+
+    export(str(run), out := str(tmp_path / "out"))
+
+    assert str(tmp_path) not in (tmp_path / "out/config.yaml").read_text()
+    with pytest.raises(LadderError, match=r"--set domain=mine\.py:check"):
+        solving_config(out, None, []).load_domain()
+    config = solving_config(out, None, [f"domain={checker}:check"])
+    assert (config.model, config.load_domain().read(" 1 ")) == (out, "1")
+    assert config.train.rewards.functions == {"mine.py:brief": 0.5}
 
 
 def test_an_export_leaves_out_a_secret_that_an_earlier_release_stored(run, tmp_path):

@@ -1,5 +1,7 @@
+import html
 import json
 import re
+import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +19,7 @@ from ladder.runs.export_variants import export_variants
 from ladder.runs.layout import RunFolder, State
 from ladder.runs.plan import plan
 from ladder.runs.stages import screen_variants, write_variants
+from ladder.sampling.models import load_model
 from ladder.storage.files import read_records, write_record, write_records
 from tests.fixtures.written_runs import MARKUP
 
@@ -65,6 +68,10 @@ def train_by_the_card(card, reply, monkeypatch):
     import trl
     from transformers import AutoTokenizer
 
+    for command in re.findall(r"```sh\nladder (.*)\n```", Path(card).read_text()):
+        model = RunFolder(Path("run")).stored_plan().config.model
+        done = CliRunner().invoke(app, [model if word == "MODEL" else word for word in command.split()])
+        assert done.exit_code == 0, done.output
     [lines] = re.findall(r"```python\n(.*?)```", Path(card).read_text(), re.DOTALL)
     tokenizer = AutoTokenizer.from_pretrained(re.search(r"GRPOTrainer\('(.*?)'", lines)[1])
     script = [*tokenizer.encode(f"\n{reply}"), tokenizer.eos_token_id]
@@ -91,6 +98,54 @@ def test_stock_trl_trains_on_the_export_by_the_cards_own_lines(generated, thinki
     logged = trainer.state.log_history[0]
     assert (logged["rewards/accuracy_reward/mean"], logged["rewards/format_reward/mean"]) == (0.5, 1)
     assert logged["reward"] == pytest.approx(0.55)
+
+
+def test_the_cards_lines_train_on_from_another_runs_adapter_and_name_no_folder(
+    generated, tiny_model, monkeypatch, tmp_path
+):
+    import torch
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoTokenizer
+
+    # As Llama's, it has no padding token, so the trainer edits the settings that it later saves.
+    base = shutil.copytree(tiny_model, tmp_path / "base")
+    AutoTokenizer.from_pretrained(base, pad_token=None).save_pretrained(base)
+    for name in ("config.json", "generation_config.json"):
+        (base / name).write_text(json.dumps(json.loads((base / name).read_text()) | {"pad_token_id": None}))
+    lora = LoraConfig(r=2, target_modules=["q_proj"], init_lora_weights=False)
+    get_peft_model(load_model(str(base), torch.float32), lora).save_pretrained("first/model")
+    prompt = {"style": "completion", "solve": "{problem} =\n", "max_new_tokens": 6}
+    Path("first/config.yaml").write_text(json.dumps({"model": str(base), "prompt": prompt}))
+    folder = generated(problems("2*x"), problems("sin(x)"), model="first", prompt=prompt)
+    [root] = read_records(folder.screened, Variant)
+    written = child_of(root, "integrate(3*x**2, x)", writer=folder.stored_plan().config.model)
+    write_records(folder.training("ladder").grown, [written])
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    export_variants("run", "~/set")
+    trainer = train_by_the_card("set/README.md", "x^2\nand so on", monkeypatch)
+    trainer.save_model("saved")
+
+    assert trainer.state.log_history[0]["reward"] == 0.5
+    assert list(trainer.train_dataset["source"]) == ["root", "first/model"]
+    assert not re.search(f"{tmp_path.name}|~", html.unescape(Path("set/README.md").read_text()))
+
+
+def test_only_plain_weights_on_a_hub_need_no_export_first(generated, tiny_model, hub, tmp_path):
+    (tmp_path / "adapter").mkdir()
+    (tmp_path / "adapter/adapter_config.json").write_text('{"base_model_name_or_path": "me/base"}')
+    commit = hub.push("me/base", tiny_model)
+    hub.push("me/adapter", tmp_path / "adapter")
+    folder = generated(problems("2*x"), problems("sin(x)"))
+    stored = folder.stored_plan()
+
+    for out, model in {"plain": f"me/base@{commit}", "adapted": "me/adapter"}.items():
+        replace(stored, config=stored.config.replace({"model": model})).write(folder.plan)
+        export_variants("run", out)
+
+    plain, adapted = (Path(out, "README.md").read_text() for out in ("plain", "adapted"))
+    assert ("GRPOTrainer('me/base'" in plain, f"'revision': '{commit}'" in plain) == (True, True)
+    assert ("ladder export" in plain, "ladder export" in adapted) == (False, True)
 
 
 def test_a_reward_function_for_trl_gets_its_columns_under_their_names_and_types(
@@ -214,7 +269,7 @@ def test_users_text_cannot_add_markup_or_code_to_the_card(generated):
     plain = {"h1", "h2", "p", "table", "thead", "tbody", "tr", "th", "td", "pre", "code"}
     assert set(re.findall(r"<(\w+)", page)) == plain
     assert "Variants of &lt;i&gt;[a](b)" in page
-    assert (page.count("<pre>"), page.count("<h1>"), card.text.count("```")) == (1, 1, 2)
+    assert (page.count("<pre>"), page.count("<h1>"), card.text.count("```")) == (2, 1, 4)
 
 
 def test_a_run_in_s3_is_exported_to_s3(generated, s3):

@@ -5,7 +5,8 @@ import logging
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+import traceback
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -19,13 +20,16 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 import ladder
 from ladder.builtin.integration.prompts import PROMPTS
 from ladder.config import load_config
+from ladder.data import Problem
 from ladder.domain import load_domain
 from ladder.errors import LadderError, OutageError
+from ladder.grading.attempts import Attempt
 from ladder.runs.export import export
-from ladder.runs.layout import RunFolder
+from ladder.runs.layout import RunFolder, State
 from ladder.runs.solve import solving_config
 from ladder.runs.stages import plan_run
 from ladder.sampling.models import load_model
+from ladder.storage.files import read_records, write_record, write_records
 from tests.fixtures.hub import Handler
 
 pytestmark = pytest.mark.slow
@@ -82,7 +86,8 @@ def exports(tiny_model, thinking_template, tmp_path_factory):
     dated = "{{ strftime_now('%d %b %Y') }}{{ mood }}" + thinking_template
     (base / "chat_template.jinja").write_text(dated)
     GenerationConfig(do_sample=True, top_k=5, repetition_penalty=5.0, eos_token_id=0).save_pretrained(base)
-    (home / "roots.txt").write_text("x*exp(2*x) + 5*sin(x)\n3*x**2 + 4*cos(2*x) + exp(3*x)\n")
+    leak = "2*x*log(x)"
+    (home / "roots.txt").write_text(f"x*exp(2*x) + 5*sin(x)\n3*x**2 + 4*cos(2*x) + exp(3*x)\n{leak}\n")
     (home / TEST_FILE).write_text("x*log(x)\nintegrate(x**5, (x, 0, 2))\nsin(x)**2\n1/(x**2 + 9)\n")
     settings = {
         "model": str(base),
@@ -144,10 +149,35 @@ def test_a_card_names_the_first_base_the_runs_the_data_and_the_scores_but_no_pat
     assert "A | b *c* &lt;script&gt;alert(1)&lt;/script&gt; [x](y) # from mine.txt</p>" in page
     assert f"each problem of {TEST_FILE}:" in page
     assert blocks(exported.card, "text") == ["integrate(x*exp(2*x) + 5*sin(x), x)\n"]
+    assert "began with 2 problem(s)" in page
     [result] = ModelCard(exported.card).data.eval_results
     assert (result.dataset_name, result.metric_value) == (TEST_FILE, summary.scores["ladder"].accuracy)
-    published = [path for path in exported.folder.iterdir() if path.name != "config.yaml"]
-    assert not [path for path in published if str(exported.run.parent).encode() in path.read_bytes()]
+    for place in (exported.run.parent, Path(__file__).parents[1]):
+        assert not [path for path in exported.folder.iterdir() if str(place).encode() in path.read_bytes()]
+
+
+def test_a_card_quotes_nothing_of_a_later_test_set(exports, tmp_path):
+    run = shutil.copytree(exports["chat"].run, tmp_path / "run", symlinks=True)
+    folder = RunFolder(run)
+    stored = folder.stored_plan().remembering([Problem(id="late", problem="2*t*exp(2*t) + 10*sin(t)")])
+    stored.write(folder.plan)
+    write_record(folder.state, State(has_late_test=True))
+    try:
+        raise ArithmeticError("cos(7*x) has the answer\nsin(7*x)/7")
+    except ArithmeticError:
+        raised = {"traceback": traceback.format_exc()}
+    rows = read_records(folder.arm("ladder"), Attempt)
+    write_records(folder.arm("ladder"), [row.model_copy(update=raised) for row in rows])
+
+    export(str(run), str(tmp_path / "out"))
+    replace(stored, config=stored.config.replace({"domain": "absent.py:Lines"})).write(folder.plan)
+    export(str(run), str(tmp_path / "without-domain"))
+
+    card, without_domain = ((tmp_path / name / "README.md").read_text() for name in ("out", "without-domain"))
+    assert "exception on 4 answer(s), which count as unverifiable. The first: ArithmeticError\n" in card
+    assert "(7*x)" not in (tmp_path / "out/provenance.json").read_text()
+    assert blocks(card, "text") == ["integrate(3*x**2 + 4*cos(2*x) + exp(3*x), x)\n"]
+    assert (blocks(without_domain, "text"), "0 of 4" in without_domain) == ([], True)
 
 
 def test_an_export_has_the_text_that_its_model_was_trained_on_when_the_domains_default_has_changed(

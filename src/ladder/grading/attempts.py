@@ -1,6 +1,7 @@
 """A model's graded attempt at a problem, and the record of the exceptions that the checker raised."""
 
 import logging
+import re
 from collections.abc import Iterable
 from typing import ClassVar, Self
 
@@ -12,6 +13,9 @@ from ladder.process.workers import CRASHED, TIMED_OUT
 from ladder.storage.files import Record
 
 BATCH_TIMED_OUT = "the batch ran out of time"
+
+# An exception's type stands first on the line after a traceback's frames. Its message may have many lines.
+_RAISED = re.compile(r'^  File ".*\n(?:  .*\n)*(?:[\w<>]+\.)*(\w+)(?::|$)', re.MULTILINE)
 
 log = logging.getLogger(__name__)
 
@@ -75,10 +79,17 @@ class CheckerErrors(BaseModel):
 
     @property
     def note(self) -> str:
-        return (
-            f"The checker raised an exception on {self.count:,} answer(s), which count as unverifiable. "
-            f"The first: {printable(self.traceback.strip().splitlines()[-1])}"
-        )
+        return f"{self._how_often} The first: {printable(self.traceback.strip().splitlines()[-1])}"
+
+    @property
+    def public_note(self) -> str:
+        """It has the exception's type alone, as its message may quote a test problem or its answer."""
+        types = _RAISED.findall(self.traceback)
+        return f"{self._how_often} The first: {types[-1]}" if types else self._how_often
+
+    @property
+    def _how_often(self) -> str:
+        return f"The checker raised an exception on {self.count:,} answer(s), which count as unverifiable."
 
 
 def shown(traceback: str) -> str:

@@ -16,10 +16,14 @@ from ladder.domain.base import overrides
 from ladder.domain.code import is_code, is_file
 from ladder.domain.reward_functions import reward_name
 from ladder.domain.trl_functions import FULL_MARKS
+from ladder.errors import LadderError
 from ladder.process.secrets import find_secret, without_secrets
-from ladder.storage.hub import split_revision
+from ladder.runs.provenance import public_model, public_name
+from ladder.storage import hub
 
 DATA_FILE = "data/train.parquet"
+# The folder to which the card has a starting model exported, unless TRL can take that from the hub.
+STARTING_MODEL = "starting-model"
 
 _SOURCES = {RULES: "the domain's rules", GIVEN: "the user's own file", HINTS: "a root with a hint"}
 _MARKUP = re.compile(r"[\\`*{}\[\]<>#|~&$]|(?<![^\W_])_|_(?![^\W_])")
@@ -36,7 +40,8 @@ class Contents:
 
 
 def data_card(config: Config, contents: Contents, *, place: str) -> str:
-    """`place` is what the card's lines give to `load_dataset`."""
+    """`place` is the last name of the data set's folder. The card may be published, so it has no paths."""
+    model = config.model if _is_plain_on_hub(config) else STARTING_MODEL
     header = {
         "task_categories": ["text-generation"],
         "tags": ["ladder", "trl", "grpo"],
@@ -47,13 +52,21 @@ def data_card(config: Config, contents: Contents, *, place: str) -> str:
         f"# Variants of {_escaped(contents.run)}",
         *_what_it_is(config, contents),
         "## Training with TRL",
-        f"```python\n{_training_lines(config, place)}\n```",
+        *(_EXPORT_FIRST if model == STARTING_MODEL else ()),
+        "Run these lines in the folder that contains this one.",
+        f"```python\n{_training_lines(config, model, place)}\n```",
         *_remarks(config),
         "## Columns",
         _COLUMNS,
     ]
     return "\n\n".join(parts) + "\n"
 
+
+_EXPORT_FIRST = (
+    "First make plain weights of the starting model, in the folder that contains this one. `MODEL` is the "
+    "`model` in the run's `config.yaml`. Without that model, give `GRPOTrainer` any other.",
+    f"```sh\nladder export MODEL --out {STARTING_MODEL}\n```",
+)
 
 _COLUMNS = """\
 | Column | Holds |
@@ -72,7 +85,7 @@ def _what_it_is(config: Config, contents: Contents) -> list[str]:
     sources = Counter(node.writer for node in contents.nodes)
     table = ["| Source | Rows |", "|---|---|"]
     for writer, count in sources.most_common():
-        label = _SOURCES.get(writer) or _escaped(writer) if writer else "the roots"
+        label = _SOURCES.get(writer) or _escaped(public_model(writer)) if writer else "the roots"
         table.append(f"| {label} | {count:,} |")
     left_out = (
         f"Leaks removed: {contents.leaks:,}. A leak is a test or validation problem of that run in any form "
@@ -85,16 +98,26 @@ def _what_it_is(config: Config, contents: Contents) -> list[str]:
         )
     return [
         f"{len(contents.nodes):,} problems from the ladder run {_escaped(contents.run)}: its hard problems, "
-        f"and the easier variants that screening kept. The domain is {_escaped(_portable(config.domain))}, "
-        f"and the run's starting model is {_escaped(config.model)}.",
+        f"and the easier variants that screening kept. The domain is {_escaped(public_name(config.domain))}, "
+        f"and the run's starting model is {_escaped(public_model(config.model))}.",
         "\n".join(table),
         left_out,
     ]
 
 
-def _training_lines(config: Config, place: str) -> str:
+def _is_plain_on_hub(config: Config) -> bool:
+    """TRL trains no adapter by its name. Where the hub does not say which it is, an export suits both."""
+    if config.sampler.backend == "openai":  # The name is the server's own.
+        return False
+    try:
+        return hub.is_name(config.model) and not hub.is_adapter(config.model)
+    except LadderError:
+        return False
+
+
+def _training_lines(config: Config, model: str, place: str) -> str:
     imports, rewards, weights = _rewards(config)
-    model, revision = split_revision(without_secrets(config.model))
+    model, revision = hub.split_revision(model)
     settings: dict[str, Any] = {"max_completion_length": config.prompt.max_new_tokens}
     settings["reward_weights"] = weights
     if config.prompt.chat_template_kwargs:
@@ -115,6 +138,7 @@ def _training_lines(config: Config, place: str) -> str:
         "]",
         f"args = GRPOConfig('trained'{_keywords(settings)})",
         f"trainer = GRPOTrainer({_literal(model)}, rewards, args, train_dataset=dataset)",
+        "trainer.model.generation_config.temperature = None  # an export's is 0, which a trainer cannot save",
         "trainer.train()",
     ]
     return "\n".join(lines)
@@ -124,7 +148,7 @@ def _rewards(config: Config) -> tuple[str, list[str], list[float]]:
     """Return the line that imports the reward functions, each function as code, and their weights."""
     domain, weights = config.load_domain(), config.train.rewards
     options = {name: it for name, it in config.domain_options.items() if not find_secret(name, it)}
-    shared: dict[str, Any] = {"domain": _portable(config.domain)}
+    shared: dict[str, Any] = {"domain": public_name(config.domain)}
     if options:
         shared["domain_options"] = options
     if config.prompt.style != "chat":
@@ -159,21 +183,13 @@ def _remarks(config: Config) -> list[str]:
     """Say what the lines need, and where they pay other rewards than the run did."""
     remarks = []
     if is_code(config.domain):
-        code = _escaped(_portable(config.domain).rpartition(":")[0])
+        code = _escaped(public_name(config.domain).rpartition(":")[0])
         remarks.append(f"The checker is not in this data set. Put {code} where these lines run.")
     if hidden := [name for name, it in config.domain_options.items() if find_secret(name, it)]:
         remarks.append(f"Add the domain's secret options: {_escaped(', '.join(hidden))}.")
-    if ":/" in config.model:
-        remarks.append("TRL cannot load the model from there. `ladder export MODEL` makes a folder of it.")
-    if functions := ", ".join(map(_portable, config.train.rewards.functions)):
+    if functions := ", ".join(map(public_name, config.train.rewards.functions)):
         remarks.append(f"The run also paid these rewards, which the lines leave out: {_escaped(functions)}.")
     return [" ".join(remarks)] if remarks else []
-
-
-def _portable(code: str) -> str:
-    """A run stores the full path of a file, which means nothing on another machine."""
-    place, _, name = code.rpartition(":")
-    return f"{PurePath(place).name}:{name}" if is_file(code) else code
 
 
 def _keywords(values: Mapping[str, Any]) -> str:

@@ -8,7 +8,6 @@ from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 import yaml
@@ -35,11 +34,9 @@ from ladder.sampling.architecture import auto_class
 from ladder.sampling.generation_config import write_greedy_config
 from ladder.sampling.models import Dtype, check_model, load_tokenizer, save_merged
 from ladder.sampling.templates import apply_template, fix_date, opening
+from ladder.storage.destination import Destination
 from ladder.storage.fetch import is_on_hub, local_model, model_file, pinned
-from ladder.storage.files import atomic, copy, read_record, remove, write_record, write_text
-from ladder.storage.mirror import upload_folder
-from ladder.storage.retry import retrying
-from ladder.storage.s3 import Prefix, is_s3
+from ladder.storage.files import copy, read_record, remove, write_record, write_text
 
 # These name the run's own files, servers, machines and base model. `ladder solve` needs none of them.
 LEFT_BEHIND = (
@@ -71,27 +68,15 @@ def export(source: str, out: str, dtype: Dtype | None = None) -> None:
     trained = trained_model(source) if stored_config(source) else None
     model = trained or pinned(source)
     check_model(model)
-    path = Path(out).expanduser().resolve()
-    is_taken = bool(Prefix(out).list()) if is_s3(out) else path.is_file() or any(path.glob("*"))
-    if is_taken:
-        raise LadderError(f"{out} is not empty. Change --out.")
-    if is_s3(out):
-        Prefix(out).check_writable()
+    destination = Destination(out)
 
     location = run_of(model)
     with open_folder(location, writing=False) if location else nullcontext() as run:
         # The run's config has the limits with which its current model was scored.
         is_current = run and current_training(run, model)
         config = stored_config(str(location)) if is_current else config_of_model(model)
-        found = _Source(model, model, config, run)
-        if not is_s3(out):
-            with atomic(path) as scratch:
-                _write(found, scratch, dtype, name=str(path))
-            return
-        with TemporaryDirectory() as scratch_folder:
-            merged = Path(scratch_folder, "merged")
-            _write(found, merged, dtype, name=out)
-            retrying(upload_folder)(merged, Prefix(out))
+        with destination.writing() as folder:
+            _write(_Source(model, model, config, run), folder, dtype, name=destination.name)
 
 
 def export_trained(run: RunFolder, folder: Path, *, name: str) -> None:
@@ -103,13 +88,18 @@ def export_trained(run: RunFolder, folder: Path, *, name: str) -> None:
 
 
 def portable_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """Return a model's settings without those that are `LEFT_BEHIND`, and without secrets."""
+    """Return a model's settings without those that are `LEFT_BEHIND`, secrets, or the folders of its code."""
     settings = deepcopy(settings)
     for key in LEFT_BEHIND:
         _drop(settings, key)
     options = settings.get("domain_options") or {}
     for option in [key for key, value in options.items() if find_secret(key, value)]:
         del options[option]  # A run of format 1 may have stored one.
+    if "domain" in settings:
+        settings["domain"] = public_name(str(settings["domain"]))
+    rewards = (settings.get("train") or {}).get("rewards") or {}
+    if functions := rewards.get("functions"):
+        rewards["functions"] = {public_name(source): weight for source, weight in functions.items()}
     return settings
 
 
@@ -137,7 +127,7 @@ def _write(source: _Source, folder: Path, dtype: Dtype | None, *, name: str) -> 
 
     provenance = _provenance(source, dtype)
     write_record(folder / PROVENANCE, provenance)
-    write_text(folder / CARD, model_card(public_name(name), provenance, prompt_file, loader=_loader(folder)))
+    write_text(folder / CARD, model_card(name, provenance, prompt_file, loader=_loader(folder)))
 
 
 def _prompt_as_text(source: _Source, settings: dict[str, Any]) -> PromptConfig:

@@ -5,7 +5,6 @@ import logging
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ladder.config import Config
@@ -21,11 +20,10 @@ from ladder.results.arms import LADDER
 from ladder.runs.data_card import DATA_FILE, Contents, data_card
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
+from ladder.runs.provenance import public_model
 from ladder.runs.trust import recall
-from ladder.storage.files import atomic, read_any_records, read_records, write_text
-from ladder.storage.mirror import upload_folder
-from ladder.storage.retry import retrying
-from ladder.storage.s3 import Prefix, is_s3
+from ladder.storage.destination import Destination
+from ladder.storage.files import read_any_records, read_records, write_text
 
 Row = dict[str, Any]
 
@@ -34,12 +32,7 @@ log = logging.getLogger(__name__)
 
 def export_variants(run: str, out: str) -> None:
     """Write the run's kept roots and variants to a new folder, which `datasets.load_dataset` opens."""
-    path = Path(out).expanduser().resolve()
-    is_taken = bool(Prefix(out).list()) if is_s3(out) else path.is_file() or any(path.glob("*"))
-    if is_taken:
-        raise LadderError(f"{out} is not empty. Change --out.")
-    if is_s3(out):
-        Prefix(out).check_writable()
+    destination = Destination(out)
 
     with open_folder(run, writing=False) as folder:
         planned, name = folder.stored_plan(), folder.name
@@ -55,14 +48,9 @@ def export_variants(run: str, out: str) -> None:
 
     rows = _rows(config, posed, {node.id: node for node in nodes})
     contents = Contents(name, posed, leaks=len(leaks), begun_replies=len(kept) - len(posed))
-    card = data_card(config, contents, place=out.rstrip("/").rpartition("/")[2] if is_s3(out) else out)
-    if not is_s3(out):
-        with atomic(path) as scratch:
-            _write(rows, card, scratch)
-        return
-    with TemporaryDirectory() as scratch_folder:
-        _write(rows, card, Path(scratch_folder))
-        retrying(upload_folder)(Path(scratch_folder), Prefix(out))
+    card = data_card(config, contents, place=destination.name)
+    with destination.writing() as scratch:
+        _write(rows, card, scratch)
 
 
 def _require_trust(config: Config, run: str) -> None:
@@ -154,7 +142,7 @@ def _origin(node: Variant, nodes: Mapping[str, Variant], exported: set[str]) -> 
         "root": nodes.get(node.root, node).problem,
         "parent": parent.problem if parent else None,
         "depth": node.depth,
-        "source": node.writer or "root",
+        "source": public_model(node.writer or "root"),
         "pass_rate": node.pass_rate,
     }
 

@@ -149,7 +149,15 @@ def _lineage_without_config(model: str) -> Lineage:
         return Lineage(runs=(TrainingRun(name=public_name(run)),))
     if is_on_hub(model) and hub.is_name(model):
         return Lineage(base=model, is_base_on_hub=True)
-    return Lineage(base=model if model.startswith(REGISTRY) else public_name(model))
+    return Lineage(base=public_model(model))
+
+
+def public_model(model: str) -> str:
+    """Return a model's name without its place. Weights in a run's folder are named from that folder on."""
+    if hub.is_name(model) or model.startswith(REGISTRY):
+        return model
+    place = IN_A_RUN.fullmatch(model)
+    return public_name(place[1]) + model.removeprefix(place[1]) if place else public_name(model)
 
 
 def public_name(source: str) -> str:

@@ -152,6 +152,13 @@ def score_notes(config: Config, folder: RunFolder) -> list[str]:
     return notes
 
 
+def public_notes(config: Config, folder: RunFolder) -> list[str]:
+    """Return the notes on the models' scores that may be published. They quote no problem and no answer."""
+    errors = CheckerErrors.total(_checker_errors(folder))
+    notes = [errors.public_note] if errors else []
+    return [*notes, *_arm_notes(config, folder)]
+
+
 def untestable_arms(config: Config, folder: RunFolder) -> dict[str, str]:
     """Return, by arm, the reason why no p-value may be made of its score."""
     reasons = {}
