@@ -17,7 +17,7 @@ class Destination:
     """Refuses a folder that is taken at once, before any work is spent on its content."""
 
     def __init__(self, out: str) -> None:
-        self._place = place = Prefix(out) if is_s3(out) else Path(out).expanduser().resolve()
+        place: Prefix | Path = Prefix(out) if is_s3(out) else Path(out).expanduser().resolve()
         is_taken = (
             bool(place.list()) if isinstance(place, Prefix) else place.is_file() or any(place.glob("*"))
         )
@@ -25,6 +25,7 @@ class Destination:
             raise LadderError(f"{out} is not empty. Change --out.")
         if isinstance(place, Prefix):
             place.check_writable()
+        self._place = place
 
     @property
     def name(self) -> str:
