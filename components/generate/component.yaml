@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: generate
-# Description: Writes a tree of variants under each root of one shard.
+# Description: Writes a tree of variants under each root of one shard. The last to finish tops up all trees.
 # Inputs:
 #    run: system.Artifact
 #    shard: int
@@ -48,10 +48,11 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef generate(run: Input[Artifact], shard: int, part: Output[Dataset])\
-          \ -> None:\n    \"\"\"Writes a tree of variants under each root of one shard.\n\
-          \n    Args:\n        run: From plan.\n        shard: One of plan's numbers.\n\
-          \        part: The trees, for screen.\n    \"\"\"\n    from ladder.kubeflow\
-          \ import tasks\n\n    tasks.generate(run, shard, part=part)\n\n"
+          \ -> None:\n    \"\"\"Writes a tree of variants under each root of one shard.\
+          \ The last to finish tops up all trees.\n\n    Args:\n        run: From\
+          \ plan.\n        shard: One of plan's numbers.\n        part: The trees,\
+          \ for screen.\n    \"\"\"\n    from ladder.kubeflow import tasks\n\n   \
+          \ tasks.generate(run, shard, part=part)\n\n"
         image: localhost/ladder-gpu:0.2.0
 pipelineInfo:
   name: generate
