@@ -198,10 +198,12 @@ def test_an_export_is_greedy_and_ends_a_line_only_for_its_own_prompt(exports, tm
 
     # This is what vLLM reads.
     settings = GenerationConfig.from_pretrained(folder).to_diff_dict()
-    AutoModelForCausalLM.from_pretrained(folder).save_pretrained(tmp_path / "saved-by-a-user")
+    in_a_trainer = AutoModelForCausalLM.from_pretrained(folder)
+    in_a_trainer.generation_config.pad_token_id = 1
+    in_a_trainer.save_pretrained(tmp_path / "saved-by-a-trainer")
 
-    assert (settings["temperature"], settings["max_new_tokens"]) == (0, 40)
-    assert not {"top_k", "repetition_penalty"} & settings.keys()
+    assert (settings["do_sample"], settings["max_new_tokens"]) == (False, 40)
+    assert not {"temperature", "top_k", "repetition_penalty"} & settings.keys()
     assert settings["eos_token_id"] == [0, newline]
     assert GenerationConfig.from_pretrained(exports["chat"].folder).eos_token_id == [0]
     assert load_model(str(folder), torch.float32).generation_config.eos_token_id == [0]

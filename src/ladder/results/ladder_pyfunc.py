@@ -26,8 +26,7 @@ class Solver:
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(weights)
         self._prompt = json.loads((weights / PROMPT).read_bytes())
         self._read = _reader(folder)
-        # The model's own temperature is 0, at which transformers cannot sample.
-        self._generation = ({"temperature": 1.0} if generation.get("do_sample") else {}) | generation
+        self._generation = generation
 
     def predict(self, problems: Any, params: dict[str, Any] | None = None) -> list[str]:
         """MLflow has made a data frame of the problems, as the signature says."""

@@ -138,7 +138,6 @@ def _training_lines(config: Config, model: str, place: str) -> str:
         "]",
         f"args = GRPOConfig('trained'{_keywords(settings)})",
         f"trainer = GRPOTrainer({_literal(model)}, rewards, args, train_dataset=dataset)",
-        "trainer.model.generation_config.temperature = None  # an export's is 0, which a trainer cannot save",
         "trainer.train()",
     ]
     return "\n".join(lines)

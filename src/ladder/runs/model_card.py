@@ -70,7 +70,7 @@ def _use(prompt: PromptFile, example: str | None, loader: str) -> list[str]:
     else:
         request = 'Send the filled prompt to `/v1/completions`, with `"stop": ["\\n"]`.'
     parts += [
-        f"`vllm serve` takes the same settings. {request}",
+        f'`vllm serve` gives the greedy reply to a request with `"temperature": 0`. {request}',
         "## Writing a problem",
         "The model has seen its problems in one form, to which ladder brings each one first. So do "
         "`ladder solve` and MLflow's `predict`, but the lines above and vLLM pass a problem on as it is, and "

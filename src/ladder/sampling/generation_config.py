@@ -23,15 +23,14 @@ def write_greedy_config(folder: Path, tokenizer: Any, style: Style, max_new_toke
     ends = _token_list(inherited.eos_token_id) + _token_list(tokenizer.eos_token_id)
     line_ends = _line_ends(tokenizer) if style == "completion" else []
     settings = {
+        # A temperature of 0 would make vLLM greedy too, but transformers could not save the model again.
         "do_sample": False,
-        "temperature": 0.0,  # vLLM does not read `do_sample`.
         "max_new_tokens": max_new_tokens,
         "bos_token_id": inherited.bos_token_id,
         "pad_token_id": inherited.pad_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id,
         "eos_token_id": list(dict.fromkeys(ends + line_ends)) or None,
         LINE_ENDS: [token for token in line_ends if token not in ends] or None,
     }
-    # transformers saves no temperature without sampling, though it loads one.
     given = {name: value for name, value in settings.items() if value is not None}
     (folder / GENERATION_CONFIG).write_text(json.dumps(given, indent=2) + "\n")
 
