@@ -202,7 +202,11 @@ def opens_as_it_is(run):
 
     summary = ladder.run(run).model_dump(mode="json")
 
-    for key in ("comparisons", "funnel", "training", "ttrl"):
+    # Those releases gave the searches unequal budgets, so their p-values are withdrawn. The counts stay.
+    for then, now in zip(stored["comparisons"], summary["comparisons"], strict=True):
+        is_search = then["arm"] in ("ttrl", "best_of_n")
+        assert now == (then | {"p_value": None, "why_no_p": now["why_no_p"]} if is_search else then)
+    for key in ("funnel", "training", "ttrl"):
         assert summary[key] == stored[key]
     assert read(run / "mlflow.json")["run_id"] == link["run_id"]
     assert read(run / "plan/settings.json")["format"] == 2
