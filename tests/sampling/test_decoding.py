@@ -25,7 +25,7 @@ def model(tiny_model):
 @pytest.fixture(params=["tree", "rows"])
 def layout(request, monkeypatch):
     if request.param == "rows":
-        monkeypatch.setattr(kv_cache, "MAX_TREE_NODES", 0)
+        monkeypatch.setattr(kv_cache, "MAX_TREE_NODES_ON_CPU", 0)
 
 
 @pytest.mark.usefixtures("layout")

@@ -14,6 +14,7 @@ from ladder.check.work import Measured, Scope, loads_both, writer_sampler
 from ladder.config import Config
 from ladder.config.sections import SamplerConfig
 from ladder.config.train import TrainConfig
+from ladder.sampling.architecture import MOST_PACKED_PARAMETERS
 
 GIB = 1 << 30
 HALF, SINGLE = 2, 4
@@ -156,6 +157,8 @@ def _sampling_needs(stage: str, models: Sequence[Sampling], *, gpus: int) -> Ite
         else:
             cache = _decoding_bytes(model, sampler.batch_size, new_tokens, width)
             parts += [Part("weights", width * shape.parameters, True), Part("KV cache", cache)]
+            if not gpus and shape.parameters <= MOST_PACKED_PARAMETERS:
+                parts.append(Part("working copies", width * shape.parameters))
     if not largest_model:
         return
     libraries = Part("libraries", PROCESS + processes * (PROCESS + ENGINE))

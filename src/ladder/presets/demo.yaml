@@ -14,6 +14,9 @@ prompt:
     integrate(2*exp(4*x), x) = 2*exp(4*x)/4
     {problem} =
   max_new_tokens: 40
+sampler:
+  # A step's rollouts at once. Most are equal, so few rows are computed.
+  batch_size: 128
 variants:
   per_root: 10
   # Time is short on a CPU, so the budget counts requests.

@@ -5,6 +5,8 @@ from typing import Any
 
 # Families name their limit differently.
 CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "context_length")
+# On a CPU, a model up to this size keeps its weights twice: see `packed_weights.py`.
+MOST_PACKED_PARAMETERS = 500_000_000
 
 
 def auto_class(config: Any) -> Any:

@@ -13,10 +13,11 @@ from transformers import DynamicCache, PreTrainedConfig, PreTrainedModel
 
 from ladder.sampling.miniature import agree, miniature, passes, plain_logits, random_tokens, trial
 from ladder.sampling.token_tree import TokenTree, reads_trees
+from ladder.sampling.tree_attention import NEWEST_NODES, WHOLE_TREE, Blocks
 
 # In a tree every token attends over every node, if only to mask it. Past this size that costs more
-# than sharing saves.
-MAX_TREE_NODES = 6144
+# than sharing saves. A CPU attends in blocks, which mask less.
+MAX_TREE_NODES, MAX_TREE_NODES_ON_CPU = 6144, 12288
 
 
 class KVCache(Protocol):
@@ -37,7 +38,8 @@ def prefill(model: PreTrainedModel, prompts: Prompts, new_tokens: int) -> KVCach
     for prompt in prompts:
         tree.add(prompt)
     layouts: list[Layout] = [_PaddedCache, _SeparateCaches]
-    if len(tree) + new_tokens <= MAX_TREE_NODES and reads_trees(model):
+    most = MAX_TREE_NODES_ON_CPU if model.device.type == "cpu" else MAX_TREE_NODES
+    if len(tree) + new_tokens <= most and reads_trees(model):
         layouts.insert(0, _TreeCache)
     for layout in layouts:
         if _suits(model.config, layout):
@@ -71,7 +73,7 @@ class _TreeCache:
         self._model = model
         self._cache: Any = DynamicCache(config=model.config)
         self._visible = tree.ancestry().to(model.device)
-        self._forward(tree.items, logits_to_keep=torch.tensor(ends, device=model.device))
+        self._forward(tree.items, WHOLE_TREE, logits_to_keep=torch.tensor(ends, device=model.device))
         self._visible = self._visible[ends]
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> None:
@@ -79,16 +81,19 @@ class _TreeCache:
         self._evict_ended()
         own = torch.eye(len(tokens), dtype=torch.bool, device=self._model.device)
         self._visible = torch.cat([self._visible, own], dim=1)
-        self._forward(tokens, logits_to_keep=0)
+        self._forward(tokens, NEWEST_NODES, logits_to_keep=0)
 
-    def _forward(self, tokens: Sequence[int], logits_to_keep: torch.Tensor | int) -> None:
+    def _forward(self, tokens: Sequence[int], block_size: int, logits_to_keep: torch.Tensor | int) -> None:
+        mask = self._visible[None, None]
+        blocks = {"blocks": Blocks(mask, block_size)} if mask.is_cpu else {}
         self.logits: torch.Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self._model.device),
-            attention_mask=self._visible[None, None],
+            attention_mask=mask,
             position_ids=self._visible.sum(dim=1)[None] - 1,
             cache=self._cache,
             use_cache=True,
             logits_to_keep=logits_to_keep,
+            **blocks,
         ).logits[0]
 
     def _evict_ended(self) -> None:

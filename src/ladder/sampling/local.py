@@ -12,6 +12,7 @@ from ladder.errors import LadderError
 from ladder.sampling.codec import Codec
 from ladder.sampling.decoding import decode
 from ladder.sampling.models import allow_any_input_shape, load_model, load_tokenizer
+from ladder.sampling.packed_weights import pack_weights
 from ladder.sampling.sampler import Completion, Request
 
 
@@ -27,8 +28,8 @@ class LocalSampler:
     def load(cls, model: str, *, batch_size: int) -> Self:
         gpu = torch.cuda.is_available()
         allow_any_input_shape()
-        # Most CPUs multiply bfloat16 several times slower than float32. Merging into bfloat16 would round
-        # away much of an adapter.
+        # In float32, a score is the same on any CPU, and in plain transformers. Merging into bfloat16 would
+        # round away much of an adapter.
         weights = load_model(model, torch.bfloat16 if gpu else torch.float32, merge=not gpu)
         try:
             torch.nn.Module.to(weights, "cuda" if gpu else "cpu").eval()
@@ -37,6 +38,8 @@ class LocalSampler:
                 f"{model} does not fit on the GPU. Free it, or split the model over several with "
                 "sampler.backend=vllm and sampler.gpus."
             ) from None
+        if not gpu:
+            pack_weights(weights.requires_grad_(False))
         return cls(weights, load_tokenizer(model), batch_size=batch_size)
 
     def sample(self, requests: Sequence[Request]) -> list[list[Completion]]:

@@ -27,6 +27,7 @@ from transformers import AttentionInterface, PreTrainedConfig
 
 from ladder.sampling.miniature import agree, miniature, passes, plain_logits, trial
 from ladder.sampling.token_tree import TokenTree, branching_sequences
+from ladder.sampling.tree_attention import WHOLE_TREE, Blocks, attend
 
 Tokens = tuple[int, ...]
 
@@ -39,8 +40,6 @@ MOST_COPIES = 2
 PAIRS_A_WIDTH = 8
 # A bundle that held more of a rank's tokens than this would leave too little to even the ranks out with.
 LARGEST_BUNDLE = 0.25
-
-_sdpa = AttentionInterface()["sdpa"]
 
 
 def score_pack(
@@ -56,7 +55,12 @@ def score_pack(
     too, and everything twice. Given a `temperature`, the model's own head scores just what is wanted, once.
     """
     pack = Pack(sequences)
-    tree, layout = pack.tree, pack.layout(getattr(model, "module", model).config, device)
+    bare = getattr(model, "module", model)
+    tree, layout = pack.tree, pack.layout(bare.config, device)
+    if device.type == "cpu" and bare.dtype == torch.bfloat16 and layout and "paths" not in layout:
+        blocks = Blocks(layout["attention_mask"], WHOLE_TREE)
+        # Otherwise the backward pass would keep too many copies of the keys.
+        layout["blocks"] = blocks if blocks.suits_products else None
     scored = [nodes[-length:] for nodes, length in zip(pack.nodes, lengths, strict=True)]
     tokens, following = torch.tensor(tree.items, device=device).T
     wanted = torch.zeros_like(tokens, dtype=torch.bool)
@@ -70,7 +74,8 @@ def score_pack(
         if len(logits) == len(tree):
             # Not every model knows `logits_to_keep`.
             logits = logits[wanted]
-        losses = cross_entropy(logits.float() / temperature, following[wanted], reduction="none")
+        logits = logits.float() if temperature == 1 else logits.float() / temperature
+        losses = cross_entropy(logits, following[wanted], reduction="none")
         log_probs = losses.new_zeros(len(tree)).masked_scatter(wanted, -losses)
     # Unlike indexing, index_select adds up its gradient in a fixed order on a CPU, so a run repeats exactly.
     return [log_probs.index_select(0, torch.tensor(nodes, device=device)) for nodes in scored]
@@ -163,9 +168,9 @@ def _attend(
     **options: Any,
 ) -> Any:
     if paths is None or attention_mask is not None:
-        return _sdpa(module, query, key, value, attention_mask, *arguments, **options)
+        return attend(module, query, key, value, attention_mask, *arguments, **options)
     outputs = [
-        _sdpa(module, *states, None, *arguments, **options)[0][:, -added:]
+        attend(module, *states, None, *arguments, **options)[0][:, -added:]
         for added, *states in zip(paths.added, *map(paths.split, (query, key, value)), strict=True)
     ]
     return torch.cat(outputs, dim=1), None
