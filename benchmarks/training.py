@@ -36,11 +36,12 @@ from ladder.runs.layout import RunFolder  # noqa: E402
 from ladder.runs.stages import run_stages  # noqa: E402
 from ladder.sampling.codec import Codec  # noqa: E402
 from ladder.sampling.local import LocalSampler  # noqa: E402
-from ladder.sampling.models import load_model, load_tokenizer  # noqa: E402
+from ladder.sampling.models import load_tokenizer  # noqa: E402
 from ladder.storage.files import read_records  # noqa: E402
 from ladder.trainer.adapter import merged_adapter  # noqa: E402
 from ladder.trainer.evaluation import HeldOutScores  # noqa: E402
 from ladder.trainer.grpo import GRPOPolicy  # noqa: E402
+from ladder.trainer.loading import load_policy  # noqa: E402
 from ladder.trainer.step import TrainingLoop  # noqa: E402
 from ladder.trainer.world import World  # noqa: E402
 
@@ -89,7 +90,7 @@ class Stopwatch:
 def stock_arm(config, variants, solver, scratch):
     """Return TRL as a careful user would set it up for this job on a CPU, and a function that trains it."""
     train, style = config.train, config.prompt.style
-    model = load_model(config.model, torch.float32)
+    model = load_policy(config)
     codec = Codec(model, load_tokenizer(config.model))
     model.generation_config.eos_token_id = sorted(codec.stop_tokens(style))
 

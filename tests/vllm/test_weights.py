@@ -290,7 +290,8 @@ def test_five_steps_of_single_gpu_arrive_in_bfloat16_where_plain_merging_hides_t
     base.model.embed_tokens.weight.data += 0.06 * torch.randn(256)
     base.to(torch.bfloat16).save_pretrained(folder)
     small = ["train.problems_per_step=2", "train.hindsight=null", "train.rollouts.sleep=false"]
-    config = load_config("single-gpu", [f"model={folder}", "prompt.max_new_tokens=6", *small])
+    small += ["prompt.max_new_tokens=6", "train.bf16=false"]
+    config = load_config("single-gpu", [f"model={folder}", *small])
     policy = GRPOPolicy(config, tmp_path / "scratch", spare_tokens=CONTEXT)
     sequences = five_steps(policy)
     trained = load_model(str(policy.save()), torch.float32)

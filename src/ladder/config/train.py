@@ -185,7 +185,7 @@ class TrainConfig(Section):
     fsdp: bool = False
     """Shard the weights, gradients and optimizer over the GPUs."""
     bf16: bool = True
-    """On a GPU, compute in bfloat16. The trained weights themselves stay in float32."""
+    """Compute in bfloat16 on a GPU, and with an adapter on a CPU that has it. What trains stays float32."""
     activation_checkpointing: bool = False
     """Recompute activations in the backward pass, which trades time for memory."""
     tokens_per_pass: PositiveInt = 4096

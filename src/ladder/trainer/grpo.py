@@ -30,12 +30,14 @@ from ladder.sampling.architecture import rope_switch
 from ladder.sampling.codec import Codec
 from ladder.sampling.decoding import SamplingRequest, decode
 from ladder.sampling.models import load_tokenizer
+from ladder.sampling.packed_weights import pack_weights
 from ladder.sampling.sampler import Request
 from ladder.sampling.token_tree import reads_trees
 from ladder.sampling.vllm_training import start_engine
 from ladder.seeds import derive_seed
 from ladder.storage.hub import split_revision
 from ladder.trainer.adapter import down_projections, merged_adapter, prepare_for_training, whiten
+from ladder.trainer.cpu_bfloat16 import fuse_adapter
 from ladder.trainer.launch import hiding_launcher_if_alone, uses_gpu
 from ladder.trainer.loading import follow_vllm_rope, load_policy, load_reference
 from ladder.trainer.loss import (
@@ -99,7 +101,9 @@ class GRPOPolicy(GRPOTrainer):
         self._width = embeddings.weight.size(1)
         # SFT examples are mostly prompt, which on a CPU the fused head would score too.
         has_sft = has_solutions or bool(train.hindsight)
-        self._uses_own_head = (has_sft and arguments.use_cpu) or needs_own_head(model.config)
+        is_half_on_cpu = arguments.use_cpu and model.dtype == torch.bfloat16
+        is_own_head_faster = (has_sft and arguments.use_cpu) or is_half_on_cpu
+        self._uses_own_head = is_own_head_faster or needs_own_head(model.config)
 
         super().__init__(
             model=model,
@@ -111,6 +115,9 @@ class GRPOPolicy(GRPOTrainer):
             reward_funcs=accuracy_reward,
         )
         self.remove_callback(PrinterCallback)
+        if is_half_on_cpu:
+            fuse_adapter(self.model)
+            pack_weights(model)
         for adapter in getattr(self.model, "peft_config", {}).values():
             # As the user named it, which may be a URI or another adapter, and not as the cache has it.
             adapter.base_model_name_or_path, adapter.revision = split_revision(config.model)

@@ -7,13 +7,14 @@ from typing import Any
 
 import torch
 from accelerate import init_empty_weights
-from transformers import ROPE_INIT_FUNCTIONS, PreTrainedConfig, PreTrainedModel, TrainingArguments
+from transformers import ROPE_INIT_FUNCTIONS, AutoConfig, PreTrainedConfig, PreTrainedModel, TrainingArguments
 
 from ladder.config import Config
 from ladder.sampling.adapters import adapter_base
 from ladder.sampling.architecture import build_model, rope_switch
 from ladder.sampling.models import adapts_text_model, allow_any_input_shape, load_model
 from ladder.storage.fetch import local_model
+from ladder.trainer.cpu_bfloat16 import gains_from_bfloat16
 from ladder.trainer.launch import uses_gpu
 from ladder.trainer.world import World
 
@@ -30,7 +31,8 @@ def load_policy(config: Config, weights: Path | None = None) -> PreTrainedModel:
     train = config.train
     allow_any_input_shape()
     # Only frozen weights can be bfloat16: a small update to one is rounded away.
-    dtype = torch.bfloat16 if uses_gpu(train) and train.bf16 and train.lora else torch.float32
+    can_be_half = uses_gpu(train) or (not train.fsdp and gains_from_bfloat16(_architecture(config.model)))
+    dtype = torch.bfloat16 if can_be_half and train.bf16 and train.lora else torch.float32
     if weights and train.lora:
         model = load_model(config.model, dtype, text_only=adapts_text_model(weights))
     else:
@@ -86,6 +88,12 @@ def follow_vllm_rope(model: PreTrainedModel, context: int) -> None:
         if getattr(module, "rope_type", None) == "longrope":
             long_frequencies, _ = ROPE_INIT_FUNCTIONS["longrope"](module.config, seq_len=switch + 1)
             module.original_inv_freq.copy_(long_frequencies)
+
+
+def _architecture(model: str) -> PreTrainedConfig:
+    local = local_model(model)
+    base = adapter_base(local)
+    return _architecture(base) if base else AutoConfig.from_pretrained(local)
 
 
 def _empty_model(name: str, dtype: torch.dtype) -> PreTrainedModel:
