@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # A process for each core, and so one thread for each process.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
@@ -7,15 +8,23 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 -
 
 venv: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ladder needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+.venv/.installed: pyproject.toml constraints.txt | .venv/.created
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# ladder alone, without the tools to develop it. Python compiles the modules that are used, which are few.
+.venv/.runnable: pyproject.toml constraints.txt | .venv/.created
+	$(INSTALL) --no-compile --editable .
 	@touch $@
 
 # What examples/gym imports. A dependency of it compiles, which takes gcc and Python's headers.
 examples: venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,examples]'
+	$(INSTALL) --editable '.[dev,examples]'
 
 # The servers and programs that the platform tests run, from conda-forge.
 tools: .tools/.installed
@@ -56,7 +65,7 @@ images:
 push:
 	set -e; for kind in $(KINDS); do $(engine) push $(REGISTRY)/ladder-$$kind:$(TAG); done
 
-quickstart: venv
+quickstart: .venv/.runnable
 	$(BIN)/ladder run demo --out runs/demo
 
 test: venv
