@@ -24,6 +24,11 @@ BENCHMARKS = {
         "| bare | 0 | 0 of 4 |",
     ),
     "math_answers": ("{folder}", "| GSM8K | math | 1 of 1 | 1 of 1 | 0 of 4 |"),
+    "quickstart": (
+        "--against=HEAD --set=model={model} --set=prompt.max_new_tokens=4 --set=variants.per_root=0 "
+        "--set=data.train={folder}/roots.txt --set=data.test={folder}/test.txt --set=train.steps=1",
+        "| 0 | 0% in ",
+    ),
     "rollouts": ("--rollouts 16 --tokens 8 --steps 2 4", "reading one"),
     "report": ("--problems 3 --characters 9 --steps 1", "peak"),
     "scale": ("--variants 1000 --roots 10 20 --files 22 44", "files"),

@@ -4,10 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
-import tomllib
-from io import BytesIO
-from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -15,6 +11,7 @@ import torch
 import yaml
 
 import ladder
+from benchmarks.release import unpack
 from ladder.config import Config, load_config
 from ladder.config.keys import get, leaves
 from tests.fixtures.run_files import command, outputs, snapshot
@@ -22,7 +19,6 @@ from tests.fixtures.run_files import command, outputs, snapshot
 pytestmark = pytest.mark.slow
 
 RELEASES = ["c311b01", "b6b9be6"]
-ROOT = Path(__file__).parents[1]
 RUNS = """
 import gc
 import sys
@@ -84,6 +80,8 @@ AS_THE_PAPER = {
     *("train.solutions.weight", "train.solutions.repeats", "train.rollouts.importance_cap"),
 }
 NEW_IN_A_PRESET = {
+    "demo": {"sampler.batch_size"},
+    "demo-ttrl": {"sampler.batch_size"},
     "llama-3b": {*AS_THE_PAPER, "variants.equivalent_share", "screen.unsolvable"},
     "mit-bee": {*AS_THE_PAPER, "variants.per_root"},
 }
@@ -91,25 +89,12 @@ NEW_IN_A_PRESET = {
 
 @pytest.fixture(scope="session", params=RELEASES)
 def release(request, tmp_path_factory):
-    parts = ["pyproject.toml", "src", "tests/fixtures/digits"]
-    archive = subprocess.run(["git", "archive", request.param, *parts], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"needs a clone whose history has {request.param}")
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    write_metadata(folder)
+    try:
+        unpack(request.param, folder, "tests/fixtures/digits")
+    except subprocess.CalledProcessError:
+        pytest.skip(f"needs a clone whose history has {request.param}")
     return folder
-
-
-def write_metadata(release):
-    """Hide the installed package's entry points, which name modules that the release does not have."""
-    project = tomllib.loads((release / "pyproject.toml").read_text())["project"]
-    info = release / f"src/ladder_kfp-{project['version']}.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
-    domains = [f"{name} = {place}" for name, place in project["entry-points"]["ladder.domains"].items()]
-    (info / "entry_points.txt").write_text("\n".join(["[ladder.domains]", *domains]))
 
 
 def in_release(release, program, *arguments):
