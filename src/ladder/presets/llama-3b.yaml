@@ -8,7 +8,6 @@ data:
   test: undergraduate-test
 prompt:
   style: chat
-  max_new_tokens: 1024
 sampler:
   backend: vllm
   context: 8192
