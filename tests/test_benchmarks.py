@@ -13,17 +13,16 @@ ROOT = Path(__file__).parents[1]
 # The arguments of each, and words of the last thing that it prints.
 BENCHMARKS = {
     "generation": ("--roots 20 40", "ratio"),
-    # Random weights would write no answer to learn from.
-    "hindsight": (
-        "{folder}/roots.txt {folder}/test.txt --survey=2 --steps=1 --seconds=0.1 --set=model={real_model} "
-        "--set=train.frozen_layers=29 --set=train.hindsight.vary=4 --set=train.hindsight.combine=4",
-        "360M: ",
-    ),
     "hints": (
         "{folder}/sums.jsonl --min-steps=3 --set=model={model} --set=prompt.max_new_tokens=8",
         "| bare | 0 | 0 of 4 |",
     ),
     "math_answers": ("{folder}", "| GSM8K | math | 1 of 1 | 1 of 1 | 0 of 4 |"),
+    "parts": (
+        "{folder}/roots.txt {folder}/tuning.jsonl --minutes=0.001 --arms uniform --set=model={model} "
+        "--set=prompt.max_new_tokens=4 --set=train.frozen_layers=0 --set=train.lora.rank=4",
+        "| uniform | 0 | 1 | ",
+    ),
     "quickstart": (
         "--against=HEAD --set=model={model} --set=prompt.max_new_tokens=4 --set=variants.per_root=0 "
         "--set=data.train={folder}/roots.txt --set=data.test={folder}/test.txt --set=train.steps=1",
@@ -53,17 +52,18 @@ def test_every_benchmark_is_listed():
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
-def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, real_model, tmp_path):
+def test_a_benchmark_runs_to_its_end(name, tiny_config, tiny_model, tmp_path):
     arguments, last_words = BENCHMARKS[name]
     row = {"id": "1", "problem": "2*x", "answer": "x**2", "correct": True}
     for labelled in ("verdicts.jsonl", "notation.jsonl"):
         (tmp_path / labelled).write_text(2 * f"{json.dumps(row)}\n")
+    (tmp_path / "tuning.jsonl").write_text(json.dumps({"problem": "x*cos(x**2)", "answer": "sin(x**2)/2"}))
     problem = {"question": "What is 1 + 2 + 3 + 4?", "answer": "1 + 2 = 3\n3 + 3 = 6\n6 + 4 = 10\n#### 10"}
     (tmp_path / "sums.jsonl").write_text(json.dumps(problem))
     solved = {"problem": "1 + 1?", "solution": r"It is $\boxed{2}$.", "answer": "2"}
     (tmp_path / "math500.jsonl").write_text(json.dumps(solved))
     (tmp_path / "gsm8k-test.jsonl").write_text(json.dumps({"question": "1 + 1?", "answer": "So:\n#### 2"}))
-    places = {"config": tiny_config, "model": tiny_model, "real_model": real_model, "folder": tmp_path}
+    places = {"config": tiny_config, "model": tiny_model, "folder": tmp_path}
     arguments = arguments.format(**places).split()
 
     done = subprocess.run(
