@@ -8,7 +8,7 @@ prompt:
   solve: "Sort: {problem}\nSorted:"
   max_new_tokens: 20
 train:
-  steps: 64
+  steps: 128
   problems_per_step: 8
   group_size: 8
   kl: 0
