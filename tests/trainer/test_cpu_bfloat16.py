@@ -61,16 +61,35 @@ def test_only_frozen_weights_are_bfloat16_and_only_where_the_processor_has_it(
     assert load_policy(load_config({"model": wide_model, "train": train | {"gpus": 0}})).dtype == dtype
 
 
+@pytest.mark.usefixtures("_in_bfloat16")
+@pytest.mark.parametrize("is_adapter", [False, True])
+def test_a_trained_model_is_not_rounded_to_train_on(wide_model, tmp_path, is_adapter):
+    model = AutoModelForCausalLM.from_pretrained(wide_model, dtype=torch.float32)
+    if is_adapter:
+        model = get_peft_model(model, LoraConfig(target_modules=["q_proj"], init_lora_weights=False))
+    model.save_pretrained(tmp_path)
+
+    config = load_config({"model": str(tmp_path), "train": {"lora": {}, "gpus": 0}})
+
+    assert load_policy(config).dtype == torch.float32
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs oneDNN")
-def test_packed_weights_give_the_logits_of_plain_ones(wide_model, monkeypatch):
+def test_packed_weights_give_the_logits_of_plain_ones_also_after_a_change(wide_model, monkeypatch):
+    """RWKV scales its weights in place, at its first pass."""
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     model = load_model(wide_model, torch.float32).requires_grad_(False)
     expected, names = model(TOKENS).logits, list(model.state_dict())
 
     pack_weights(model)
 
+    with torch.no_grad():
+        torch.testing.assert_close(model(TOKENS).logits, expected, atol=1e-4, rtol=0)
     assert model.lm_head.packed_weight.is_mkldnn
     assert list(model.state_dict()) == names
+
+    model.model.layers[0].mlp.down_proj.weight.div_(2)
+    expected = model(TOKENS).logits
     with torch.no_grad():
         torch.testing.assert_close(model(TOKENS).logits, expected, atol=1e-4, rtol=0)
 

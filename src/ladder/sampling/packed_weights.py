@@ -31,16 +31,16 @@ def pack_weights(model: PreTrainedModel) -> None:
     layers: list[Any] = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
     for layer in layers:
         if not layer.weight.requires_grad:
-            layer.packed_weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight, USUAL_ROWS)
+            layer.packed_version = None
             layer.forward = partial(_output, layer)
 
 
 def add_output(layer: Any, rows: torch.Tensor, addend: torch.Tensor) -> torch.Tensor:
     """Return a linear layer's output plus `addend`, rounded once. It may overwrite `addend`."""
-    if torch.is_grad_enabled() or not hasattr(layer, "packed_weight"):
+    if torch.is_grad_enabled() or not hasattr(layer, "packed_version"):
         return (addend if layer.bias is None else addend + layer.bias).addmm_(rows, layer.weight.T)
     total: torch.Tensor = torch.ops.mkldnn._linear_pointwise.binary(
-        rows, addend, layer.packed_weight, layer.bias, "add"
+        rows, addend, _packed(layer), layer.bias, "add"
     )
     return total
 
@@ -49,6 +49,14 @@ def _output(layer: Any, inputs: torch.Tensor) -> torch.Tensor:
     if torch.is_grad_enabled():
         return linear(inputs, layer.weight, layer.bias)
     output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-        inputs, layer.packed_weight, layer.bias, "none", [], ""
+        inputs, _packed(layer), layer.bias, "none", [], ""
     )
     return output
+
+
+def _packed(layer: Any) -> Any:
+    """Even a frozen weight can change: RWKV scales its own in place."""
+    if layer.packed_version != layer.weight._version:
+        layer.packed_weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight, USUAL_ROWS)
+        layer.packed_version = layer.weight._version
+    return layer.packed_weight

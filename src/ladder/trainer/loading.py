@@ -31,7 +31,7 @@ def load_policy(config: Config, weights: Path | None = None) -> PreTrainedModel:
     train = config.train
     allow_any_input_shape()
     # Only frozen weights can be bfloat16: a small update to one is rounded away.
-    can_be_half = uses_gpu(train) or (not train.fsdp and gains_from_bfloat16(_architecture(config.model)))
+    can_be_half = uses_gpu(train) or (not train.fsdp and _suits_cpu_bfloat16(config.model))
     dtype = torch.bfloat16 if can_be_half and train.bf16 and train.lora else torch.float32
     if weights and train.lora:
         model = load_model(config.model, dtype, text_only=adapts_text_model(weights))
@@ -90,10 +90,13 @@ def follow_vllm_rope(model: PreTrainedModel, context: int) -> None:
             module.original_inv_freq.copy_(long_frequencies)
 
 
-def _architecture(model: str) -> PreTrainedConfig:
+def _suits_cpu_bfloat16(model: str) -> bool:
+    """Only if no weight is rounded. A CPU scores the model in float32, with all of its earlier training."""
     local = local_model(model)
-    base = adapter_base(local)
-    return _architecture(base) if base else AutoConfig.from_pretrained(local)
+    if adapter_base(local):
+        return False
+    architecture = AutoConfig.from_pretrained(local)
+    return architecture.dtype == torch.bfloat16 and gains_from_bfloat16(architecture)
 
 
 def _empty_model(name: str, dtype: torch.dtype) -> PreTrainedModel:
