@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -107,3 +108,11 @@ def test_a_model_that_does_not_fit_on_the_gpu_is_an_error_with_a_remedy(model, t
 
     with pytest.raises(LadderError, match=r"does not fit on the GPU.*sampler\.gpus"):
         LocalSampler.load(str(tiny_model), batch_size=1)
+
+
+@pytest.mark.parametrize(("length", "is_in_blocks"), [(200, True), (1100, False)])
+def test_a_long_prompt_is_not_copied_for_each_block_of_its_tokens(model, length, is_in_blocks):
+    with torch.no_grad(), patch.object(model, "forward", wraps=model.forward) as forward:
+        kv_cache.prefill(model, [[5] * length], new_tokens=1)
+
+    assert bool(forward.call_args.kwargs.get("blocks")) == is_in_blocks

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
+from functools import partial
 from inspect import signature
 from typing import Any, Protocol
 
@@ -13,10 +14,10 @@ from transformers import DynamicCache, PreTrainedConfig, PreTrainedModel
 
 from ladder.sampling.miniature import agree, miniature, passes, plain_logits, random_tokens, trial
 from ladder.sampling.token_tree import TokenTree, reads_trees
-from ladder.sampling.tree_attention import NEWEST_NODES, WHOLE_TREE, Blocks
+from ladder.sampling.tree_attention import NEWEST_NODES, Blocks, whole_tree_blocks
 
 # In a tree every token attends over every node, if only to mask it. Past this size that costs more
-# than sharing saves. A CPU attends in blocks, which mask less.
+# than sharing saves. On a CPU, new tokens attend in blocks, which mask less.
 MAX_TREE_NODES, MAX_TREE_NODES_ON_CPU = 6144, 12288
 
 
@@ -29,6 +30,7 @@ class KVCache(Protocol):
 
 
 Prompts = Sequence[Sequence[int]]
+Split = Callable[[torch.Tensor], Blocks | None]
 Layout = Callable[[PreTrainedModel, Prompts], KVCache]
 
 
@@ -39,7 +41,7 @@ def prefill(model: PreTrainedModel, prompts: Prompts, new_tokens: int) -> KVCach
         tree.add(prompt)
     layouts: list[Layout] = [_PaddedCache, _SeparateCaches]
     most = MAX_TREE_NODES_ON_CPU if model.device.type == "cpu" else MAX_TREE_NODES
-    if len(tree) + new_tokens <= most and reads_trees(model):
+    if len(tree) <= MAX_TREE_NODES and len(tree) + new_tokens <= most and reads_trees(model):
         layouts.insert(0, _TreeCache)
     for layout in layouts:
         if _suits(model.config, layout):
@@ -73,7 +75,7 @@ class _TreeCache:
         self._model = model
         self._cache: Any = DynamicCache(config=model.config)
         self._visible = tree.ancestry().to(model.device)
-        self._forward(tree.items, WHOLE_TREE, logits_to_keep=torch.tensor(ends, device=model.device))
+        self._forward(tree.items, whole_tree_blocks, logits_to_keep=torch.tensor(ends, device=model.device))
         self._visible = self._visible[ends]
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> None:
@@ -81,11 +83,11 @@ class _TreeCache:
         self._evict_ended()
         own = torch.eye(len(tokens), dtype=torch.bool, device=self._model.device)
         self._visible = torch.cat([self._visible, own], dim=1)
-        self._forward(tokens, NEWEST_NODES, logits_to_keep=0)
+        self._forward(tokens, partial(Blocks, size=NEWEST_NODES), logits_to_keep=0)
 
-    def _forward(self, tokens: Sequence[int], block_size: int, logits_to_keep: torch.Tensor | int) -> None:
+    def _forward(self, tokens: Sequence[int], split: Split, logits_to_keep: torch.Tensor | int) -> None:
         mask = self._visible[None, None]
-        blocks = {"blocks": Blocks(mask, block_size)} if mask.is_cpu else {}
+        blocks = {"blocks": split(mask)} if mask.is_cpu else {}
         self.logits: torch.Tensor = self._model(
             input_ids=torch.tensor([tokens], device=self._model.device),
             attention_mask=mask,

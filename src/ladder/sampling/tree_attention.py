@@ -1,4 +1,4 @@
-"""Attention over a token tree on a CPU, at a cost that grows with the nodes and not with their square.
+"""Attention over a token tree on a CPU, which skips most of the pairs of nodes that its mask hides.
 
 Under a mask SDPA scores every pair of nodes, though a node sees only its ancestors. Neighbours in the row
 have nearly the same ancestors, so each block of nodes attends to a copy of just the keys that it sees.
@@ -15,8 +15,8 @@ from transformers import AttentionInterface
 # The nodes in a block. Those of a tree that is read whole are mostly each other's ancestors. The newest nodes
 # of growing sequences each bring their own.
 WHOLE_TREE, NEWEST_NODES = 96, 16
-# Plain products keep a weight for each of a block's keys, which SDPA does not.
-MOST_KEYS_IN_PRODUCTS = 1024
+# With more keys a block's copies of them, and the weights that plain products keep, take too much memory.
+MOST_KEYS = 1024
 # With these arguments a model changes attention's scores.
 BIASES = ("softcap", "position_bias")
 
@@ -40,8 +40,8 @@ class Blocks:
         self.bias = torch.where(is_visible, 0.0, -torch.inf)
 
     @property
-    def suits_products(self) -> bool:
-        return self.keys.size(1) <= MOST_KEYS_IN_PRODUCTS
+    def are_small(self) -> bool:
+        return self.keys.size(1) <= MOST_KEYS
 
     def attend(
         self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scaling: float
@@ -54,13 +54,19 @@ class Blocks:
         query = _select(query, self.nodes).unflatten(0, (groups, -1)).transpose(1, 2).flatten(2, 3)
         key, value = _select(key, self.keys), _select(value, self.keys)
         bias = self.bias.to(query.dtype).repeat(1, heads // groups, 1)[None]
-        if query.dtype == torch.bfloat16 and self.suits_products:
+        if query.dtype == torch.bfloat16 and self.are_small:
             # SDPA gains nothing from a processor's bfloat16 instructions.
             output = ((query * scaling) @ key.mT).add_(bias).softmax(dim=-1) @ value
         else:
             output = scaled_dot_product_attention(query, key, value, attn_mask=bias, scale=scaling)
         by_node: torch.Tensor = output.unflatten(2, (-1, size)).permute(1, 3, 0, 2, 4)
         return by_node.reshape(1, count * size, heads, -1)[:, :nodes]
+
+
+def whole_tree_blocks(mask: torch.Tensor) -> Blocks | None:
+    """Long sequences get none, as each of their many blocks would copy nearly all of the keys."""
+    blocks = Blocks(mask, WHOLE_TREE)
+    return blocks if blocks.are_small else None
 
 
 def _select(states: torch.Tensor, places: torch.Tensor) -> torch.Tensor:

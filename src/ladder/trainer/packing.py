@@ -27,7 +27,7 @@ from transformers import AttentionInterface, PreTrainedConfig
 
 from ladder.sampling.miniature import agree, miniature, passes, plain_logits, trial
 from ladder.sampling.token_tree import TokenTree, branching_sequences
-from ladder.sampling.tree_attention import WHOLE_TREE, Blocks, attend
+from ladder.sampling.tree_attention import attend, whole_tree_blocks
 
 Tokens = tuple[int, ...]
 
@@ -58,9 +58,7 @@ def score_pack(
     bare = getattr(model, "module", model)
     tree, layout = pack.tree, pack.layout(bare.config, device)
     if device.type == "cpu" and bare.dtype == torch.bfloat16 and layout and "paths" not in layout:
-        blocks = Blocks(layout["attention_mask"], WHOLE_TREE)
-        # Otherwise the backward pass would keep too many copies of the keys.
-        layout["blocks"] = blocks if blocks.suits_products else None
+        layout["blocks"] = whole_tree_blocks(layout["attention_mask"])
     scored = [nodes[-length:] for nodes, length in zip(pack.nodes, lengths, strict=True)]
     tokens, following = torch.tensor(tree.items, device=device).T
     wanted = torch.zeros_like(tokens, dtype=torch.bool)
