@@ -206,3 +206,11 @@ def test_a_writer_and_a_probed_policy_count_together_only_if_they_can_share(fore
     [need] = (n for n in found.needs if (n.resource, n.stage) == ("GPU memory", "writing"))
     assert len(need.engines) == engines
     assert found.concerns == []
+
+
+def test_an_adapter_on_a_cpu_may_hold_the_logits_of_the_whole_vocabulary(forecast, sized):
+    plain = [f"model={sized['3B']}", "train.gpus=0", "train.lora={}", "train.activation_checkpointing=true"]
+    plain += ["sampler.batch_size=1", "prompt.max_new_tokens=1024"]
+    half, single = (peak(forecast(*plain, f"train.bf16={it}"), "host memory") for it in ("true", "false"))
+
+    assert part(half, "activations") > 1.5 * part(single, "activations") > 0

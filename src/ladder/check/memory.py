@@ -189,7 +189,11 @@ def _training_needs(
         # DDP copies the gradients. A lone process trains without it.
         Part("DDP's buckets", gradients if train.processes > 1 and not train.fsdp else 0, True),
     ]
-    activations = _activation_bytes(train, shape, _tokens_per_pass(train, policy, new_tokens), width)
+    tokens = _tokens_per_pass(train, policy, new_tokens)
+    activations = _activation_bytes(train, shape, tokens, width, TILE_WORDS)
+    if not on_gpu and train.lora and train.bf16:
+        # A processor that has bfloat16 keeps less of each layer, but the logits of the whole vocabulary.
+        activations = max(activations, _activation_bytes(train, shape, tokens, HALF, shape.vocabulary))
     peak = Part("activations", (GPU_SLACK if on_gpu else CPU_SLACK) * activations)
     if train.rollouts.backend == "transformers":
         rows = min(train.problems_per_step // train.processes * train.group_size, config.sampler.batch_size)
@@ -282,12 +286,12 @@ def _tokens_per_pass(train: TrainConfig, policy: Measured, new_tokens: int) -> i
     return max(length, min(train.tokens_per_pass, update))
 
 
-def _activation_bytes(train: TrainConfig, shape: Shape, tokens: int, width: int) -> float:
+def _activation_bytes(train: TrainConfig, shape: Shape, tokens: int, width: int, words: int) -> float:
     layers, layer = shape.layers - (train.frozen_layers or 0), kept_for_backward(shape, tokens, width)
     # With checkpointing each layer keeps its input alone, and one at a time is computed again.
     kept = layers * tokens * SINGLE * shape.hidden if train.activation_checkpointing else layers * layer
     # The logits, their probabilities and their gradient.
-    logits = 3 * SINGLE * min(tokens, TILE_TOKENS) * min(shape.vocabulary, TILE_WORDS)
+    logits = 3 * SINGLE * min(tokens, TILE_TOKENS) * min(shape.vocabulary, words)
     return kept + layer + logits
 
 
