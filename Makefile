@@ -8,17 +8,16 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 -
 
 venv: .venv/.installed
 
-.venv/.created:
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ladder needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	@touch $@
 
-.venv/.installed: pyproject.toml constraints.txt | .venv/.created
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@
 
 # ladder alone, without the tools to develop it. Python compiles the modules that are used, which are few.
-.venv/.runnable: pyproject.toml constraints.txt | .venv/.created
+.venv/.runnable: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --no-compile --editable .
 	@touch $@
 

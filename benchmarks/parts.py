@@ -1,10 +1,10 @@
 """What each part of the preset `calculus` adds, in whole runs of equal time that each leave one out.
 
-    python -m benchmarks.parts roots.jsonl tuning.jsonl --minutes 6
+    python -m benchmarks.parts roots.jsonl tuning.jsonl
 
-An arm's rate falls over its time, and it is scored once, at the end. As a few problems more or less are noise,
-it also reports the loss on the official answers, where the file has them. Training never sees those. Give it
-problems for tuning, never a test set.
+An arm's rate falls over its time, and it is scored once, at the end. As a few problems more or less are
+noise, it also reports the loss on the official answers, where the file has them. Training never sees those.
+Give it problems for tuning, never a test set.
 """
 
 import argparse
@@ -101,7 +101,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("roots")
     parser.add_argument("tuning", help="the problems to score")
-    parser.add_argument("--minutes", type=float, default=6, help="of training, for each arm")
+    parser.add_argument("--minutes", type=float, default=5, help="of training, for each arm")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for every arm")
