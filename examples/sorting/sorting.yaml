@@ -1,5 +1,5 @@
 # Learns to sort six numbers on a CPU, from 600 questions with answers, of which 16 have a solution.
-# Run `python sorting.py` first. The settings were chosen on tune.jsonl.
+# Run `python sorting.py` first. Choose settings on tune.jsonl.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 domain: sorting.py:check
 data: {train: train-16.jsonl, test: test.jsonl}
