@@ -79,9 +79,14 @@ AS_THE_PAPER = {
     *("reproduces", "variants.hints", "screen.unrelated", "train.steps", "train.patience"),
     *("train.solutions.weight", "train.solutions.repeats", "train.rollouts.importance_cap"),
 }
+STEADIER_DEMO = {
+    *("train.steps", "train.problems_per_step", "train.group_size", "train.adam_betas"),
+    "sampler.batch_size",
+}
 NEW_IN_A_PRESET = {
-    "demo": {"sampler.batch_size"},
-    "demo-ttrl": {"sampler.batch_size"},
+    "demo": STEADIER_DEMO,
+    "demo-ttrl": STEADIER_DEMO,
+    "calculus": {"train.steps", *(key for key in leaves(Config) if key.startswith("train.growth"))},
     "llama-3b": {*AS_THE_PAPER, "variants.equivalent_share", "screen.unsolvable"},
     "mit-bee": {*AS_THE_PAPER, "variants.per_root"},
 }

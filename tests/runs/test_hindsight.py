@@ -96,6 +96,7 @@ def config(tiny_model, tmp_path_factory):
             "lora": {"rank": 8, "alpha": 8},
             "checkpoint_every": 2,
             "gpus": 0,
+            "growth": {},
             "hindsight": {"pairs_per_step": 7, "survey": 3, "vary": 4, "combine": 6},
         },
     }

@@ -22,7 +22,7 @@ variants:
 screen:
   unsolvable: keep
 train:
-  steps: 64
+  steps: 150
   problems_per_step: 16
   group_size: 3
   # Small updates learn most from each token: these have 12 pairs and 3 attempts.
@@ -44,6 +44,5 @@ train:
     explore: 0.5
     vary: 192
     combine: 176
-  growth: {}
 controls:
   grpo_learning_rate: 0.0001

@@ -16,7 +16,7 @@ prompt:
   max_new_tokens: 40
 sampler:
   # A step's rollouts at once. Most are equal, so few rows are computed.
-  batch_size: 128
+  batch_size: 144
 variants:
   per_root: 10
   # Time is short on a CPU, so the budget counts requests.
@@ -42,11 +42,12 @@ variants:
       Easier:
     max_new_tokens: 32
 train:
-  steps: 36
-  problems_per_step: 8
+  steps: 28
+  # With fewer, one or two groups may make a whole step's gradient, and an odd variant then sets the course.
+  problems_per_step: 12
   # The policy grows sure of itself within ten steps. Large, warm groups still find the rare right answer,
   # and cost little, because equal attempts are computed once.
-  group_size: 16
+  group_size: 12
   temperature: 1.2
   tokens_per_pass: 1024
   # A line has no tags to get right, and a reward for merely ending it would teach short answers.
@@ -55,6 +56,8 @@ train:
   kl: 0
   lora: {rank: 16, alpha: 32}
   learning_rate: 0.0006
+  # The policy changes with every step, and much momentum would carry it past what it has just learnt.
+  adam_betas: [0.5, 0.95]
   # At a constant rate, the odd variants that are left at the end can undo what was learnt.
   schedule: linear
   curriculum: live
