@@ -37,7 +37,8 @@ def register():
     topk_topp_sampler.HAS_TRITON = False
     RotaryEmbedding.forward_cpu = RotaryEmbedding.forward_native
     torch.ops._C.init_cpu_memory_env = _nothing
-    torch.cpu._is_amx_tile_supported = lambda: False  # or vLLM packs the weights for kernels that it lacks
+    # With either of these, vLLM would pack the weights for kernels that it lacks.
+    torch.cpu._is_amx_tile_supported = torch.cpu._is_avx512_bf16_supported = lambda: False
     CPUWorker.compile_or_warm_up_model = _without_warm_up(CPUWorker.compile_or_warm_up_model)
     CPUWorker.determine_available_memory = lambda _: 32 << 20
     if os.environ.get("TEST_VLLM_FLOAT32"):
