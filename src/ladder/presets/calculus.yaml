@@ -22,7 +22,7 @@ variants:
 screen:
   unsolvable: keep
 train:
-  steps: 150
+  steps: 112
   problems_per_step: 16
   group_size: 3
   # Small updates learn most from each token: these have 12 pairs and 3 attempts.
