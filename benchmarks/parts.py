@@ -4,7 +4,7 @@
 
 An arm's rate falls over its time, and it is scored once, at the end. As a few problems more or less are
 noise, it also reports the loss on the official answers, where the file has them. Training never sees those.
-Give it problems for tuning, never a test set.
+Give it problems for tuning, never a test set. The whole includes growth, which the preset leaves off.
 """
 
 import argparse
@@ -85,7 +85,7 @@ def compare(options, scratch):
     endless = [f"train.steps={ENDLESS}", f"train.patience={ENDLESS}"]
     print("| Arm | Seed | Steps | Pairs | Solved | Loss |\n|---|---|---|---|---|---|")
     for seed in options.seeds:
-        settings = [*data, *endless, f"seed={seed}", "train.gpus=0", *options.set]
+        settings = [*data, *endless, f"seed={seed}", "train.gpus=0", "train.growth={}", *options.set]
         folder = RunFolder(scratch / f"seed-{seed}")
         run_stages(load_config("calculus", settings), folder, ["generate"])
         for arm in options.arms:
