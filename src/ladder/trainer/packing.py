@@ -40,6 +40,8 @@ MOST_COPIES = 2
 PAIRS_A_WIDTH = 8
 # A bundle that held more of a rank's tokens than this would leave too little to even the ranks out with.
 LARGEST_BUNDLE = 0.25
+# A CPU takes a softmax several times as fast on so few rows of logits that they stay in its cache.
+ROWS_IN_CACHE = 16
 
 
 def score_pack(
@@ -72,11 +74,19 @@ def score_pack(
         if len(logits) == len(tree):
             # Not every model knows `logits_to_keep`.
             logits = logits[wanted]
-        logits = logits.float() if temperature == 1 else logits.float() / temperature
-        losses = cross_entropy(logits, following[wanted], reduction="none")
+        losses = _losses(logits, following[wanted], temperature)
         log_probs = losses.new_zeros(len(tree)).masked_scatter(wanted, -losses)
     # Unlike indexing, index_select adds up its gradient in a fixed order on a CPU, so a run repeats exactly.
     return [log_probs.index_select(0, torch.tensor(nodes, device=device)) for nodes in scored]
+
+
+def _losses(logits: torch.Tensor, labels: torch.Tensor, temperature: float) -> torch.Tensor:
+    rows = ROWS_IN_CACHE if logits.is_cpu else len(logits)
+    losses = []
+    for part, own_labels in zip(logits.split(rows), labels.split(rows), strict=True):
+        scaled = part.float() if temperature == 1 else part.float() / temperature
+        losses.append(cross_entropy(scaled, own_labels, reduction="none"))
+    return torch.cat(losses)
 
 
 class Pack:
