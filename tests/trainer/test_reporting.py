@@ -110,6 +110,18 @@ def test_a_line_has_the_losses_and_the_time_left_by_steps_or_by_the_clock(base, 
     ]
 
 
+def test_the_time_left_does_not_count_a_survey_for_every_step(base, caplog, monkeypatch):
+    caplog.set_level(logging.INFO, "ladder")
+    steps = [Step(step=1, metrics={"seconds/step": 100}), Step(step=2, metrics={"seconds/step": 10})]
+
+    with reporting(load_config(base, ["train.steps=62", "train.hindsight.survey=200"]).train) as report:
+        for done, now in enumerate([100, 110], start=1):
+            monkeypatch.setattr("ladder.trainer.reporting.monotonic", lambda now=now: now)
+            report(steps[:done])
+
+    assert caplog.messages == ["Training 1/62: 100.0 s a step", "Training 2/62: 10.0 s a step, 10 min left"]
+
+
 def test_a_rate_that_is_too_low_is_named_with_a_better_one(terminal):
     lines = terminal(solving(lambda steps: 0.2), "train.learning_rate=1e-6")
 

@@ -1,11 +1,11 @@
 """Tells the user how training goes: a line for each step, a warning if it cannot be learning, and MLflow."""
 
 import logging
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from statistics import fmean
+from time import monotonic
 
 from ladder.config.train import TrainConfig
 from ladder.process.output import duration, progress
@@ -85,18 +85,20 @@ class _Clock:
     """Estimates the time left by the wall clock, which counts evaluation and checkpoints too."""
 
     def __init__(self, train: TrainConfig, time_budget: float | None) -> None:
-        self._steps, self._budget = train.steps, time_budget
+        self._train, self._budget = train, time_budget
         self._seconds: deque[float] = deque(maxlen=STEPS_TIMED)
         self._last: float | None = None
 
     def seconds_left(self, steps: Sequence[Step]) -> float:
-        """Call it once after each step."""
+        """Call it once after each step. It returns 0 if there is nothing to go by."""
         if self._budget is not None:
             return self._budget - training_seconds(steps)
-        now = time.monotonic()
-        self._seconds.append(steps[-1].metrics[STEP_SECONDS] if self._last is None else now - self._last)
-        self._last = now
-        return (self._steps - len(steps)) * fmean(self._seconds)
+        before, self._last = self._last, monotonic()
+        hindsight = self._train.hindsight
+        if len(steps) == 1 and hindsight and hindsight.survey:
+            return 0
+        self._seconds.append(steps[-1].metrics[STEP_SECONDS] if before is None else self._last - before)
+        return (self._train.steps - len(steps)) * fmean(self._seconds)
 
 
 class _Warner:
