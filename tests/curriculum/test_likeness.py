@@ -45,6 +45,27 @@ def test_a_shape_with_many_problems_does_not_crowd_out_one_with_few():
     assert sum("sin" in problems[at] for at in drawn) >= 8
 
 
+def test_a_skeleton_is_drawn_more_the_more_roots_have_it():
+    roots = ["x*log(x)", "x**2*log(x)", "x**3*log(2*x)", "-x*log(x)**2", "x*exp(x)", "1/(x + 2)"]
+    problems = [f"x*{name}({n}*x)" for name in ("log", "exp", "tan") for n in range(200)]
+
+    drawn = LikenessSampler(Likeness(roots)).draw_by_cost([(it, 0) for it in problems], 150, Random(0))
+
+    counts = Counter(problems[at][2:5] for at in drawn)
+    assert counts["log"] > 1.5 * counts["exp"] > 3 * counts["tan"] > 0
+
+
+def test_a_new_exponent_comes_before_one_more_factor():
+    seen = {f"sin({n}*x)**2": 1 for n in range(2, 30)}
+    costs = [("sin(31*x)**2", 0), ("sin(x)**3", 0)]
+
+    drawn = [
+        LikenessSampler(Likeness(ROOTS), seen).draw_by_cost(costs, 1, Random(seed)) for seed in range(20)
+    ]
+
+    assert drawn == [[1]] * 20
+
+
 def test_cheap_problems_come_back_more_often_and_costly_ones_still_come():
     sampler, random = LikenessSampler(Likeness(ROOTS)), Random(0)
 

@@ -10,7 +10,7 @@ Sources propose problems and answers, one gate admits them, and training draws f
     draws.py           draws a step's problems by the estimates of `pass_rates.py`
     hint_draws.py      gives failing roots the least help that they need. `hints.py` makes the hints.
     solutions.py       verifies worked solutions, and chooses those that the supervised loss takes
-    likeness.py        draws problems that resemble the roots, where no pass rate can guide
+    likeness.py        draws problems that resemble the roots, where no pass rate can guide, by `shapes.py`
 
 Before step 1, the stage in `generation.py` has the writers grow a tree under each root (`tree_growth.py`),
 and may observe the policy on it with no update (`probing.py`). The stage in `screening.py` then puts all the

@@ -1,4 +1,4 @@
-"""Scores how much a problem resembles the roots, and draws by that. It knows nothing of any domain."""
+"""Scores how much a problem resembles the roots, and draws by that. It reads only their text."""
 
 import heapq
 import math
@@ -11,6 +11,7 @@ from random import Random
 from typing import TypeVar
 
 from ladder.curriculum.domain_pool import HasProblem
+from ladder.curriculum.shapes import NUMBER, shape, skeleton, template
 
 ORDER = 7
 # A problem resembles the roots up to this quantile of their lengths.
@@ -19,11 +20,12 @@ LENGTH_QUANTILE = 0.8
 WEIGHT_OF_NUMBERS = 0.5
 # Costs are in bits. A problem that costs this much more is e times less likely to be drawn.
 TEMPERATURE = 2.0
-# The cost of each doubling of the earlier draws: of the same problem, of its shape, and of its words.
-REPEAT_BITS = (4.0, 3.0, 1.5)
+# The cost of each doubling of the earlier draws: of the same problem, of its template, and of its skeleton.
+REPEAT_BITS = (4.0, 3.0, 4.0)
+# A skeleton's draws count for less the more roots have it. Each has this much of a root to begin with.
+WITHOUT_A_ROOT = 0.2
 
 _TOKEN = re.compile(r"[^\W\d]+|\d+|\*\*|\S")
-_NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d]+")
 _EDGE = ""
 
@@ -35,15 +37,19 @@ class Likeness:
 
     def __init__(self, roots: Sequence[str]) -> None:
         self._roots = roots
-        self._numbers = Counter(number for root in roots for number in _NUMBER.findall(root))
+        self._numbers = Counter(number for root in roots for number in NUMBER.findall(root))
         self._total_numbers = self._numbers.total()
         self._longest = sorted(map(len, roots))[int(LENGTH_QUANTILE * len(roots))]
         self._shape_bits = lru_cache(maxsize=1 << 16)(self._bits_of_shape)
 
     @cached_property
+    def roots_by_skeleton(self) -> Counter[str]:
+        return Counter(map(skeleton, self._roots))
+
+    @cached_property
     def _after(self) -> dict[tuple[str, ...], Counter[str]]:
         after: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for tokens in (_tokens(_shape(root)) for root in self._roots):
+        for tokens in (_tokens(shape(root)) for root in self._roots):
             for at in range(ORDER - 1, len(tokens)):
                 for length in range(ORDER):
                     after[tokens[at - length : at]][tokens[at]] += 1
@@ -62,8 +68,8 @@ class Likeness:
     def nll(self, problem: str) -> float:
         """Return the problem's negative log-likelihood, in bits, under the model of the roots."""
         total = self._total_numbers + 1
-        numbers = sum(math.log2(total / (self._numbers[n] or 0.001)) for n in _NUMBER.findall(problem))
-        return self._shape_bits(_shape(problem)) + WEIGHT_OF_NUMBERS * numbers
+        numbers = sum(math.log2(total / (self._numbers[n] or 0.001)) for n in NUMBER.findall(problem))
+        return self._shape_bits(shape(problem)) + WEIGHT_OF_NUMBERS * numbers
 
     def _bits_of_shape(self, text: str) -> float:
         tokens = _tokens(text)
@@ -131,8 +137,10 @@ class LikenessSampler:
             counter[key] += count
 
     def _repeat_cost(self, problem: str) -> float:
-        cost = 0.0
-        for bits, counter, key in zip(REPEAT_BITS, self._counters, _repeat_keys(problem), strict=True):
+        keys = _repeat_keys(problem)
+        roots = WITHOUT_A_ROOT + self._likeness.roots_by_skeleton[keys[-1]]
+        cost = -REPEAT_BITS[-1] * math.log2(roots)
+        for bits, counter, key in zip(REPEAT_BITS, self._counters, keys, strict=True):
             cost += bits * math.log2(1 + counter[key])
         return self._repeat_weight * cost
 
@@ -145,13 +153,7 @@ def novelty(answer: str, problem: str) -> int:
 
 @lru_cache(maxsize=1 << 17)
 def _repeat_keys(problem: str) -> tuple[str, str, str]:
-    """Return the problem, its shape, and its distinct words, such as the names of functions."""
-    return problem, _shape(problem), " ".join(sorted(set(_WORD.findall(problem))))
-
-
-def _shape(text: str) -> str:
-    """Return the text with every number replaced by 0."""
-    return _NUMBER.sub("0", text)
+    return problem, template(problem), skeleton(problem)
 
 
 def _tokens(text: str) -> tuple[str, ...]:
