@@ -173,6 +173,29 @@ def test_combining_answers_a_root_which_is_then_explored_no_more(opened):
     assert (state.findings.explored[ROOTS[1].problem], state.findings.explored[ROOTS[0].problem]) == (2, 3)
 
 
+def test_combining_tries_the_easier_neighbours_of_an_answered_problem(opened):
+    variants = roots("integrate(x**2*exp(2*x), x)", "integrate(sin(x)**2*cos(x)*exp(x), x)")
+    curriculum = opened("train.hindsight={vary: 0, combine: 99}", variants=variants)
+
+    curriculum.observe(1, [right(variants[0], "x**2*exp(2*x)/2 - x*exp(2*x)/2 + exp(2*x)/4")])
+
+    assert ("x*exp(2*x)", "x*exp(2*x)/2 - exp(2*x)/4", "combined") in examples(curriculum)
+
+
+def test_one_answer_is_substituted_into_another(opened):
+    variants = roots("integrate(cos(x), x)", "integrate(exp(x), x)", "integrate(x*sin(x)*exp(x)*cos(x), x)")
+    curriculum = opened("train.hindsight={vary: 9, combine: 0}", variants=variants)
+
+    for step in (1, 2, 3, 4):
+        curriculum.observe(step, [right(variants[0], "sin(x)"), right(variants[1], "exp(x)")])
+
+    composed = {
+        ("exp(x)*cos(exp(x))", "sin(exp(x))", "varied"),
+        ("exp(sin(x))*cos(x)", "exp(sin(x))", "varied"),
+    }
+    assert composed & examples(curriculum)
+
+
 def test_easier_variants_grow_under_a_failure_and_others_beside_a_success_to_a_limit(opened):
     curriculum = opened("train.growth={easier: 2, harder: 3, depth: 1}")
     mixed = Group(ROOTS[3], (rollout(ROOTS[3], "x"), rollout(ROOTS[3], "log(x**3 + 4)/3", is_right=True)))

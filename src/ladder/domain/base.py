@@ -133,6 +133,9 @@ class Hindsight(Protocol):
     def vary(self, problem: str, answer: str, *, seed: int) -> Sequence[Pair]:
         """Change a right answer a little, and return what it then solves."""
 
+    def compose(self, problem: str, answer: str, *, other: str, seed: int) -> Sequence[Pair]:
+        """Put a part of the `other` answer into a right answer, and return what that then solves."""
+
     def combine(self, problem: str, *, near: Sequence[str], known: Sequence[str]) -> str | None:
         """Put an answer together from parts of others. Those in `near` were given to similar problems."""
 

@@ -91,6 +91,11 @@ class Integration(Domain):
 
         return varied(_read(problem), answer, seed)
 
+    def compose(self, problem: str, answer: str, *, other: str, seed: int) -> Sequence[Pair]:
+        from ladder.builtin.integration.hindsight.pairs import composed
+
+        return composed(_read(problem), answer, other, seed)
+
     def combine(self, problem: str, *, near: Sequence[str], known: Sequence[str]) -> str | None:
         from ladder.builtin.integration.hindsight.pairs import combined
 

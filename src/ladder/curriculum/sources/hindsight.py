@@ -6,6 +6,7 @@ own right rollouts are trained on, and `Adopt` makes variants of the other probl
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from random import Random
 
 from ladder.config import Config
@@ -80,13 +81,24 @@ class Relabel(_Hindsight):
 
 
 class Vary(_Hindsight):
-    """Verified answers that are changed a little, with the problems that they then solve."""
+    """Verified answers, changed a little or given a part of another, with the problems they then solve."""
 
     def propose(self, step: GradedStep) -> list[Proposal]:
-        if not (self.settings.vary and self.pool.has("vary")):
+        if not (self.settings.vary and (self.pool.has("vary") or self.pool.has("compose"))):
             return []
-        parents = self.forest.buffer.draw(self.forest.parents, self.settings.vary, step.random)
-        calls = [call("vary", parent, parent.answer, seed=step.random.getrandbits(31)) for parent in parents]
+        random = step.random
+        drawn = self.forest.buffer.draw(self.forest.parents, self.settings.vary, random)
+        parents, calls = [], []
+        for parent in drawn:
+            seed = random.getrandbits(31)
+            if self.pool.has("vary"):
+                parents.append(parent)
+                calls.append(call("vary", parent, parent.answer, seed=seed))
+            if self.pool.has("compose"):
+                other = random.choice(drawn)
+                parents.append(parent)
+                calls.append(call("compose", parent, parent.answer, other=other.answer, seed=seed))
+
         examples = []
         for parent, pairs in zip(parents, self.pool.map(calls), strict=True):
             node = self.forest.nodes[parent.variant]
@@ -135,14 +147,15 @@ class Combine(_Hindsight):
         return [Proposal(answers=examples)]
 
     def _neighbours(self, random: Random) -> list[_Target]:
-        if not self.pool.has("neighbours"):
-            return []
+        """Easier problems count too: the only other way to them may lead through a held-out one."""
         forest = self.forest
+        rules = [method for method in ("neighbours", "rewrite") if self.pool.has(method)]
         parents = forest.buffer.draw(forest.parents, self.settings.combine, random)
-        results = self.pool.map([call("neighbours", parent) for parent in parents])
+        asked = list(product(rules, parents))
+        results = self.pool.map([call(method, parent) for method, parent in asked])
         answered = {example.problem for example in forest.buffer.examples.values()}
         targets = {}
-        for parent, rewrites in zip(parents, results, strict=True):
+        for (_, parent), rewrites in zip(asked, results, strict=True):
             node = forest.nodes[parent.variant]
             for rewrite in rewrites or ():
                 if rewrite.problem not in answered and forest.likeness.resembles(rewrite.problem):

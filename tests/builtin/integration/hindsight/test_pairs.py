@@ -49,6 +49,7 @@ def test_each_term_of_a_wrong_answer_gives_a_pair_too_in_the_problems_variable()
 def test_nothing_is_made_of_a_constant_of_prose_or_of_what_would_stall_the_algebra(answer):
     assert DOMAIN.relabel(ANY, answer) == []
     assert DOMAIN.combine(posed("sin(x)"), near=[answer], known=[answer]) is None
+    assert DOMAIN.compose(posed("cos(x)"), "sin(x)", other=answer, seed=0) == []
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,7 @@ def test_a_definite_integrals_answer_stays_as_it_is_and_is_never_combined():
 
     assert DOMAIN.tidy(problem, "2/4") == "2/4"
     assert DOMAIN.combine(problem, near=["x**2"], known=[]) is None
+    assert DOMAIN.compose(problem, "1/2", other="x**2", seed=0) == []
 
 
 formulas = st.recursive(
@@ -92,14 +94,44 @@ def test_relabelled_and_varied_pairs_are_right_and_bring_in_no_function(answer, 
 
 
 @pytest.mark.parametrize(
+    ("integrand", "answer", "other", "new_integrand", "new_answer"),
+    [
+        ("x*exp(x)", "x*exp(x) - exp(x)", "x**2/2", "x**3*exp(x**2)", "x**2*exp(x**2)/2 - exp(x**2)/2"),
+        ("1/(x**2 + 1)", "atan(x)", "exp(x) + 7*x", "exp(x)/(exp(2*x) + 1)", "atan(exp(x))"),
+        ("sin(x)**3", "cos(x)**3/3 - cos(x)", "x**2", "x*sin(x**2)**3", "cos(x**2)**3/6 - cos(x**2)/2"),
+    ],
+)
+def test_a_part_of_one_answer_is_substituted_into_another(
+    integrand, answer, other, new_integrand, new_answer
+):
+    [pair] = DOMAIN.compose(posed(integrand), answer, other=other, seed=0)
+
+    assert (pair.problem, pair.answer) == (posed(new_integrand), new_answer)
+
+
+@settings(max_examples=40)
+@given(formulas, st.sampled_from(["x**3", "sqrt(x)", "log(x)", "x*cos(x)"]), st.integers(0, 99))
+def test_composed_pairs_are_right_and_bring_in_no_function(answer, other, seed):
+    for known in DOMAIN.relabel(ANY, answer):
+        for pair in DOMAIN.compose(known.problem, known.answer, other=other, seed=seed):
+            assert is_right(pair.problem, pair.answer), pair
+            assert set(re.findall("[a-z]+", pair.answer)) <= {
+                "sqrt",
+                *re.findall("[a-z]+", answer + " " + other),
+            }
+
+
+@pytest.mark.parametrize(
     ("integrand", "near", "known", "answer"),
     [
         ("1/((x - 1)*(x + 2))", [], ["7*log(x + 2) + x", "log(x - 1)"], "log(x - 1)/3 - log(x + 2)/3"),
         ("x**3*log(x)", ["x**3*log(x)/3 - x**3/9"], [], "x**4*log(x)/4 - x**4/16"),
         ("x*exp(2*x)", ["x**2/2", "exp(2*x)/2"], [], "x*exp(2*x)/2 - exp(2*x)/4"),
         ("x**2*cos(x)", ["sin(x)"], ["x**2*sin(x)", "x*cos(x)"], "x**2*sin(x) + 2*x*cos(x) - 2*sin(x)"),
+        ("x**3*exp(x**2)", ["exp(x**2)/2"], [], "x**2*exp(x**2)/2 - exp(x**2)/2"),
+        ("cos(x)*cos(3*x)", ["sin(x)/2 + sin(3*x)/6"], ["sin(x)*cos(x)**3"], "sin(2*x)/4 + sin(4*x)/8"),
     ],
-    ids=["fitted", "with other constants", "multiplied", "three terms"],
+    ids=["fitted", "with other constants", "multiplied", "three terms", "times a power", "in the near form"],
 )
 def test_written_terms_are_combined_into_an_answer(integrand, near, known, answer):
     assert DOMAIN.combine(posed(integrand), near=near, known=known) == answer

@@ -1,4 +1,4 @@
-"""The four ways in which the integration domain makes a solved problem of what a model wrote."""
+"""The ways in which the integration domain makes a solved problem of what a model wrote."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,9 +16,10 @@ from ladder.builtin.integration.expression import (
     substitute,
 )
 from ladder.builtin.integration.hindsight.combine import Basis, Term, combine
-from ladder.builtin.integration.hindsight.relabel import relabel
+from ladder.builtin.integration.hindsight.relabel import by_substitution, relabel
 from ladder.builtin.integration.hindsight.terms import (
     bare_terms,
+    innermost,
     is_small,
     with_other_constants,
     with_other_powers,
@@ -56,8 +57,20 @@ def varied(integral: Integral, answer: str, seed: int) -> list[Pair]:
     return list(relabel(Random(seed).choice(changed), integral.variable))
 
 
+def composed(integral: Integral, answer: str, other: str, seed: int) -> list[Pair]:
+    """Put a power or a function of the variable, from the other answer, in the variable's place."""
+    node, source = _read(answer, integral.variable), _read(other, integral.variable)
+    if integral.bounds or node is None or source is None:
+        return []
+    inners = innermost(source, integral.variable)
+    return list(by_substitution(integral, node, Random(seed).choice(inners))) if inners else []
+
+
 def combined(integral: Integral, near: Sequence[str], known: Sequence[str]) -> str | None:
-    """Fit the answers' terms. Those of `near` ones also count multiplied, and with other constants."""
+    """Fit the answers' terms. Those of `near` ones also count multiplied, and with other constants.
+
+    They are tried alone first, so that similar problems get answers of one form, which a model can learn.
+    """
     if integral.bounds:
         return None
     variable = integral.variable
@@ -65,10 +78,13 @@ def combined(integral: Integral, near: Sequence[str], known: Sequence[str]) -> s
     own = Basis.of(chain(*terms)).terms
     changed = [other for term in own for other in _changed(term.node, variable)]
     factors = [pair for left, right in combinations(terms, 2) for pair in product(left, right)]
-    products = [
-        term for left, right in factors[:MOST_PRODUCTS] for term in _products(left.node, right.node, variable)
-    ]
-    total = combine(integral, Basis.of([*own, *changed, *products]) + _basis(tuple(known), variable))
+    products = []
+    for left, right in factors[:MOST_PRODUCTS]:
+        products += _products(left.node, right.node, variable)
+    for term in own:
+        products += _products(Symbol(variable), term.node, variable)
+    nearby = Basis.of([*own, *changed, *products])
+    total = combine(integral, nearby) or combine(integral, nearby + _basis(tuple(known), variable))
     return None if total is None else tidied(integral, show(total))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 
 from ladder.builtin.integration.derivative import differentiate
-from ladder.builtin.integration.expression import Expression, Integral, Symbol
+from ladder.builtin.integration.expression import Expression, Integral, Symbol, call, substitute
 from ladder.builtin.integration.hindsight.terms import is_small
 from ladder.builtin.integration.hindsight.tidy import from_sympy, shortest_form, tidy_terms, write_answer
 from ladder.builtin.integration.notation import show
@@ -27,9 +27,23 @@ def relabel(answer: Expression, variable: str) -> Iterator[Pair]:
             yield _differentiated(part, variable)
 
 
+def by_substitution(integral: Integral, answer: Expression, inner: Expression) -> Iterator[Pair]:
+    """If F(x) solves f(x), then F(u(x)) solves f(u(x))*u'(x)."""
+    variable = integral.variable
+    composed = substitute(answer, {variable: inner})
+    with suppress(UnreadableError, UndecidedError):
+        slope = call("Mul", substitute(integral.integrand, {variable: inner}), differentiate(inner, variable))
+        if is_small(composed) and is_small(slope):
+            yield _posed(to_sympy(slope), tidy_terms(composed, variable), variable)
+
+
 def _differentiated(terms: list[Any], variable: str) -> Pair:
     # Our own derivative of tan is sec**2, as a textbook's is.
-    slope = shortest_form(to_sympy(differentiate(from_sympy(sympy.Add(*terms), variable), variable)))
+    slope = to_sympy(differentiate(from_sympy(sympy.Add(*terms), variable), variable))
+    return _posed(shortest_form(slope), terms, variable)
+
+
+def _posed(slope: Any, terms: list[Any], variable: str) -> Pair:
     # Textbooks pose x*exp(x**2) and 1/(x**2 + 4), not 2*x*exp(x**2) and 1/(x**2/4 + 1).
     content, slope = (1, slope) if slope.is_Add else slope.as_content_primitive()
     factor, integrand = slope.as_independent(to_sympy(Symbol(variable)), as_Add=False)

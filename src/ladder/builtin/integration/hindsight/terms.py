@@ -66,6 +66,12 @@ def _without_factor(node: Expression) -> Expression:
     return node if rational_value(node) is None else number(1)
 
 
+def innermost(answer: Expression, variable: str) -> list[Expression]:
+    """Return its powers and functions of the bare variable, such as x**2 and sin(x)."""
+    calls = [node for node in walk(answer) if isinstance(node, Call) and node.args[:1] == (Symbol(variable),)]
+    return [node for node in calls if node.name == "Pow" or node.name in FUNCTIONS]
+
+
 def with_other_constants(node: Expression, variable: str) -> list[Expression]:
     """Return what one other number makes of it: a written number, a sign, or an unwritten 1.
 
