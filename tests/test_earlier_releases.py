@@ -86,7 +86,11 @@ STEADIER_DEMO = {
 NEW_IN_A_PRESET = {
     "demo": STEADIER_DEMO,
     "demo-ttrl": STEADIER_DEMO,
-    "calculus": {"train.steps", *(key for key in leaves(Config) if key.startswith("train.growth"))},
+    "calculus": {
+        *("train.steps", "train.group_size", "train.updates_per_step"),
+        *(f"train.hindsight.{key}" for key in ("pairs_per_step", "survey", "explore", "vary", "combine")),
+        *(key for key in leaves(Config) if key.startswith("train.growth")),
+    },
     "llama-3b": {*AS_THE_PAPER, "variants.equivalent_share", "screen.unsolvable"},
     "mit-bee": {*AS_THE_PAPER, "variants.per_root"},
 }

@@ -22,11 +22,11 @@ variants:
 screen:
   unsolvable: keep
 train:
-  steps: 112
+  steps: 72
   problems_per_step: 16
-  group_size: 3
-  # Small updates learn most from each token: these have 12 pairs and 3 attempts.
-  updates_per_step: 16
+  group_size: 4
+  # Small updates learn most from each token: these have 12 pairs and 2 attempts.
+  updates_per_step: 32
   tokens_per_pass: 1024
   rewards: {format: 0}
   kl: 0
@@ -38,11 +38,11 @@ train:
   warmup_steps: 1
   checkpoint_every: 8
   hindsight:
-    pairs_per_step: 192
+    pairs_per_step: 384
     weight: 4
-    survey: 200
-    explore: 0.5
-    vary: 192
-    combine: 176
+    survey: 150
+    explore: 0.75
+    vary: 64
+    combine: 320
 controls:
   grpo_learning_rate: 0.0001
