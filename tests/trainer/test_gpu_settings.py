@@ -7,8 +7,8 @@ from accelerate import FullyShardedDataParallelPlugin
 from ladder.check.machine import Machine
 from ladder.config import load_config
 from ladder.errors import LadderError
-from ladder.trainer.grpo import trl_arguments
 from ladder.trainer.launch import check_hardware
+from ladder.trainer.trl_arguments import trl_arguments
 
 pytestmark = pytest.mark.slow
 

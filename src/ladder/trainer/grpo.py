@@ -18,7 +18,6 @@ from accelerate.utils import fsdp2_prepare_model, set_seed
 from datasets import Dataset
 from torch.nn.parallel import DistributedDataParallel
 from transformers import PrinterCallback, TrainerState
-from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 from trl.trainer.utils import add_fused_lm_head
 
@@ -54,6 +53,7 @@ from ladder.trainer.packing import assign_packs, score_pack
 from ladder.trainer.policy import Batch, Demonstration, Sample
 from ladder.trainer.sampler_gap import SAMPLER_GAP, mean_gap, rollouts_to_compare
 from ladder.trainer.trial import needs_own_head, skips_weights
+from ladder.trainer.trl_arguments import trl_arguments
 
 OUT_OF_MEMORY = (
     "Out of memory while training. Lower train.tokens_per_pass, prompt.max_new_tokens, sampler.batch_size or "
@@ -350,51 +350,3 @@ def explaining_memory() -> Iterator[None]:
         yield
     except (torch.OutOfMemoryError, MemoryError):
         raise LadderError(OUT_OF_MEMORY) from None
-
-
-def trl_arguments(config: Config, *, gpu: bool, scratch: Path) -> GRPOConfig:
-    """Translate the config into TRL's settings. TRL's step is an update, of which ours may have several."""
-    train = config.train
-    distribution: dict[str, Any] = {"ddp_find_unused_parameters": False}
-    if train.fsdp:
-        fsdp = {
-            "version": 2,
-            # The first rank sends the others their shards.
-            "cpu_ram_efficient_loading": True,
-            "state_dict_type": "FULL_STATE_DICT",
-            "activation_checkpointing": train.activation_checkpointing,
-        }
-        distribution = {"fsdp": True, "fsdp_config": fsdp}
-    elif train.processes > 1:
-        distribution["ddp_backend"] = "nccl" if gpu else "gloo"
-    arguments = GRPOConfig(
-        output_dir=str(scratch),
-        seed=config.seed,
-        max_steps=train.steps * train.updates_per_step,
-        temperature=train.temperature,
-        use_vllm=False,
-        beta=0.0,
-        disable_dropout=True,
-        # Each mini-batch comes with its learning rate.
-        learning_rate=train.learning_rate,
-        lr_scheduler_type="constant",
-        adam_beta1=train.adam_betas[0],
-        adam_beta2=train.adam_betas[1],
-        weight_decay=train.weight_decay,
-        max_grad_norm=train.max_grad_norm,
-        use_cpu=not gpu,
-        bf16=gpu and train.bf16,
-        # FSDP's own checkpointing saves an all-gather in the backward pass.
-        activation_checkpointing=train.activation_checkpointing and not train.fsdp,
-        # The loop knows where it is, when to save, and whom to tell.
-        ignore_data_skip=True,
-        save_strategy="no",
-        logging_steps=train.updates_per_step,
-        logging_nan_inf_filter=False,
-        report_to="none",
-        disable_tqdm=True,
-        **distribution,
-    )
-    # One process that sees several GPUs would otherwise spread over them all, with a batch for each.
-    arguments._n_gpu = min(arguments.n_gpu, 1)
-    return arguments
