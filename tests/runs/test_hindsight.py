@@ -91,13 +91,14 @@ def config(tiny_model, tmp_path_factory):
         "train": {
             "steps": 5,
             "problems_per_step": 4,
+            "group_size": 3,
             "updates_per_step": 2,
             "frozen_layers": 1,
             "lora": {"rank": 8, "alpha": 8},
             "checkpoint_every": 2,
             "gpus": 0,
             "growth": {},
-            "hindsight": {"pairs_per_step": 7, "survey": 3, "vary": 4, "combine": 6},
+            "hindsight": {"pairs_per_step": 7, "survey": 3, "explore": 0.5, "vary": 4, "combine": 6},
         },
     }
     (folder / "config.yaml").write_text(yaml.safe_dump(settings))

@@ -33,7 +33,7 @@ class HindsightConfig(Section):
     relabel: bool = True
     """Make an SFT example of each wrong answer, with the problem that it does solve."""
     vary: NonNegativeInt = 128
-    """How many verified answers a step changes a little, for SFT examples of what they then solve."""
+    """How many verified answers a step changes a little, and gives a part of another, for SFT examples."""
     combine: NonNegativeInt = 128
     """For how many problems, beside its own, a step tries to combine parts of the model's answers."""
 

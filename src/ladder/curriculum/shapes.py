@@ -18,12 +18,12 @@ _EXPONENT_OR_COEFFICIENT = re.compile(r"\*\*(0|\(-?0(/0)?\))|0\*|/0")
 
 
 def template(text: str) -> str:
-    """Return the shape and its exponents. Another exponent often needs another form of answer."""
+    """Return the shape and its whole exponents. Another exponent often needs another form of answer."""
     return " ".join([shape(text), *_WHOLE_EXPONENT.findall(text)])
 
 
 def shape(text: str) -> str:
-    """Return the text with every number replaced by 0, and with no factor in a function's argument."""
+    """Return the text with every number replaced by 0, and with `(x)` for `(3*x)` or `(x/3)`."""
     return _SCALED_ARGUMENT.sub(r"(\1\2\3)", NUMBER.sub("0", text))
 
 

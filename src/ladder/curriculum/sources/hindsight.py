@@ -147,7 +147,7 @@ class Combine(_Hindsight):
         return [Proposal(answers=examples)]
 
     def _neighbours(self, random: Random) -> list[_Target]:
-        """Easier problems count too: the only other way to them may lead through a held-out one."""
+        """Return the unanswered problems that rules make of answered ones, easier ones included."""
         forest = self.forest
         rules = [method for method in ("neighbours", "rewrite") if self.pool.has(method)]
         parents = forest.buffer.draw(forest.parents, self.settings.combine, random)
