@@ -1,12 +1,16 @@
 import re
 import subprocess
 import sys
+import threading
+import time
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from benchmarks.random_model import random_model
 from ladder.check.hours import extrapolate
-from ladder.check.peaks import Peaks, watching_memory
+from ladder.check.peaks import SECONDS_BETWEEN_READINGS, Peaks, watching_memory
 from ladder.check.timed_step import TimedStep, time_step
 from ladder.check.trial import Group, Pace, Trial
 from ladder.config import load_config
@@ -36,6 +40,27 @@ def test_the_peak_includes_what_a_child_took_and_gave_back():
         )
 
     assert peaks.host - idle.host == pytest.approx(300 * MIB, abs=50 * MIB)
+
+
+def test_a_child_that_is_just_starting_does_not_count_its_parents_memory_again(monkeypatch):
+    was_read = threading.Event()
+
+    class Starting:
+        def __init__(self):
+            self.ready = time.monotonic() + SECONDS_BETWEEN_READINGS / 2
+
+        def memory_info(self):
+            was_read.set()
+            return SimpleNamespace(rss=1 << 50 if time.monotonic() < self.ready else 0)
+
+    def children(_, recursive):
+        return [] if threading.current_thread() is threading.main_thread() else [Starting()]
+
+    monkeypatch.setattr(psutil.Process, "children", children)
+    with watching_memory(gpu=False) as peaks:
+        assert was_read.wait(60)
+
+    assert 0 < peaks.host < 1 << 50
 
 
 @pytest.mark.slow

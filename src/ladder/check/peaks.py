@@ -28,20 +28,22 @@ def watching_memory(*, gpu: bool) -> Iterator[Peaks]:
     """Yield the peaks, which are final once the block has ended."""
     peaks, done = Peaks(), threading.Event()
     gpu_before = _gpu_memory() if gpu else 0
+    own = psutil.Process()
 
-    def watch() -> None:
-        own, processes, next_search = psutil.Process(), [], 0.0
+    def watch(children: list[psutil.Process]) -> None:
+        next_search = 0.0
         while True:
-            if time.monotonic() >= next_search:
-                processes = [own, *own.children(recursive=True)]
-                next_search = time.monotonic() + SECONDS_BETWEEN_SEARCHES
-            peaks.host = max(peaks.host, _host_memory(processes))
+            peaks.host = max(peaks.host, _host_memory([own, *children]))
             if gpu:
                 peaks.gpu = max(peaks.gpu or 0, _gpu_memory() - gpu_before)
+            # A new child is first read after the wait. Until it has started, it shows its parent's memory.
+            if time.monotonic() >= next_search:
+                children = own.children(recursive=True)
+                next_search = time.monotonic() + SECONDS_BETWEEN_SEARCHES
             if done.wait(SECONDS_BETWEEN_READINGS):
                 return
 
-    watcher = threading.Thread(target=watch, daemon=True)
+    watcher = threading.Thread(target=watch, args=[own.children(recursive=True)], daemon=True)
     watcher.start()
     try:
         yield peaks
