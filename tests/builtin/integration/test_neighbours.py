@@ -11,6 +11,7 @@ DOMAIN = load_domain("integration")
         ("x*exp(2*x)", "x*exp(7*x)", "change a constant", "equivalent"),
         ("x*exp(2*x)", "x*exp(x)", "change a constant", "equivalent"),
         ("1/(x**2 + 4)", "1/(x**2 - 4)", "change a sign", "equivalent"),
+        ("x*exp(-2*x)", "x*exp(2*x)", "change a sign", "equivalent"),
         ("sin(x)**3*cos(x)", "cos(x)**3*sin(x)", "swap co-functions", "equivalent"),
         ("tan(x)*sec(x)", "tan(3*x)*sec(3*x)", "scale the arguments", "equivalent"),
         ("sqrt(x)", "sqrt(x + 1)", "shift the variable", "equivalent"),

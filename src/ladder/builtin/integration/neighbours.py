@@ -18,6 +18,7 @@ from ladder.builtin.integration.expression import (
 )
 from ladder.builtin.integration.functions import FUNCTIONS
 from ladder.builtin.integration.notation import show
+from ladder.builtin.integration.repeats import repeats
 from ladder.builtin.integration.rules import DIGITS, Rule, anywhere, negated, whole_number, with_argument
 from ladder.domain import Effect, Rewrite
 
@@ -32,8 +33,9 @@ def neighbours(integral: Integral) -> list[Rewrite]:
     found: dict[str, Rewrite] = {}
     for name, (effect, change) in RULES.items():
         for integrand in change(integral.integrand, Symbol(integral.variable)):
-            problem = show(replace(integral, integrand=integrand))
-            found.setdefault(problem, Rewrite(name, problem, effect))
+            if repeats(integrand) <= repeats(integral.integrand):
+                problem = show(replace(integral, integrand=integrand))
+                found.setdefault(problem, Rewrite(name, problem, effect))
     found.pop(show(integral), None)
     return list(found.values())
 

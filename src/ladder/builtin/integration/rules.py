@@ -16,6 +16,7 @@ from ladder.builtin.integration.expression import (
 )
 from ladder.builtin.integration.functions import FUNCTIONS
 from ladder.builtin.integration.notation import show
+from ladder.builtin.integration.repeats import repeats
 from ladder.domain import Rewrite
 
 Rule = Callable[[Call], Iterator[Expression]]
@@ -28,8 +29,9 @@ def rewrite(integral: Integral) -> list[Rewrite]:
     rewrites: dict[str, Rewrite] = {}
     for name, rule in RULES.items():
         for integrand in anywhere(rule, integral.integrand):
-            problem = show(replace(integral, integrand=integrand))
-            rewrites.setdefault(problem, Rewrite(name, problem))
+            if repeats(integrand) <= repeats(integral.integrand):
+                problem = show(replace(integral, integrand=integrand))
+                rewrites.setdefault(problem, Rewrite(name, problem))
     return list(rewrites.values())
 
 
@@ -45,6 +47,8 @@ def anywhere(rule: Rule, node: Expression) -> Iterator[Expression]:
 def negated(node: Expression) -> Expression:
     if isinstance(node, Call) and node.name == "Neg":
         return node.args[0]
+    if isinstance(node, Call) and node.name in ("Mul", "Div"):
+        return with_argument(node, 0, negated(node.args[0]))
     return call("Neg", node)
 
 
