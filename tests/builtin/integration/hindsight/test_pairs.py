@@ -137,6 +137,21 @@ def test_written_terms_are_combined_into_an_answer(integrand, near, known, answe
     assert DOMAIN.combine(posed(integrand), near=near, known=known) == answer
 
 
+@pytest.mark.parametrize(
+    ("integrand", "near"),
+    [
+        ("x**3*cos(x)", "x**2*sin(x) + 2*x*cos(x) - 2*sin(x)"),
+        ("x**3*exp(2*x)", "x**2*exp(2*x)/2 - x*exp(2*x)/2 + exp(2*x)/4"),
+        ("tan(x)**6", "x + tan(x)**3/3 - tan(x)"),
+    ],
+)
+def test_a_near_answer_of_three_terms_leads_to_one_of_four(integrand, near):
+    answer = DOMAIN.combine(posed(integrand), near=[near], known=[])
+
+    assert is_right(posed(integrand), answer)
+    assert len(re.split(" [+-] ", answer)) == 4
+
+
 @pytest.mark.parametrize("integrand", ["1/x", "cos(x)", "exp(x)", "1/(x**2 + 1)"])
 def test_combining_knows_no_function_that_the_model_has_not_written(integrand):
     assert DOMAIN.combine(posed(integrand), near=[], known=[]) is None

@@ -1,13 +1,13 @@
 """Fits the coefficients of terms that the model has written, until their derivatives add up to an integrand.
 
-A function is the vector of its values at a few points. With the integrand and a first term projected out, two
-more terms complete the sum just if they are parallel, and sorting finds those without trying every pair.
+A function is the vector of its values at a few points. With the integrand and the first terms projected out,
+two more terms complete the sum just if they are parallel, and sorting finds those without trying every pair.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import islice
+from itertools import combinations, islice
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,8 @@ Values = NDArray[np.complex128]
 POINTS = [
     acb(*z) for z in ((0.31, 0.12), (0.57, 0.43), (0.83, 0.17), (0.47, 0.29), (1.13, 0.37), (0.97, 0.53))
 ]
-FIRST_TERMS = 32
+# A sum of three has one of so many preferred terms, and a sum of four has two of so many.
+FIRST_OF_THREE, FIRST_OF_FOUR = 32, 8
 LARGEST_DENOMINATOR = 1000
 TOLERANCE = 1e-10
 MOST_FITS = 24
@@ -70,21 +71,18 @@ class Basis:
         return Basis(self.terms + other.terms, np.concatenate([self.rows, other.rows]))
 
 
-def combine(integral: Integral, basis: Basis) -> Expression | None:
-    """Return a sum of the fewest terms that fits, up to three, of which one is among the `FIRST_TERMS`.
+def combine(integral: Integral, basis: Basis, most_terms: int) -> Expression | None:
+    """Return a sum of the fewest terms that fits.
 
     Of several, it is the one that brings in the fewest new arguments, and then the shortest.
     """
     if (target := _values(integral.integrand, integral.variable)) is None:
         return None
     posed = set(walk(integral.integrand))
-    rows, rest = basis.rows, _without(basis.rows, target)
-    ones = ((int(at),) for at in np.flatnonzero(np.linalg.norm(rest, axis=1) < TOLERANCE))
-    threes = (
-        (first, *pair) for first in range(min(FIRST_TERMS, len(rows))) for pair in _pairs(rows, rest, first)
-    )
-    for choices in (ones, _pairs(rows, rest), threes):
-        sums = (_fit([basis.terms[at] for at in choice], target) for choice in islice(choices, MOST_FITS))
+    rest = _without(basis.rows, target)
+    for size in range(1, most_terms + 1):
+        choices = islice(_choices(basis.rows, rest, size), MOST_FITS)
+        sums = (_fit([basis.terms[at] for at in choice], target) for choice in choices)
         if found := [total for total in sums if total is not None]:
             return min(found, key=lambda total: (len(_insides(total) - posed), len(show(total))))
     return None
@@ -108,24 +106,36 @@ def _insides(node: Expression) -> set[Expression]:
     return {part for part in arguments | bases if isinstance(part, Call) and part.name not in FUNCTIONS}
 
 
-def _pairs(rows: Values, rest: Values, first: int | None = None) -> Iterator[tuple[int, int]]:
-    """Yield the rows that are parallel in `rest`, which lacks the target, and are not so anyway."""
-    ratios = _ratios(rest, first)
+def _choices(rows: Values, rest: Values, size: int) -> Iterator[tuple[int, ...]]:
+    """Yield the places of that many rows that span the target, which `rest` lacks."""
+    if size == 1:
+        yield from ((int(at),) for at in np.flatnonzero(np.linalg.norm(rest, axis=1) < TOLERANCE))
+        return
+    preferred = min(FIRST_OF_THREE if size == 3 else FIRST_OF_FOUR, len(rows))
+    for firsts in combinations(range(preferred), size - 2):
+        yield from ((*firsts, *pair) for pair in _pairs(rows, rest, firsts))
+
+
+def _pairs(rows: Values, rest: Values, firsts: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Yield the rows that are parallel in `rest`, and are not so anyway."""
+    ratios = _ratios(rest, firsts)
     order = np.argsort(ratios.real)
     tied = np.flatnonzero(_agree(ratios[order[:-1]], ratios[order[1:]]))
-    own = _ratios(rows, first)
+    if not len(tied):
+        return
+    own = _ratios(rows, firsts)
     for apart in range(1, LARGEST_TIE):
         left, right = order[tied], order[np.minimum(tied + apart, len(order) - 1)]
         needed = _agree(ratios[left], ratios[right]) & ~_agree(own[left], own[right])
         yield from zip(left[needed].tolist(), right[needed].tolist(), strict=True)
 
 
-def _ratios(rows: Values, first: int | None) -> Values:
-    """Return a number that parallel rows share, with the row `first` projected out. A zero row has NaN."""
-    columns = rows[:, [1, 4]]
+def _ratios(rows: Values, firsts: Sequence[int]) -> Values:
+    """Return a number that parallel rows share, with the rows `firsts` projected out. A zero row has NaN."""
+    columns = rows[:, [1, 4, 3, 0][: 2 + len(firsts)]]
     with np.errstate(all="ignore"):
-        if first is not None:
-            columns = columns - np.outer(rows[:, 3] / rows[first, 3], columns[first])
+        for first in firsts:
+            columns = columns[:, :-1] - np.outer(columns[:, -1] / columns[first, -1], columns[first, :-1])
         return np.where(np.abs(columns[:, 1]) > 1e3 * TOLERANCE, columns[:, 0] / columns[:, 1], np.nan)
 
 

@@ -81,10 +81,10 @@ def combined(integral: Integral, near: Sequence[str], known: Sequence[str]) -> s
     products = []
     for left, right in factors[:MOST_PRODUCTS]:
         products += _products(left.node, right.node, variable)
-    for term in own:
-        products += _products(Symbol(variable), term.node, variable)
-    nearby = Basis.of([*own, *changed, *products])
-    total = combine(integral, nearby) or combine(integral, nearby + _basis(tuple(known), variable))
+    raised = [_products(Symbol(variable), term.node, variable) for term in own]
+    times_the_variable = [terms[0] for terms in raised if terms]
+    nearby = Basis.of([*own, *times_the_variable, *changed, *products, *chain(*raised)])
+    total = combine(integral, nearby, 4) or combine(integral, nearby + _basis(tuple(known), variable), 3)
     return None if total is None else tidied(integral, show(total))
 
 
