@@ -87,7 +87,7 @@ NEW_IN_A_PRESET = {
     "demo": STEADIER_DEMO,
     "demo-ttrl": STEADIER_DEMO,
     "calculus": {
-        *("train.steps", "train.group_size", "train.updates_per_step"),
+        *("train.steps", "train.group_size", "train.updates_per_step", "prompt.max_new_tokens"),
         *(f"train.hindsight.{key}" for key in ("pairs_per_step", "survey", "explore", "vary", "combine")),
         *(key for key in leaves(Config) if key.startswith("train.growth")),
     },

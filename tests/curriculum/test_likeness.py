@@ -55,6 +55,12 @@ def test_a_skeleton_is_drawn_more_the_more_roots_have_it():
     assert counts["log"] > 1.5 * counts["exp"] > 3 * counts["tan"] > 0
 
 
+def test_a_rare_exponent_costs_more_than_as_rare_a_coefficient():
+    nll = Likeness(ROOTS).nll
+
+    assert nll("x**7*sin(2*x)") > nll("x**2*sin(7*x)") > nll("x**2*sin(2*x)")
+
+
 def test_a_new_exponent_comes_before_one_more_factor():
     seen = {f"sin({n}*x)**2": 1 for n in range(2, 30)}
     costs = [("sin(31*x)**2", 0), ("sin(x)**3", 0)]

@@ -15,3 +15,7 @@ from ladder.curriculum.shapes import shape, skeleton, template
 )
 def test_the_closer_two_problems_are_the_more_keys_they_share(other, shared):
     assert [key for key in (template, shape, skeleton) if key(other) == key("x**2*sin(3*x) - 5*x")] == shared
+
+
+def test_the_base_of_a_power_is_no_coefficient():
+    assert len({skeleton(text) for text in ("x*2**x", "x/2**x", "x*x")}) == 3

@@ -11,12 +11,13 @@ from random import Random
 from typing import TypeVar
 
 from ladder.curriculum.domain_pool import HasProblem
-from ladder.curriculum.shapes import NUMBER, shape, skeleton, template
+from ladder.curriculum.shapes import NUMBER, WHOLE_EXPONENT, shape, skeleton, template
 
 ORDER = 7
 # A problem resembles the roots up to this quantile of their lengths.
 LENGTH_QUANTILE = 0.8
 # Rare numbers count for less than a rare shape, as what a model learns carries over to other numbers.
+# It carries over less to other exponents, so those count twice.
 WEIGHT_OF_NUMBERS = 0.5
 # Costs are in bits. A problem that costs this much more is e times less likely to be drawn.
 TEMPERATURE = 2.0
@@ -68,8 +69,9 @@ class Likeness:
     def nll(self, problem: str) -> float:
         """Return the problem's negative log-likelihood, in bits, under the model of the roots."""
         total = self._total_numbers + 1
-        numbers = sum(math.log2(total / (self._numbers[n] or 0.001)) for n in NUMBER.findall(problem))
-        return self._shape_bits(shape(problem)) + WEIGHT_OF_NUMBERS * numbers
+        numbers = NUMBER.findall(problem) + WHOLE_EXPONENT.findall(problem)
+        bits = sum(math.log2(total / (self._numbers[number] or 0.001)) for number in numbers)
+        return self._shape_bits(shape(problem)) + WEIGHT_OF_NUMBERS * bits
 
     def _bits_of_shape(self, text: str) -> float:
         tokens = _tokens(text)

@@ -8,6 +8,8 @@ from ladder.curriculum.likeness import Likeness, LikenessSampler, novelty
 
 BITS_PER_CHARACTER = 0.1
 BITS_PER_NEW_TOKEN = 0.6
+# An answer takes several steps to learn, so a repeat costs less here than in a search for new ones.
+REPEAT_WEIGHT = 0.7
 
 
 class ReplayBuffer:
@@ -46,7 +48,8 @@ class ReplayBuffer:
             key for key, example in self.examples.items() if example.completion or not self.with_reasoning
         ]
         uses = {example.problem: example.uses for example in self.examples.values()}
-        drawn = self._draw(among, LikenessSampler(self._likeness, uses), count, random)
+        sampler = LikenessSampler(self._likeness, uses, repeat_weight=REPEAT_WEIGHT)
+        drawn = self._draw(among, sampler, count, random)
         random.shuffle(drawn)
         for identity in drawn:
             example = self.examples[identity]

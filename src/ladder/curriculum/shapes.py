@@ -2,7 +2,7 @@
 
 | Key | Of `x**2*sin(3*x) - 5*x` |
 |---|---|
-| template | `x**0*sin(x) - 0*x **2` |
+| template | `x**0*sin(x) - 0*x 2` |
 | shape | `x**0*sin(x) - 0*x` |
 | skeleton | `x*sin(x) + x` |
 """
@@ -10,16 +10,16 @@
 import re
 
 NUMBER = re.compile(r"\d+")
+WHOLE_EXPONENT = re.compile(r"(?<=\*\*)\d+")
 
-_WHOLE_EXPONENT = re.compile(r"\*\*\d+")
 # These two are for text in which every number is 0.
 _SCALED_ARGUMENT = re.compile(r"\((-?)(?:0\*([a-z])|([a-z])/0)\)")
-_EXPONENT_OR_COEFFICIENT = re.compile(r"\*\*(0|\(-?0(/0)?\))|0\*|/0")
+_EXPONENT_OR_COEFFICIENT = re.compile(r"\*\*(0|\(-?0(/0)?\))|0\*(?!\*)|/0(?!\*\*)")
 
 
 def template(text: str) -> str:
     """Return the shape and its whole exponents. Another exponent often needs another form of answer."""
-    return " ".join([shape(text), *_WHOLE_EXPONENT.findall(text)])
+    return " ".join([shape(text), *WHOLE_EXPONENT.findall(text)])
 
 
 def shape(text: str) -> str:

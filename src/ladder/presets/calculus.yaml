@@ -10,7 +10,7 @@ prompt:
   solve: |-
     integrate(2*x, x) = x**2
     {problem} =
-  max_new_tokens: 40
+  max_new_tokens: 44
 # So small a model writes poor variants.
 variants:
   per_root: 6
@@ -22,7 +22,7 @@ variants:
 screen:
   unsolvable: keep
 train:
-  steps: 72
+  steps: 70
   problems_per_step: 16
   group_size: 4
   # Small updates learn most from each token: these have 12 pairs and 2 attempts.
