@@ -3,9 +3,9 @@ import threading
 import pytest
 
 from ladder.errors import OutageError
-from ladder.results import tracker as live
+from ladder.results import live
+from ladder.results.live import sending_steps
 from ladder.results.steps import Step
-from ladder.results.tracker import sending_steps
 
 STEPS = [Step(step=step, metrics={"reward/total": step / 10}) for step in range(1, 21)]
 

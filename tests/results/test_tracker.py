@@ -8,8 +8,9 @@ from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from ladder.config import load_config
 from ladder.errors import LadderError
+from ladder.results.live import sending_steps
 from ladder.results.steps import Step
-from ladder.results.tracker import Tracker, running, sending_steps, start
+from ladder.results.tracker import Tracker, running, start
 from ladder.storage.mlflow_store import connected, ui_hint
 
 pytestmark = pytest.mark.slow

@@ -17,7 +17,8 @@ from ladder.process.output import as_a_program
 from ladder.process.restart import Supervisor
 from ladder.results.links import kfp_tags
 from ladder.results.stage_runs import finish, running_task
-from ladder.results.tracker import Tracker, note_versions, version_tags
+from ladder.results.tracker import Tracker
+from ladder.results.versions import note_versions, version_tags
 from ladder.runs.layout import RunFolder
 from ladder.runs.location import open_folder
 from ladder.runs.plan import Plan

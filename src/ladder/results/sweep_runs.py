@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ladder.results.status import PARENT
-from ladder.results.tracker import Tracker, open_experiment, version_tags
+from ladder.results.tracker import Tracker, open_experiment
+from ladder.results.versions import version_tags
 from ladder.storage.mlflow_store import connected
 from ladder.storage.retry import retrying
 

@@ -1,7 +1,6 @@
 """Mirrors a run in MLflow. The run's folder is the record: whatever MLflow lacks is sent again from it.
 
-`start` finds or creates the MLflow run, a `Tracker` logs to it, and `sending_steps` does so from a thread,
-so that no training step waits for a server. The libraries' versions go into its tags and `versions.json`.
+`start` finds or creates the MLflow run, and a `Tracker` logs to it.
 
 Nested under the run are one run for each arm's scores, and one for each arm's curves if there are controls.
 They are apart because MLflow's comparison shows NaN for every metric that an untrained arm lacks.
@@ -10,18 +9,12 @@ They are apart because MLflow's comparison shows NaN for every metric that an un
 import json
 import logging
 import math
-import threading
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from pydantic import Field
 
 from ladder.config import Config
 from ladder.config.loading import flatten
@@ -42,6 +35,7 @@ from ladder.results.status import (
     status_after,
 )
 from ladder.results.steps import STEP_SECONDS, Step
+from ladder.results.versions import version_tags
 from ladder.storage.files import Record, read_record, write_record
 from ladder.storage.mlflow_store import artifact_location, connected, ui_route
 from ladder.storage.retry import retrying
@@ -60,11 +54,6 @@ IN_EVERY_STEP = STEP_SECONDS
 ARM, CURVES = "ladder.arm", "ladder.curves"
 ARM_PARAMETERS = {ARM: "arm", CURVES: "curves_of"}
 FOLDER, REPLACED_BY = "ladder.folder", "ladder.replaced_by"
-LIBRARIES = ("ladder-kfp", "torch", "transformers", "trl", "peft", "vllm")
-# The samples are one table, which can only be sent whole.
-SECONDS_BETWEEN_TABLES = 300
-SECONDS_AFTER_FAILURE = 10
-CLOSING_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -339,114 +328,3 @@ def open_experiment(client: "MlflowClient", wanted: str, home: Path) -> str:
             if not (found := client.get_experiment_by_name(title)):
                 raise
     return str(found.experiment_id)
-
-
-@contextmanager
-def sending_steps(
-    tracker: Tracker | None, rollouts: Sequence[str] = ()
-) -> Iterator[Callable[[Sequence[Step]], None]]:
-    """Yield what to call with all the steps so far. It returns at once.
-
-    The end of the block waits a little for what is unsent. Whatever MLflow still lacks then is in the
-    checkpoint, and is sent by the training that resumes from it, or by the report.
-    """
-    if tracker is None:
-        yield lambda _: None
-        return
-    # Two threads that import large libraries at once can each see modules that are half initialised.
-    import_module("mlflow")
-    sender = _Sender(tracker, rollouts)
-    sender.start()
-    try:
-        yield sender.offer
-    finally:
-        sender.close()
-
-
-class _Sender(threading.Thread):
-    def __init__(self, tracker: Tracker, rollouts: Sequence[str]) -> None:
-        super().__init__(daemon=True)
-        self._tracker, self._rollouts = tracker, rollouts
-        self._steps: Sequence[Step] = ()
-        self._logged: set[int] | None = None
-        self._steps_in_table, self._table_sent_at = 0, -math.inf
-        self._news, self._closing, self._abandoned = threading.Event(), threading.Event(), threading.Event()
-
-    def offer(self, steps: Sequence[Step]) -> None:
-        self._steps = tuple(steps)
-        self._news.set()
-
-    def close(self) -> None:
-        self._closing.set()
-        self._news.set()
-        try:
-            self.join(CLOSING_SECONDS)
-        finally:
-            self._abandoned.set()
-        if self.is_alive():
-            log.warning("MLflow is slow to answer. The steps that it lacks are sent later.")
-
-    def run(self) -> None:
-        is_last = is_failing = False
-        while not (is_last or self._abandoned.is_set()):
-            self._news.wait()
-            self._news.clear()
-            is_last = self._closing.is_set()
-            try:
-                self._send(self._steps, is_last=is_last)
-                is_failing = False
-            except LadderError as error:
-                if not is_failing:
-                    log.warning("%s Training continues, and its steps are sent later.", error)
-                # A request may have arrived although its answer did not.
-                self._logged, is_failing = None, True
-                self._closing.wait(SECONDS_AFTER_FAILURE)
-                self._news.set()
-
-    def _send(self, steps: Sequence[Step], *, is_last: bool) -> None:
-        if not steps:
-            return
-        if self._logged is None:
-            self._logged = self._tracker.logged_steps()
-        for step in steps:
-            if step.step not in self._logged and not self._abandoned.is_set():
-                self._tracker.log_step(step)
-                self._logged.add(step.step)
-        is_due = is_last or time.monotonic() - self._table_sent_at >= SECONDS_BETWEEN_TABLES
-        if is_due and len(steps) != self._steps_in_table and not self._abandoned.is_set():
-            self._tracker.log_samples(steps, self._rollouts)
-            self._steps_in_table, self._table_sent_at = len(steps), time.monotonic()
-
-
-class Versions(Record):
-    """Every version that has worked on a run, since a run can be resumed after an upgrade."""
-
-    libraries: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-
-
-def version_tags() -> dict[str, str]:
-    return {f"version.{library}": number for library, number in _installed().items()}
-
-
-def read_versions(path: Path) -> Versions:
-    return read_record(path, Versions) if path.exists() else Versions()
-
-
-def note_versions(path: Path) -> None:
-    """Add the installed versions to the file."""
-    known = read_versions(path).libraries
-    libraries = dict(known)
-    for name, number in _installed().items():
-        if number not in known.get(name, ()):
-            libraries[name] = (*known.get(name, ()), number)
-    # Tasks run side by side, and one that has nothing to add must not write over another.
-    if libraries != known:
-        write_record(path, Versions(libraries=libraries))
-
-
-def _installed() -> dict[str, str]:
-    found = {}
-    for library in LIBRARIES:
-        with suppress(PackageNotFoundError):
-            found[library] = version(library)
-    return found

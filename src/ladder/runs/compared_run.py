@@ -11,7 +11,7 @@ from ladder.grading.attempts import Attempt
 from ladder.results.arms import BASE, LADDER
 from ladder.results.significance import Outcomes
 from ladder.results.steps import TEST_ACCURACY
-from ladder.results.tracker import read_versions
+from ladder.results.versions import read_versions
 from ladder.runs.contamination import read_contaminated
 from ladder.runs.curves import Curves, curves_of, history_so_far
 from ladder.runs.integrity import missing_rows

@@ -5,7 +5,8 @@ from ladder.data import Problem, Variant
 from ladder.grading.attempts import Attempt
 from ladder.results.arms import BEST_OF_N, LADDER, TTRL
 from ladder.results.steps import TEST_ACCURACY, training_seconds
-from ladder.results.tracker import Tracker, ending_on_error, read_versions
+from ladder.results.tracker import Tracker, ending_on_error
+from ladder.results.versions import read_versions
 from ladder.runs.climbs import read_climbs
 from ladder.runs.curves import grown_so_far, history_so_far
 from ladder.runs.evaluate import start_curve

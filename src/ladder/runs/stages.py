@@ -21,7 +21,8 @@ from ladder.data import Problem
 from ladder.data.copies import find_copies
 from ladder.errors import LadderError, OutageError
 from ladder.results.arms import BASE
-from ladder.results.tracker import FOLDER, Tracker, ending_on_error, note_versions, running, start
+from ladder.results.tracker import FOLDER, Tracker, ending_on_error, running, start
+from ladder.results.versions import note_versions
 from ladder.runs.apply import apply_change, copy_results
 from ladder.runs.changes import Change, changes_a_result, check, check_copying, check_source, present
 from ladder.runs.evaluate import evaluate, start_curve

@@ -10,9 +10,10 @@ from time import monotonic
 from ladder.config.train import TrainConfig
 from ladder.process.output import duration, progress
 from ladder.results.arms import LADDER
+from ladder.results.live import sending_steps
 from ladder.results.rollouts import RolloutWriter
 from ladder.results.steps import STEP_SECONDS, TEST_ACCURACY, VALIDATION_ACCURACY, Step, training_seconds
-from ladder.results.tracker import Tracker, sending_steps
+from ladder.results.tracker import Tracker
 from ladder.trainer.schedule import why_not_learning
 from ladder.trainer.world import World
 
