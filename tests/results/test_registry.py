@@ -106,6 +106,8 @@ def test_a_registered_model_reads_and_answers_without_ladder_as_it_did_in_its_ru
 ):
     out, uri = tmp_path / "run", f"models:/tiny-{style}/1"
     overrides = {"model": thinking_model, "tracking.register_as": f"tiny-{style}", "prompt.style": style}
+    # At the usual rate the model may learn to end its line at once, and so give the same reply to all.
+    overrides["train.learning_rate"] = 0.003
     if style == "chat":
         overrides["prompt.system"] = "No { problem } is hard."
         overrides["prompt.chat_template_kwargs"] = {"enable_thinking": False}
@@ -122,6 +124,7 @@ def test_a_registered_model_reads_and_answers_without_ladder_as_it_did_in_its_ru
     assert "Cannot read the problem 'sin(x'" in refusal
     assert replies == [row.completion.strip() for row in (first, first, second)]
     assert len(set(replies)) == 2
+    assert replies[1:] != [row.completion.strip() for row in ladder.load(out).attempts["base"]]
     registered, exported = (
         {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "config.yaml"}
         for folder in (Path(local_model(uri)), tmp_path / f"tiny-{style}")
